@@ -1,0 +1,1 @@
+//! Joins Sprag's store, sandbox and gate.

@@ -1,0 +1,1 @@
+//! File trees: snapshots, capture and the overlay that guests see.

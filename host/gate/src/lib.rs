@@ -1,0 +1,1 @@
+//! Sprag's admission decision, as a pure function.

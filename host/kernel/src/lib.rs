@@ -1,0 +1,1 @@
+//! The envelope: outer limits on any sequence of actions.

@@ -1,0 +1,1 @@
+//! Runs Sprag's rules and checkers as hermetic wasm components.

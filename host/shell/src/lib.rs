@@ -1,0 +1,1 @@
+//! What a tool call runs, reads and writes.

@@ -1,0 +1,1 @@
+//! Sprag's store: episodes, blobs, generations and a hash-chained log.

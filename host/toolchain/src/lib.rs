@@ -1,0 +1,1 @@
+//! Builds Sprag modules from source.

@@ -1,0 +1,1 @@
+//! Guests that misbehave, in the real sandbox.

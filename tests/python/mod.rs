@@ -1,0 +1,1 @@
+//! Python rules and checker scripts.
