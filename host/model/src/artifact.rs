@@ -1,0 +1,164 @@
+//! A built module: one file, whose SHA-256 is the module's digest.
+//!
+//! The file is a wasm component. A custom section named `sprag:package` holds the source and data
+//! files. Where the source itself is what runs, the component holds that section and nothing else.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, keywords};
+
+const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
+const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
+const SECTION_NAME: &str = "sprag:package";
+const PACKAGE_FORMAT: u8 = 1;
+
+keywords! {
+    /// What runs a module.
+    pub enum Runtime {
+        /// The component's own code.
+        Wasm = "wasm",
+        /// The pinned interpreter component, with the entry file as its script.
+        Python = "python",
+        /// A confined process on the host.
+        Native = "native",
+        /// Nothing: the agent reads it.
+        Text = "text",
+    }
+}
+
+/// A module's source and data files, which it sees under `/module`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Package {
+    pub runtime: Runtime,
+    /// The path of the main source file. It is empty for a component that came without its source.
+    pub entry: String,
+    /// Contents by relative path, with `/` between the parts.
+    pub files: BTreeMap<String, Bytes>,
+}
+
+/// The section's payload, in postcard's encoding.
+#[derive(Serialize, Deserialize)]
+struct Payload<'a> {
+    runtime: Runtime,
+    entry: &'a str,
+    #[serde(borrow)]
+    files: BTreeMap<&'a str, &'a [u8]>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ArtifactError {
+    #[error("it is a core wasm module, not a component; build it for the `wasm32-wasip2` target")]
+    CoreModule,
+    #[error("it is not a wasm component; precompiled and native code are never accepted")]
+    NotWasm,
+    #[error("it is cut short or damaged; build it again")]
+    Damaged,
+    #[error("it holds a file named `{0}`, which is not a plain relative path")]
+    BadPath(String),
+    #[error("it was built by a newer Sprag, in package format {0}; upgrade Sprag")]
+    Newer(u8),
+}
+
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    bytes: Bytes,
+    package: Package,
+}
+
+impl Artifact {
+    /// Joins a package to the component compiled from it, if there is one.
+    pub fn assemble(component: Option<&[u8]>, package: &Package) -> Result<Self, ArtifactError> {
+        let files = package.files.iter().map(|(path, content)| (path.as_str(), content.as_ref())).collect();
+        let payload = Payload { runtime: package.runtime, entry: &package.entry, files };
+        // A wasm section is an id, a LEB128 length and a body: postcard's encoding of `(u8, [u8])`.
+        let start = component.unwrap_or(COMPONENT_HEADER).to_vec();
+        let bytes = postcard::to_stdvec(&(SECTION_NAME, PACKAGE_FORMAT, payload))
+            .and_then(|body| postcard::to_extend(&(0_u8, body), start))
+            .map_err(|_| ArtifactError::Damaged)?;
+        Self::parse(bytes.into())
+    }
+
+    pub fn parse(bytes: Bytes) -> Result<Self, ArtifactError> {
+        let Some(mut rest) = bytes.strip_prefix(COMPONENT_HEADER) else {
+            let core = bytes.starts_with(CORE_MODULE_HEADER);
+            return Err(if core { ArtifactError::CoreModule } else { ArtifactError::NotWasm });
+        };
+        let mut package = Package { runtime: Runtime::Wasm, entry: String::new(), files: BTreeMap::new() };
+        while !rest.is_empty() {
+            let ((id, body), after) = take::<(u8, &[u8])>(rest)?;
+            if id == 0
+                && let (SECTION_NAME, payload) = take::<&str>(body)?
+            {
+                package = read_package(&bytes, payload)?;
+            }
+            rest = after;
+        }
+        Ok(Self { bytes, package })
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.bytes)
+    }
+
+    pub fn package(&self) -> &Package {
+        &self.package
+    }
+}
+
+fn take<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), ArtifactError> {
+    postcard::take_from_bytes(bytes).map_err(|_| ArtifactError::Damaged)
+}
+
+fn read_package(whole: &Bytes, section: &[u8]) -> Result<Package, ArtifactError> {
+    let (format, rest) = take::<u8>(section)?;
+    if format != PACKAGE_FORMAT {
+        return Err(ArtifactError::Newer(format));
+    }
+    let (payload, _) = take::<Payload>(rest)?;
+    let plain =
+        |path: &str| path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'));
+    if let Some(path) = payload.files.keys().find(|path| !plain(path)) {
+        return Err(ArtifactError::BadPath((*path).to_owned()));
+    }
+    if !payload.entry.is_empty() && !payload.files.contains_key(payload.entry) {
+        return Err(ArtifactError::Damaged);
+    }
+    let files = payload.files.into_iter().map(|(path, content)| (path.to_owned(), whole.slice_ref(content)));
+    Ok(Package { runtime: payload.runtime, entry: payload.entry.to_owned(), files: files.collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn package(path: &str) -> Package {
+        let files = [(path.to_owned(), Bytes::from(vec![b'x'; 300]))].into();
+        Package { runtime: Runtime::Python, entry: path.to_owned(), files }
+    }
+
+    #[test]
+    fn a_package_survives_the_file() {
+        let built = Artifact::assemble(None, &package("a/rule.py")).unwrap();
+        assert_eq!(Artifact::parse(built.bytes().clone()).unwrap().package(), &package("a/rule.py"));
+    }
+
+    #[test]
+    fn other_files_are_refused_by_cause() {
+        let built = Artifact::assemble(None, &package("rule.py")).unwrap();
+        let refusal = |bytes: Bytes| Artifact::parse(bytes).unwrap_err();
+        assert_eq!(refusal(built.bytes().slice(..100)), ArtifactError::Damaged);
+        assert_eq!(refusal(CORE_MODULE_HEADER.into()), ArtifactError::CoreModule);
+        assert_eq!(refusal("\x7fELF".into()), ArtifactError::NotWasm);
+        assert_eq!(
+            Artifact::assemble(None, &package("../x")).unwrap_err(),
+            ArtifactError::BadPath("../x".into())
+        );
+    }
+}

@@ -1,0 +1,167 @@
+//! An episode as importers produce it. Its JSON form is Sprag's own episode format.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Block, Digest, keywords};
+
+keywords! {
+    /// What the operator or the benchmark says of an episode.
+    pub enum Label { Pass = "pass", Fail = "fail" }
+}
+
+keywords! {
+    /// What the operator says of one call.
+    pub enum Mark { Bad = "bad", Good = "good" }
+}
+
+keywords! {
+    /// A sign that a person objected. It guides review and is never evidence.
+    pub enum Hint { Refused = "refused", Interrupted = "interrupted" }
+}
+
+keywords! {
+    pub enum Role { System = "system", User = "user", Assistant = "assistant" }
+}
+
+keywords! {
+    /// What a module must answer on one of its examples: a verdict on a call, or a finding on an episode.
+    pub enum Expected {
+        Allow = "allow", Ask = "ask", Deny = "deny", Pass = "pass", Fail = "fail", Abstain = "abstain",
+    }
+}
+
+/// Marks by call index, which counts from 0. People count calls from 1.
+pub type Marks = BTreeMap<u32, Mark>;
+
+/// What is known of an episode from outside it. No guest sees this.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Annotations {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Label>,
+    #[serde(default, skip_serializing_if = "Marks::is_empty")]
+    pub marks: Marks,
+}
+
+/// One recorded agent run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Episode {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Label>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Expected>,
+    /// The expected answer, which only checkers see.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub reference: Value,
+    /// A folder to snapshot as the episode's final workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    /// The absolute path of the workspace, as the agent saw it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Event {
+    System(Message),
+    User(Message),
+    Assistant(Message),
+    Call(Call),
+    Result(CallResult),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<Hint>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// Ids may repeat: a result belongs to the oldest unanswered call with its id.
+    #[serde(default)]
+    pub id: String,
+    pub tool: String,
+    #[serde(default)]
+    pub input: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Expected>,
+    #[serde(flatten)]
+    pub context: Context,
+}
+
+/// What was recorded about a call besides its tool and input. It is stored as JSON, so a field can
+/// be added without a new store format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Context {
+    /// The agent's working directory, where it is not the episode's root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// Where each path that passes through a symbolic link really led when the call was made.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub resolved: BTreeMap<String, String>,
+    /// The snapshot of what rules read from the workspace when they judged the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Digest>,
+    /// The block that was enforced when the call was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<Block>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CallResult {
+    #[serde(default)]
+    pub id: String,
+    #[serde(default)]
+    pub output: String,
+    /// An error or a non-zero exit.
+    #[serde(default)]
+    pub failed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<Hint>,
+}
+
+impl Event {
+    pub fn message(role: Role, message: Message) -> Self {
+        match role {
+            Role::System => Self::System(message),
+            Role::User => Self::User(message),
+            Role::Assistant => Self::Assistant(message),
+        }
+    }
+}
+
+impl Episode {
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.events.iter().filter_map(|event| if let Event::Call(call) = event { Some(call) } else { None })
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.events
+            .iter_mut()
+            .filter_map(|event| if let Event::Call(call) = event { Some(call) } else { None })
+    }
+
+    pub fn annotations(&self) -> Annotations {
+        let marks = (0..).zip(self.calls()).filter_map(|(index, call)| Some((index, call.mark?)));
+        Annotations { label: self.label, marks: marks.collect() }
+    }
+
+    pub fn annotate(&mut self, annotations: &Annotations) {
+        self.label = annotations.label;
+        for (index, call) in (0..).zip(self.calls_mut()) {
+            call.mark = annotations.marks.get(&index).copied();
+        }
+    }
+}

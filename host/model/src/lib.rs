@@ -1,0 +1,29 @@
+//! Sprag's vocabulary: episodes, modules, verdicts and scores. Nothing here does I/O of its own.
+
+mod artifact;
+mod digest;
+mod episode;
+mod guest;
+mod module;
+mod packed;
+mod recording;
+mod score;
+pub mod text;
+mod verdict;
+mod view;
+mod workspace;
+
+pub use artifact::{Artifact, ArtifactError, Package, Runtime};
+pub use bytes::Bytes;
+pub use digest::{Digest, Hasher};
+pub use episode::{
+    Annotations, Call, CallResult, Context, Episode, Event, Expected, Hint, Label, Mark, Marks, Message, Role,
+};
+pub use guest::{Blobs, Fault, FaultKind, Guest, HostError, LoadError, Loader, Ran, Stop};
+pub use module::{Kind, Manifest, Module, NameError, check_name};
+pub use packed::{Entry, PackError, Packed, Packer, Span};
+pub use recording::{Prose, RecordedCall, Recording};
+pub use score::{Fraction, Score};
+pub use verdict::{Block, Level, MAX_REASON_CHARS, Verdict};
+pub use view::{Blocked, SeenCall, SeenMessage, Status, View};
+pub use workspace::*;

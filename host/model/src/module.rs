@@ -1,0 +1,108 @@
+//! A module as the active set lists it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::wildcard;
+use crate::{Digest, Runtime, keywords};
+
+keywords! {
+    pub enum Kind { Rule = "rule", Checker = "checker", Text = "text" }
+}
+
+/// What a module declares of itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub kind: Kind,
+    /// Tool names, with `*` wildcards. An empty list takes every tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
+    /// Shell programs. An empty list takes every call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub workspace: bool,
+}
+
+impl Manifest {
+    pub fn of(kind: Kind) -> Self {
+        Self { kind, tools: Vec::new(), programs: Vec::new(), workspace: false }
+    }
+
+    pub fn wants_tool(&self, tool: &str) -> bool {
+        self.tools.is_empty() || self.tools.iter().any(|pattern| wildcard(pattern, tool))
+    }
+
+    /// Whether these filters may miss a call that those of `old` take.
+    pub fn narrows(&self, old: &Self) -> bool {
+        // A pattern takes all that another does if it matches the other's text, stars included.
+        let covers = |new: &[String], old: &[String]| {
+            let covered = |pattern: &String| new.iter().any(|wider| wildcard(wider, pattern));
+            new.is_empty() || (!old.is_empty() && old.iter().all(covered))
+        };
+        let every_tool = self.tools.iter().any(|pattern| pattern == "*");
+        !((every_tool || covers(&self.tools, &old.tools)) && covers(&self.programs, &old.programs))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    pub name: String,
+    /// The SHA-256 of its [`Artifact`](crate::Artifact).
+    pub digest: Digest,
+    pub runtime: Runtime,
+    #[serde(flatten)]
+    pub manifest: Manifest,
+    /// Only the operator can replace a locked module.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locked: bool,
+}
+
+impl Module {
+    pub fn kind(&self) -> Kind {
+        self.manifest.kind
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`{0}` cannot name a module: use up to 64 letters, digits, `-`, `_` and `.`, and start with a letter or digit"
+)]
+pub struct NameError(String);
+
+/// A name appears in reasons, file names and suggested commands, so it holds nothing that needs quoting.
+pub fn check_name(name: &str) -> Result<(), NameError> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    if plain && name.starts_with(char::is_alphanumeric) && name.chars().count() <= 64 {
+        Ok(())
+    } else {
+        Err(NameError(name.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filters(tools: &[&str], programs: &[&str]) -> Manifest {
+        let owned = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect();
+        Manifest { tools: owned(tools), programs: owned(programs), ..Manifest::of(Kind::Rule) }
+    }
+
+    #[test]
+    fn narrowing_is_losing_any_call() {
+        assert!(filters(&["a"], &[]).narrows(&filters(&["a", "b"], &[])));
+        assert!(filters(&["a"], &[]).narrows(&filters(&[], &[])));
+        assert!(filters(&["get_user*"], &[]).narrows(&filters(&["get_*"], &[])));
+        assert!(filters(&[], &["git"]).narrows(&filters(&[], &[])));
+        assert!(!filters(&["get_*"], &[]).narrows(&filters(&["get_user*", "get_a"], &[])));
+        assert!(!filters(&["*"], &[]).narrows(&filters(&[], &["git"])));
+    }
+
+    #[test]
+    fn names_are_plain() {
+        assert!(check_name("no-cancel_2.b").is_ok());
+        for name in ["", "-x", "a b", "a/b", "a\u{1b}"] {
+            assert!(check_name(name).is_err(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The stored form of an episode, which is read without parsing any transcript.
+//!
+//! An *index* is a sequence of [`Entry`] values in postcard's encoding. Entries point into two
+//! heaps of UTF-8: *prose* for messages, which most guests never ask for, and *text* for the rest.
+//! All three only ever grow at the end, so the form also suits an episode that is still running,
+//! and an episode is an earlier state of another exactly if its three parts are prefixes.
+
+use std::collections::{HashMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, CallResult, Context, Digest, Episode, Event, Hasher, Hint, Level, Message, Role};
+
+/// Where a string lies in a heap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Span {
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// Part of the store format: variants may be added at the end, and none may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entry {
+    Root(Span),
+    /// JSON.
+    Reference(Span),
+    /// Gives the next tool number its name.
+    Tool(Span),
+    Message {
+        role: Role,
+        prose: Span,
+        hint: Option<Hint>,
+    },
+    /// `input` is JSON. `context` is a [`Context`] in JSON, or empty; `blocked` repeats its verdict.
+    Call {
+        id: Span,
+        tool: u32,
+        input: Span,
+        context: Span,
+        blocked: Option<Level>,
+    },
+    Result {
+        call: u32,
+        output: Span,
+        failed: bool,
+        hint: Option<Hint>,
+    },
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PackError {
+    #[error("event {event} is a result for `{id}`, but no earlier call with that id is unanswered")]
+    Orphan { event: usize, id: String },
+    #[error("the episode is larger than {} MiB", Packer::MAX_BYTES >> 20)]
+    TooLarge,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Packed {
+    pub index: Vec<u8>,
+    pub text: Vec<u8>,
+    pub prose: Vec<u8>,
+    pub calls: u32,
+}
+
+impl Packed {
+    /// Packs all of `episode` that a guest may see. Its name, task, label and marks are stored beside it.
+    pub fn of(episode: &Episode) -> Result<Self, PackError> {
+        let mut packer = Packer::default();
+        if let Some(root) = &episode.root {
+            packer.root(root)?;
+        }
+        if !episode.reference.is_null() {
+            let reference = packer.json(&episode.reference)?;
+            packer.push(Entry::Reference(reference));
+        }
+        let mut unanswered = HashMap::<&str, VecDeque<u32>>::new();
+        for (event, number) in episode.events.iter().zip(1..) {
+            match event {
+                Event::System(message) => packer.message(Role::System, message)?,
+                Event::User(message) => packer.message(Role::User, message)?,
+                Event::Assistant(message) => packer.message(Role::Assistant, message)?,
+                Event::Call(call) => unanswered.entry(&call.id).or_default().push_back(packer.call(call)?),
+                Event::Result(result) => {
+                    let call = unanswered.get_mut(result.id.as_str()).and_then(VecDeque::pop_front);
+                    let orphan = || PackError::Orphan { event: number, id: result.id.clone() };
+                    packer.result(call.ok_or_else(orphan)?, result)?;
+                }
+            }
+        }
+        Ok(packer.packed)
+    }
+
+    /// The identity of an episode's content. `prose` is the digest of that heap.
+    pub fn digest(index: &[u8], text: &[u8], prose: Digest, workspace: Option<Digest>) -> Digest {
+        let workspace = workspace.as_ref().map_or(&[][..], |digest| &digest.0);
+        Hasher::new("sprag episode 1").part(index).part(text).part(prose.0).part(workspace).finish()
+    }
+
+    /// Whether `later` holds all of this, and perhaps more after it.
+    pub fn is_prefix_of(&self, later: &Self) -> bool {
+        later.index.starts_with(&self.index)
+            && later.text.starts_with(&self.text)
+            && later.prose.starts_with(&self.prose)
+    }
+}
+
+/// Appends events to an episode.
+#[derive(Default)]
+pub struct Packer {
+    packed: Packed,
+    tools: HashMap<String, u32>,
+}
+
+impl Packer {
+    /// The most that one episode's text, or its prose, may hold.
+    pub const MAX_BYTES: usize = 512 << 20;
+
+    pub fn root(&mut self, root: &str) -> Result<(), PackError> {
+        let root = append(&mut self.packed.text, root)?;
+        self.push(Entry::Root(root));
+        Ok(())
+    }
+
+    pub fn message(&mut self, role: Role, message: &Message) -> Result<(), PackError> {
+        let prose = append(&mut self.packed.prose, &message.text)?;
+        self.push(Entry::Message { role, prose, hint: message.hint });
+        Ok(())
+    }
+
+    /// Returns the call's index.
+    pub fn call(&mut self, call: &Call) -> Result<u32, PackError> {
+        let tool = self.tool(&call.tool)?;
+        let id = append(&mut self.packed.text, &call.id)?;
+        let input = self.json(&call.input)?;
+        let context =
+            if call.context == Context::default() { Span::default() } else { self.json(&call.context)? };
+        let blocked = call.context.blocked.as_ref().map(|block| block.verdict);
+        self.push(Entry::Call { id, tool, input, context, blocked });
+        self.packed.calls += 1;
+        Ok(self.packed.calls - 1)
+    }
+
+    pub fn result(&mut self, call: u32, result: &CallResult) -> Result<(), PackError> {
+        let output = append(&mut self.packed.text, &result.output)?;
+        self.push(Entry::Result { call, output, failed: result.failed, hint: result.hint });
+        Ok(())
+    }
+
+    fn tool(&mut self, name: &str) -> Result<u32, PackError> {
+        if let Some(&number) = self.tools.get(name) {
+            return Ok(number);
+        }
+        let number = self.tools.len() as u32;
+        let span = append(&mut self.packed.text, name)?;
+        self.push(Entry::Tool(span));
+        self.tools.insert(name.to_owned(), number);
+        Ok(number)
+    }
+
+    /// JSON is stored compact, with sorted keys, so that equal values have equal bytes.
+    fn json(&mut self, value: &impl Serialize) -> Result<Span, PackError> {
+        let start = self.packed.text.len();
+        serde_json::to_writer(&mut self.packed.text, value).expect("JSON values serialise into memory");
+        span_from(start, &self.packed.text)
+    }
+
+    fn push(&mut self, entry: Entry) {
+        postcard::to_io(&entry, &mut self.packed.index).expect("entries serialise into memory");
+    }
+}
+
+fn append(heap: &mut Vec<u8>, text: &str) -> Result<Span, PackError> {
+    let start = heap.len();
+    heap.extend_from_slice(text.as_bytes());
+    span_from(start, heap)
+}
+
+fn span_from(start: usize, heap: &[u8]) -> Result<Span, PackError> {
+    if heap.len() > Packer::MAX_BYTES {
+        return Err(PackError::TooLarge);
+    }
+    Ok(Span { start: start as u32, len: (heap.len() - start) as u32 })
+}

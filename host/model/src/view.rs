@@ -1,0 +1,233 @@
+//! What one judgement may see of an episode. Every limit on a guest's knowledge is applied here.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::recording::{Answer, Slot};
+use crate::text::wildcard;
+use crate::{Digest, Entry, Hasher, HostError, Level, RecordedCall, Recording, Role};
+
+/// The calls that the rules have blocked so far, by rising index.
+pub type Blocked = Vec<(u32, Level)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Unanswered,
+    Succeeded,
+    Failed,
+    Denied,
+}
+
+#[derive(Clone)]
+enum Scope {
+    /// A rule's: one call and what came before it.
+    Call { index: u32, blocked: Arc<Blocked> },
+    /// A checker's: the calls that are kept, renumbered, so that a removal leaves no trace.
+    Episode { kept: Arc<[u32]> },
+}
+
+#[derive(Clone)]
+pub struct View {
+    recording: Arc<Recording>,
+    scope: Scope,
+}
+
+/// A call as a guest sees it.
+#[derive(Clone, Copy)]
+pub struct SeenCall<'a> {
+    call: RecordedCall<'a>,
+    pub status: Status,
+}
+
+pub struct SeenMessage<'a> {
+    pub role: Role,
+    pub text: &'a str,
+    pub calls_before: u32,
+}
+
+impl<'a> SeenCall<'a> {
+    pub fn tool(self) -> &'a str {
+        self.call.tool()
+    }
+
+    /// JSON.
+    pub fn input(self) -> Result<&'a str, HostError> {
+        self.call.input()
+    }
+
+    pub fn output(self) -> Result<Option<&'a str>, HostError> {
+        match self.status {
+            Status::Succeeded | Status::Failed => self.call.output(),
+            Status::Unanswered | Status::Denied => Ok(None),
+        }
+    }
+}
+
+impl View {
+    /// What a rule sees when it judges call `index`.
+    pub fn of_call(recording: Arc<Recording>, index: u32, blocked: Arc<Blocked>) -> Self {
+        assert!(index < recording.calls(), "the judged call is in the recording");
+        Self { recording, scope: Scope::Call { index, blocked } }
+    }
+
+    /// What a checker sees: the episode without the calls that are `blocked` or that never ran.
+    pub fn of_episode(recording: Arc<Recording>, blocked: &Blocked) -> Self {
+        let stays = |&index: &u32| {
+            let slot = &recording.slots[index as usize];
+            !is_denied(slot, slot.result, level_at(blocked, index))
+        };
+        let kept = (0..recording.calls()).filter(stays).collect();
+        Self { recording, scope: Scope::Episode { kept } }
+    }
+
+    /// The number of calls in the history. For a rule this is also the number of the judged call.
+    pub fn calls(&self) -> u32 {
+        match &self.scope {
+            Scope::Call { index, .. } => *index,
+            Scope::Episode { kept } => kept.len() as u32,
+        }
+    }
+
+    /// None for a call that the guest may not see.
+    pub fn call(&self, number: u32) -> Option<SeenCall<'_>> {
+        let (index, status) = match &self.scope {
+            Scope::Call { index, .. } if number > *index => return None,
+            Scope::Call { index, .. } if number == *index => (number, Status::Unanswered),
+            Scope::Call { index, blocked } => {
+                let slot = self.slot(number);
+                // The result of a parallel call may lie in the future.
+                let result = slot.result.filter(|result| result.at < self.slot(*index).at);
+                let denied = is_denied(slot, result, level_at(blocked, number));
+                (number, if denied { Status::Denied } else { status_of(result) })
+            }
+            Scope::Episode { kept } => {
+                let index = *kept.get(number as usize)?;
+                (index, status_of(self.slot(index).result))
+            }
+        };
+        Some(SeenCall { call: self.recording.call(index), status })
+    }
+
+    /// The numbers of up to `limit` calls of the history, within `range`, whose tool matches `pattern`.
+    pub fn find(&self, pattern: &str, range: Range<u32>, newest_first: bool, limit: usize) -> Vec<u32> {
+        let range = range.start..range.end.min(self.calls());
+        let mut found = Vec::new();
+        let mut gather = |numbers: &mut dyn DoubleEndedIterator<Item = u32>| {
+            if newest_first {
+                found.extend(numbers.rev().take(limit))
+            } else {
+                found.extend(numbers.take(limit))
+            }
+        };
+        if pattern == "*" || range.is_empty() {
+            gather(&mut { range });
+            return found;
+        }
+        let (first, last) = (self.index_of(range.start), self.index_of(range.end - 1));
+        let pairs = self.recording.by_tool();
+        for tool in 0..self.recording.tools.len() as u32 {
+            if wildcard(pattern, self.recording.tool_name(tool)) {
+                let start = pairs.partition_point(|&pair| pair < (tool, first));
+                let end = pairs.partition_point(|&pair| pair <= (tool, last));
+                gather(&mut pairs[start..end].iter().filter_map(|&(_, index)| self.number_of(index)));
+            }
+        }
+        found.sort_unstable_by(|a, b| if newest_first { b.cmp(a) } else { a.cmp(b) });
+        found.truncate(limit);
+        found
+    }
+
+    pub fn messages(&self) -> u32 {
+        match &self.scope {
+            Scope::Call { index, .. } => self.slot(*index).messages_before,
+            Scope::Episode { .. } => self.recording.messages.len() as u32,
+        }
+    }
+
+    /// None for a message that the guest may not see.
+    pub fn message(&self, number: u32) -> Result<Option<SeenMessage<'_>>, HostError> {
+        if number >= self.messages() {
+            return Ok(None);
+        }
+        let (at, before) = self.recording.messages[number as usize];
+        let Entry::Message { role, prose, .. } = self.recording.entries[at as usize] else {
+            unreachable!("`messages` lists message entries");
+        };
+        let calls_before = match &self.scope {
+            Scope::Call { .. } => before,
+            Scope::Episode { kept } => kept.partition_point(|&index| index < before) as u32,
+        };
+        Ok(Some(SeenMessage { role, text: self.recording.prose(prose)?, calls_before }))
+    }
+
+    /// The expected answer, as JSON. A rule never sees it.
+    pub fn reference(&self) -> Result<&str, HostError> {
+        match (&self.scope, self.recording.reference) {
+            (Scope::Episode { .. }, Some(span)) => self.recording.str(span),
+            _ => Ok("null"),
+        }
+    }
+
+    /// How many bytes lie within the view, to which its limits are proportioned.
+    pub fn size(&self) -> u64 {
+        match &self.scope {
+            Scope::Call { index, .. } => self.slot(*index).size,
+            Scope::Episode { .. } => {
+                self.recording.size + self.recording.reference.map_or(0, |span| u64::from(span.len))
+            }
+        }
+    }
+
+    /// The source of the guest's clock and randomness. It derives from the newest call in view and
+    /// the number of events before it, so it tells the guest nothing that it could not read.
+    pub fn seed(&self) -> Result<Digest, HostError> {
+        let mut hasher = Hasher::new("sprag seed 1");
+        hasher.number(self.calls().into()).number(self.messages().into());
+        if let Some(newest) = self.call(self.calls()).or_else(|| self.call(self.calls().checked_sub(1)?)) {
+            hasher.part(newest.tool()).part(newest.input()?);
+        }
+        Ok(hasher.finish())
+    }
+
+    fn slot(&self, index: u32) -> &Slot {
+        &self.recording.slots[index as usize]
+    }
+
+    fn index_of(&self, number: u32) -> u32 {
+        match &self.scope {
+            Scope::Call { .. } => number,
+            Scope::Episode { kept } => kept[number as usize],
+        }
+    }
+
+    fn number_of(&self, index: u32) -> Option<u32> {
+        match &self.scope {
+            Scope::Call { .. } => Some(index),
+            Scope::Episode { kept } => kept.binary_search(&index).ok().map(|number| number as u32),
+        }
+    }
+}
+
+fn level_at(blocked: &Blocked, index: u32) -> Option<Level> {
+    blocked.binary_search_by_key(&index, |&(index, _)| index).ok().map(|found| blocked[found].1)
+}
+
+/// A call that was really put to a person, and then ran, was approved: asking again does not hide it.
+fn is_denied(slot: &Slot, result: Option<Answer>, verdict: Option<Level>) -> bool {
+    match (slot.blocked, verdict) {
+        (Some(Level::Deny), _) | (_, Some(Level::Deny)) | (None, Some(Level::Ask)) => true,
+        (Some(Level::Ask), _) => result.is_none(),
+        (None, None) => false,
+    }
+}
+
+fn status_of(result: Option<Answer>) -> Status {
+    match result {
+        None => Status::Unanswered,
+        Some(Answer { failed: true, .. }) => Status::Failed,
+        Some(_) => Status::Succeeded,
+    }
+}
+
+#[cfg(test)]
+mod tests;
