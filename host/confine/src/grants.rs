@@ -1,0 +1,67 @@
+//! What a confined process may reach. This is the only code that knows Landlock.
+
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
+};
+
+/// Rights that the running kernel does not know are left out.
+const ABI_WANTED: ABI = ABI::V10;
+
+/// Folders and files that a process may use. All else is denied, and so are the network and signals
+/// to processes outside. A path that does not exist is skipped.
+#[derive(Clone, Debug, Default)]
+pub struct Grants {
+    /// To read and execute.
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+}
+
+impl Grants {
+    /// What a dynamically linked program needs in order to start, and no file that holds data.
+    pub fn system() -> Self {
+        let read =
+            ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/nix/store", "/etc/ld.so.cache", "/dev/urandom"];
+        Self { read: read.map(PathBuf::from).into(), write: vec!["/dev/null".into()] }
+    }
+
+    #[must_use]
+    pub fn read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.read.push(path.into());
+        self
+    }
+
+    #[must_use]
+    pub fn write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.write.push(path.into());
+        self
+    }
+
+    /// None where the kernel has no Landlock.
+    pub(crate) fn ruleset(&self) -> Result<Option<OwnedFd>, RulesetError> {
+        let ruleset = Ruleset::default()
+            .handle_access(AccessFs::from_all(ABI_WANTED))?
+            .handle_access(AccessNet::from_all(ABI_WANTED))?
+            .scope(Scope::from_all(ABI_WANTED))?
+            .create()?
+            .add_rules(path_beneath_rules(&self.read, AccessFs::from_read(ABI_WANTED)))?
+            .add_rules(path_beneath_rules(&self.write, AccessFs::from_all(ABI_WANTED)))?;
+        Ok(ruleset.into())
+    }
+}
+
+/// Confines the calling thread. It makes system calls only, so it may run between fork and exec.
+#[expect(unsafe_code, reason = "the crate's own `restrict_self` is not promised to be safe after a fork")]
+pub(crate) fn enforce(ruleset: &OwnedFd) -> std::io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    rustix::thread::set_no_new_privs(true)?;
+    // SAFETY: the call takes a descriptor and flags, and touches no memory.
+    match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) } {
+        0 => Ok(()),
+        _ => Err(std::io::Error::last_os_error()),
+    }
+}

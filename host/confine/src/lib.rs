@@ -1,0 +1,19 @@
+//! Child processes that can reach only what they are granted, under limits of time and memory.
+//!
+//! The compiler, the wasm compile child and native checkers all run this way.
+
+mod grants;
+mod job;
+
+pub use grants::Grants;
+pub use job::{Ending, Finished, Job, Limits};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("this system has no Landlock (Linux 5.13 or later), so `{0}` cannot be confined")]
+    NoLandlock(String),
+    #[error("cannot set up Landlock: {0}")]
+    Landlock(#[from] landlock::RulesetError),
+    #[error("cannot run `{program}`: {source}")]
+    Run { program: String, source: std::io::Error },
+}
