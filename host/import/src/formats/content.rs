@@ -1,0 +1,64 @@
+//! The pieces that most formats have in common.
+
+use serde_json::Value;
+use sprag_model::Role;
+
+use crate::json::{Json, repaired};
+
+/// The text of a message or result: a string, or a list of parts. Media leave a note such as `[image]`,
+/// and reasoning is left out.
+pub fn text_of(content: &Json) -> String {
+    match content {
+        Json::Null => String::new(),
+        Json::Text(text) => text.to_string(),
+        Json::Array(parts) if parts.iter().all(is_part) => {
+            let texts: Vec<_> = parts.iter().filter_map(part_text).collect();
+            texts.join("\n")
+        }
+        other => other.to_value().to_string(),
+    }
+}
+
+fn is_part(part: &Json) -> bool {
+    part.as_str().is_some()
+        || part["text"].as_str().is_some()
+        || part_text(part).is_some()
+        || is_unspoken(part)
+}
+
+fn is_unspoken(part: &Json) -> bool {
+    matches!(part["type"].str(), "thinking" | "redacted_thinking" | "reasoning" | "tool_use")
+        || part["thought"].is_true()
+}
+
+fn part_text<'a>(part: &'a Json) -> Option<&'a str> {
+    match part["type"].str() {
+        _ if is_unspoken(part) => None,
+        "image" | "image_url" | "input_image" => Some("[image]"),
+        "audio" | "input_audio" => Some("[audio]"),
+        "video" => Some("[video]"),
+        "document" | "file" | "input_file" => Some("[file]"),
+        _ if part.has("inlineData") || part.has("fileData") => Some("[file]"),
+        _ => part.as_str().or(part["text"].as_str()).or(part["refusal"].as_str()),
+    }
+}
+
+/// A call's input. APIs send it as JSON inside a string; what a model got wrong stays a string.
+pub fn arguments(arguments: &Json) -> Value {
+    match arguments.as_str() {
+        Some(text) if text.trim().is_empty() => Value::Object(Default::default()),
+        Some(text) => serde_json::from_str(text)
+            .or_else(|_| serde_json::from_str(&repaired(text)))
+            .unwrap_or_else(|_| text.into()),
+        None => arguments.to_value(),
+    }
+}
+
+pub fn role_of(name: &str) -> Option<Role> {
+    match name {
+        "system" | "developer" => Some(Role::System),
+        "user" => Some(Role::User),
+        "assistant" | "agent" => Some(Role::Assistant),
+        _ => None,
+    }
+}

@@ -1,0 +1,55 @@
+//! tau-bench's result files: an array of runs, each with chat messages under `traj`.
+
+use sprag_model::text::nearest;
+
+use super::{Reader, chat};
+use crate::ImportError;
+use crate::json::Json;
+use crate::read::{Refusal, Sink};
+use crate::records::Record;
+use crate::run::{Run, label_of};
+
+const KEYS: [&str; 5] = ["task_id", "reward", "info", "traj", "trial"];
+const MESSAGE_KEYS: [&str; 6] = ["role", "content", "tool_calls", "tool_call_id", "name", "function_call"];
+
+pub struct TauBench;
+
+impl Reader for TauBench {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
+        let json = record.json()?;
+        check_spelling(&json, &KEYS)?;
+        let needs = |key: &str, kind: &str| ImportError::new(format_args!("a run needs `{key}`, as {kind}"));
+        let task = json["task_id"].id().ok_or_else(|| needs("task_id", "a number or a string"))?;
+        if !json["traj"].is_array() {
+            return Err(needs("traj", "a list of messages").into());
+        }
+        let mut run = Run::default();
+        for message in json["traj"].items() {
+            check_spelling(message, &MESSAGE_KEYS)?;
+            if !chat::message(&mut run, message) {
+                let role = message["role"].str();
+                return Err(ImportError::new(format_args!("a message has the unknown role `{role}`")).into());
+            }
+        }
+        run.episode.label = match &json["reward"] {
+            Json::Null => None,
+            reward => Some(label_of(reward.as_f64().ok_or_else(|| needs("reward", "a number"))?)),
+        };
+        let trial = json["trial"].id().unwrap_or_else(|| "0".into());
+        run.episode.name = sink.unique(format!("{}/{task}.{trial}", sink.stem));
+        run.episode.task = Some(task);
+        run.episode.reference = json["info"]["task"].to_value();
+        Ok(sink.emit(run.without_orphans()?)?)
+    }
+}
+
+/// Forks add keys of their own, so only one that looks like a missing key is an error.
+fn check_spelling(object: &Json, keys: &[&str]) -> Result<(), ImportError> {
+    for (key, _) in object.fields().filter(|(key, _)| !keys.contains(key)) {
+        let missing = keys.iter().filter(|known| !object.has(known) && known.len().abs_diff(key.len()) <= 1);
+        if let Some(meant) = nearest(key, missing) {
+            return Err(ImportError::new(format_args!("unknown key `{key}`; did you mean `{meant}`?")));
+        }
+    }
+    Ok(())
+}

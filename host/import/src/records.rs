@@ -1,0 +1,208 @@
+//! Cuts a stream into JSON records, holding one at a time.
+//!
+//! A record is a line, an object that spans lines, or an element of an outer array.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::io::Read;
+
+use memchr::{memchr, memchr_iter, memchr3};
+use serde::Deserialize;
+
+use crate::json::{Json, repaired};
+use crate::{ImportError, limits};
+
+const CHUNK: u64 = 128 << 10;
+
+pub struct Record<'a> {
+    text: Cow<'a, str>,
+    mended: OnceCell<String>,
+    pub line: u64,
+    /// It is the first element of an outer array.
+    pub opens_array: bool,
+    /// The input ended where this record does, as it would in the middle of a write.
+    pub at_end: bool,
+    /// Bytes that were not UTF-8 have been replaced.
+    pub lossy: bool,
+}
+
+/// Why a record could not be parsed.
+pub struct Malformed {
+    pub error: ImportError,
+    /// The text is JSON as far as it goes, but stops early.
+    pub unfinished: bool,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(bytes: &'a [u8], line: u64) -> Self {
+        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let lossy = matches!(text, Cow::Owned(_));
+        Self { text, mended: OnceCell::new(), line, opens_array: false, at_end: false, lossy }
+    }
+
+    pub fn into_owned(self) -> Record<'static> {
+        Record { text: self.text.into_owned().into(), ..self }
+    }
+
+    pub fn json(&self) -> Result<Json<'_>, Malformed> {
+        self.parse()
+    }
+
+    pub fn parse<'s, T: Deserialize<'s>>(&'s self) -> Result<T, Malformed> {
+        serde_json::from_str(&self.text)
+            .or_else(|_| serde_json::from_str(self.mended.get_or_init(|| repaired(&self.text))))
+            .map_err(|error| {
+                let message = error.to_string();
+                let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+                let cause = match cause {
+                    "recursion limit exceeded" => too_deep(),
+                    _ if error.is_data() => ImportError::new(cause),
+                    _ => ImportError::new(format_args!("not JSON: {cause} (column {})", error.column())),
+                };
+                let line = self.line + error.line().saturating_sub(1) as u64;
+                Malformed { error: cause.at(line), unfinished: error.is_eof() }
+            })
+    }
+}
+
+impl Malformed {
+    pub fn is_too_deep(&self) -> bool {
+        self.error.cause == too_deep().cause
+    }
+}
+
+pub fn too_deep() -> ImportError {
+    ImportError::new(format_args!("JSON is nested deeper than the limit of {} levels", limits::NESTING))
+}
+
+pub fn too_long() -> ImportError {
+    ImportError::new(format_args!("a record is larger than the limit of {} MiB", limits::RECORD_BYTES >> 20))
+}
+
+pub fn too_large() -> ImportError {
+    let limit = limits::FILE_BYTES >> 30;
+    ImportError::new(format_args!("the file is larger than the limit of {limit} GiB; split it"))
+}
+
+pub struct Records<R> {
+    reader: R,
+    buffer: Vec<u8>,
+    /// Where the unread part of `buffer` starts. Other offsets count from here.
+    start: usize,
+    line: u64,
+    total: u64,
+    in_array: bool,
+}
+
+impl<R: Read> Records<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, buffer: Vec::new(), start: 0, line: 1, total: 0, in_array: false }
+    }
+
+    pub fn next(&mut self) -> Result<Option<Record<'_>>, ImportError> {
+        let mut opens_array = false;
+        let length = loop {
+            let Some(byte) = self.byte(0)? else {
+                // An array that is never closed ends in an empty record, which reads as cut off.
+                if std::mem::take(&mut self.in_array) {
+                    break 0;
+                }
+                return Ok(None);
+            };
+            match byte {
+                b'\n' => self.line += 1,
+                b' ' | b'\t' | b'\r' => {}
+                b',' if self.in_array => {}
+                b']' if self.in_array => self.in_array = false,
+                b'{' | b'[' if self.in_array => break self.value_length()?,
+                b'[' if self.starts_array()? => (self.in_array, opens_array) = (true, true),
+                // Files that were joined end to end keep their byte-order marks.
+                0xef if self.byte(1)? == Some(0xbb) && self.byte(2)? == Some(0xbf) => self.start += 2,
+                b'{' => break self.object_length()?,
+                _ => break self.line_length()?,
+            }
+            self.start += 1;
+        };
+        let at_end = self.byte(length)?.is_none();
+        self.in_array &= !at_end;
+        let bytes = &self.buffer[self.start..][..length];
+        let record = Record { opens_array, at_end, ..Record::new(bytes, self.line) };
+        self.line += memchr_iter(b'\n', bytes).count() as u64;
+        self.start += length;
+        Ok(Some(record))
+    }
+
+    /// Tells an array of records from a line such as `[warning] …`.
+    fn starts_array(&mut self) -> Result<bool, ImportError> {
+        let next = self.find(1, |bytes| bytes.iter().position(|byte| !byte.is_ascii_whitespace()))?;
+        Ok(matches!(self.byte(next)?, Some(b'{' | b'[' | b']')))
+    }
+
+    fn line_length(&mut self) -> Result<usize, ImportError> {
+        self.find(0, |bytes| memchr(b'\n', bytes))
+    }
+
+    /// An object takes one line if that line closes it, or if the next line starts another.
+    fn object_length(&mut self) -> Result<usize, ImportError> {
+        let length = self.line_length()?;
+        let last = self.buffer[self.start..][..length].trim_ascii_end().last().copied();
+        let followed = last != Some(b'[') && self.byte(length + 1)? == Some(b'{');
+        if last == Some(b'}') || followed { Ok(length) } else { self.value_length() }
+    }
+
+    /// Up to the closing bracket, a line break inside a string, or the end of the input.
+    fn value_length(&mut self) -> Result<usize, ImportError> {
+        let structural = |byte: &u8| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']');
+        let (mut at, mut depth, mut in_string) = (0, 0usize, false);
+        loop {
+            at = match in_string {
+                true => self.find(at, |bytes| memchr3(b'"', b'\\', b'\n', bytes))?,
+                false => self.find(at, |bytes| bytes.iter().position(structural))?,
+            };
+            match self.byte(at)? {
+                None | Some(b'\n') => return Ok(at),
+                Some(b'"') => in_string = !in_string,
+                Some(b'\\') => at += usize::from(self.byte(at + 1)?.is_some()),
+                Some(b'{' | b'[') => depth += 1,
+                Some(_) if depth == 1 => return Ok(at + 1),
+                Some(_) => depth -= 1,
+            }
+            at += 1;
+        }
+    }
+
+    /// The offset of what `search` finds from `from` on, or else of the end of the input.
+    fn find(
+        &mut self,
+        mut from: usize,
+        search: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<usize, ImportError> {
+        loop {
+            if let Some(found) = search(&self.buffer[self.start + from..]) {
+                return Ok(from + found);
+            }
+            from = self.buffer.len() - self.start;
+            if !self.fill()? {
+                return Ok(from);
+            }
+        }
+    }
+
+    #[inline]
+    fn byte(&mut self, at: usize) -> Result<Option<u8>, ImportError> {
+        while self.start + at >= self.buffer.len() && self.fill()? {}
+        Ok(self.buffer.get(self.start + at).copied())
+    }
+
+    /// Returns whether there was more to read.
+    #[cold]
+    fn fill(&mut self) -> Result<bool, ImportError> {
+        self.buffer.drain(..std::mem::take(&mut self.start));
+        if self.buffer.len() > limits::RECORD_BYTES {
+            return Err(too_long().at(self.line));
+        }
+        let read = self.reader.by_ref().take(CHUNK).read_to_end(&mut self.buffer)?;
+        self.total += read as u64;
+        if self.total > limits::FILE_BYTES { Err(too_large()) } else { Ok(read > 0) }
+    }
+}

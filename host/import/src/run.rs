@@ -1,0 +1,113 @@
+//! Builds an episode whose results all have calls.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use sprag_model::{Call, CallResult, Context, Episode, Event, Hint, Label, Message, Role};
+
+use crate::records::too_deep;
+use crate::{ImportError, limits};
+
+#[derive(Default)]
+pub struct Run {
+    pub episode: Episode,
+    /// How many calls with each id await a result.
+    unanswered: HashMap<String, usize>,
+    /// The ids of results that were left out for want of a call.
+    pub orphans: Vec<String>,
+    cwd: Option<String>,
+    bytes: usize,
+    too_deep: bool,
+}
+
+impl Run {
+    /// Notes the agent's working directory. The root is the one known before the first event, so that
+    /// reading further never changes it.
+    pub fn enter(&mut self, folder: &str) {
+        if folder.is_empty() {
+            return;
+        }
+        if self.episode.events.is_empty() {
+            self.episode.root.get_or_insert_with(|| folder.into());
+        }
+        self.cwd = (self.episode.root.as_deref() != Some(folder)).then(|| folder.into());
+    }
+
+    /// Adds a message, unless it is empty.
+    pub fn say(&mut self, role: Role, text: String, hint: Option<Hint>) {
+        if !text.is_empty() {
+            self.push(Event::message(role, Message { text, hint }));
+        }
+    }
+
+    pub fn call(&mut self, id: &str, tool: &str, input: Value) {
+        let context = Context { cwd: self.cwd.clone(), ..Context::default() };
+        self.push(Event::Call(Call { id: id.into(), tool: tool.into(), input, context, ..Call::default() }));
+    }
+
+    pub fn result(&mut self, id: &str, output: String, failed: bool, hint: Option<Hint>) {
+        self.push(Event::Result(CallResult { id: id.into(), output, failed, hint }));
+    }
+
+    pub fn push(&mut self, event: Event) {
+        self.bytes += size_of::<Event>();
+        self.bytes += match &event {
+            Event::System(message) | Event::User(message) | Event::Assistant(message) => message.text.len(),
+            Event::Call(call) => {
+                *self.unanswered.entry(call.id.clone()).or_default() += 1;
+                let input = weight(&call.input, limits::NESTING);
+                self.too_deep |= input.is_none();
+                call.id.len() + call.tool.len() + input.unwrap_or(0)
+            }
+            Event::Result(result) => {
+                match self.unanswered.get_mut(&result.id) {
+                    Some(waiting @ 1..) => *waiting -= 1,
+                    _ => return self.orphans.push(result.id.clone()),
+                }
+                result.output.len()
+            }
+        };
+        self.episode.events.push(event);
+    }
+
+    pub fn within_limits(&self) -> Result<(), ImportError> {
+        if self.too_deep || weight(&self.episode.reference, limits::NESTING).is_none() {
+            return Err(too_deep());
+        }
+        if self.bytes > limits::EPISODE_BYTES {
+            let limit = limits::EPISODE_BYTES >> 20;
+            return Err(ImportError::new(format_args!("an episode is larger than the limit of {limit} MiB")));
+        }
+        Ok(())
+    }
+
+    pub fn without_orphans(self) -> Result<Self, ImportError> {
+        match self.orphans.first() {
+            None => Ok(self),
+            Some(id) => Err(ImportError::new(format_args!(
+                "there is a result for `{id}`, but no earlier call with that id is unanswered"
+            ))),
+        }
+    }
+}
+
+/// Roughly the bytes in `value`, or `None` if it has more than `levels` levels.
+fn weight(value: &Value, levels: usize) -> Option<usize> {
+    match value {
+        Value::String(text) => Some(text.len()),
+        Value::Array(items) => {
+            let levels = levels.checked_sub(1)?;
+            items.iter().map(|item| weight(item, levels)).sum()
+        }
+        Value::Object(fields) => {
+            let levels = levels.checked_sub(1)?;
+            fields.iter().map(|(key, value)| Some(key.len() + weight(value, levels)?)).sum()
+        }
+        _ => Some(8),
+    }
+}
+
+/// Only a full reward is a pass. The tolerance is tau-bench's.
+pub fn label_of(reward: f64) -> Label {
+    if reward >= 1.0 - 1e-6 { Label::Pass } else { Label::Fail }
+}

@@ -1,0 +1,4 @@
+//! The importers through their public interface. Every transcript written here is synthetic.
+
+mod own_format;
+mod support;
