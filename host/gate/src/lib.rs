@@ -1,1 +1,28 @@
 //! Sprag's admission decision, as a pure function.
+//!
+//! Two [`Run`]s of an episode, under the active set and under the set as it would be, give the
+//! [`Evidence`]. A [`Policy`] turns that into a [`Case`], and the [`Tally`] of all cases into a [`Ruling`].
+
+#![cfg_attr(
+    not(test),
+    deny(clippy::panic, clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing)
+)]
+
+mod case;
+mod decision;
+mod evidence;
+mod policy;
+mod reason;
+mod run;
+mod tally;
+
+pub use case::{Case, Cause, Outcome};
+pub use decision::{Decision, Proposal, Replaced, Ruling, decide};
+pub use evidence::{CallChange, Change, Evidence, Standing};
+pub use policy::Policy;
+pub use reason::Reason;
+pub use run::{Finding, Objection, Run, Trouble, strictest};
+pub use tally::{Counts, Tally};
+
+#[cfg(test)]
+mod tests;

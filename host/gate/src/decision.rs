@@ -1,0 +1,105 @@
+//! From the tally of cases to the decision.
+
+use serde::{Deserialize, Serialize};
+use sprag_model::{Fraction, Kind, keywords};
+
+use crate::{Outcome, Policy, Reason, Tally};
+
+keywords! {
+    pub enum Decision {
+        Admitted = "admitted",
+        /// The evidence is short.
+        Pending = "pending",
+        Rejected = "rejected",
+    }
+}
+
+/// What the gate knows of a proposal besides its cases.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub kind: Kind,
+    /// The episodes that it claims to fix, with their outcomes.
+    pub fixes: Vec<(String, Outcome)>,
+    pub failed_examples: u64,
+    pub replaces: Option<Replaced>,
+}
+
+/// How a candidate relates to the active module of its name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replaced {
+    pub locked: bool,
+    pub narrows_filters: bool,
+    /// How many of that module's examples the candidate fails.
+    pub failed_examples: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ruling {
+    pub decision: Decision,
+    /// Every clause of that decision that applies.
+    pub reasons: Vec<Reason>,
+}
+
+pub fn decide(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Ruling {
+    let (episodes, regressed) = (tally.all.improved, tally.all.regressed);
+    [
+        (Decision::Rejected, rejections(proposal, tally, policy)),
+        (Decision::Pending, doubts(proposal, tally, policy)),
+    ]
+    .into_iter()
+    .find(|(_, reasons)| !reasons.is_empty())
+    .map(|(decision, reasons)| Ruling { decision, reasons })
+    .unwrap_or_else(|| Ruling {
+        decision: Decision::Admitted,
+        reasons: vec![Reason::Improves { kind: proposal.kind, episodes, regressed }],
+    })
+}
+
+fn applying(clauses: impl IntoIterator<Item = (bool, Reason)>) -> Vec<Reason> {
+    clauses.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect()
+}
+
+fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
+    let (kind, all) = (proposal.kind, tally.all);
+    let inherited = proposal.replaces.map_or(0, |old| old.failed_examples);
+    let all_protected = tally.protected.regressed == all.regressed;
+    let clauses = [
+        (all.faulted > 0, Reason::Faults(all.faulted)),
+        (
+            all.regressed > policy.max_regressions,
+            Reason::Regresses { kind, episodes: all.regressed, all_protected },
+        ),
+        (proposal.failed_examples > 0, Reason::FailsOwnExamples(proposal.failed_examples)),
+        (inherited > 0, Reason::FailsInheritedExamples(inherited)),
+        // An empty corpus is too little evidence, not evidence against.
+        (all.total() > 0 && all.unchanged == all.total(), Reason::ChangesNothing),
+    ];
+    let fixes = proposal.fixes.iter().cloned().map(|(episode, outcome)| {
+        (matches!(outcome, Outcome::Unchanged | Outcome::Regressed), Reason::DoesNotFix { episode, outcome })
+    });
+    applying(clauses.into_iter().chain(fixes))
+}
+
+fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
+    let (kind, all, old) = (proposal.kind, tally.all, proposal.replaces);
+    let have = if kind == Kind::Checker { tally.labelled() } else { tally.protected.total() };
+    let (diverged, unlabelled) = (tally.unlabelled.diverged, tally.unlabelled.total());
+    let share = |number: u64, fraction: Fraction| u128::from(number) * u128::from(fraction.ten_thousandths());
+    let disturbs = share(diverged, Fraction::ONE) > share(unlabelled, policy.max_disturbed);
+    let clauses = [
+        (all.improved == 0, Reason::NothingImproved),
+        (tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
+        (all.unreplayable > 0, Reason::Unreplayable(all.unreplayable)),
+        (have < policy.min_protected, Reason::TooFewProtected { kind, have, need: policy.min_protected }),
+        (disturbs, Reason::DisturbsUnlabelled { diverged, unlabelled }),
+        (tally.loosened > 0, Reason::Loosens(tally.loosened)),
+        (old.is_some_and(|old| old.narrows_filters), Reason::NarrowsFilters),
+        (old.is_some_and(|old| old.locked), Reason::ReplacesLocked),
+        (old.is_some() && tally.old_acts == 0, Reason::ReplacesUnexercised),
+        (kind == Kind::Checker && tally.failures_flagged == 0, Reason::FlagsNoFailure),
+    ];
+    let fixes = proposal.fixes.iter().cloned();
+    let fixes = fixes
+        .map(|(episode, outcome)| (outcome != Outcome::Improved, Reason::FixNotShown { episode, outcome }));
+    applying(clauses.into_iter().chain(fixes))
+}

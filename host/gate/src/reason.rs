@@ -1,0 +1,104 @@
+//! The clauses of a decision, in words. A reason names episodes but never quotes one, so it can
+//! stay in the log after an episode is forgotten.
+
+use std::fmt;
+
+use sprag_model::Kind;
+use sprag_model::text::count;
+
+use crate::Outcome;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    // These reject.
+    Faults(u64),
+    Regresses { kind: Kind, episodes: u64, all_protected: bool },
+    FailsOwnExamples(u64),
+    FailsInheritedExamples(u64),
+    DoesNotFix { episode: String, outcome: Outcome },
+    ChangesNothing,
+    // These leave it pending.
+    NothingImproved,
+    FixNotShown { episode: String, outcome: Outcome },
+    ProtectedDiverged(u64),
+    Unreplayable(u64),
+    TooFewProtected { kind: Kind, have: u64, need: u64 },
+    DisturbsUnlabelled { diverged: u64, unlabelled: u64 },
+    Loosens(u64),
+    NarrowsFilters,
+    ReplacesLocked,
+    ReplacesUnexercised,
+    FlagsNoFailure,
+    // This admits.
+    Improves { kind: Kind, episodes: u64, regressed: u64 },
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let episodes = |number: &u64| count(*number, "episode");
+        match self {
+            Self::Faults(number) => write!(f, "faults on {}", episodes(number)),
+            Self::Regresses { kind: Kind::Checker, episodes: number, .. } => {
+                write!(f, "gets {} wrong that must stay right", count(*number, "labelled episode"))
+            }
+            Self::Regresses { episodes: number, all_protected: true, .. } => {
+                write!(f, "breaks {}", count(*number, "protected episode"))
+            }
+            Self::Regresses { episodes: number, .. } => write!(f, "makes {} worse", episodes(number)),
+            Self::FailsOwnExamples(number) => write!(f, "fails {number} of its own examples"),
+            Self::FailsInheritedExamples(number) => {
+                write!(f, "fails {} of the module that it replaces", count(*number, "example"))
+            }
+            Self::DoesNotFix { episode, outcome } => {
+                write!(f, "does not help `{episode}`, which is {outcome}")
+            }
+            Self::ChangesNothing => write!(f, "changes nothing in any episode"),
+            Self::NothingImproved => write!(f, "no episode is shown to improve"),
+            Self::FixNotShown { episode, outcome } => {
+                write!(f, "`{episode}` is {outcome}, not shown to improve")
+            }
+            Self::ProtectedDiverged(number) => {
+                write!(
+                    f,
+                    "changes {} in a way that the recording cannot judge",
+                    count(*number, "protected episode")
+                )
+            }
+            Self::Unreplayable(number) => write!(f, "{} cannot be replayed", episodes(number)),
+            Self::TooFewProtected { kind, have, need } => {
+                let noun = if *kind == Kind::Checker { "labelled episode" } else { "protected episode" };
+                write!(f, "the corpus has {}, and `min_protected` is {need}", count(*have, noun))
+            }
+            Self::DisturbsUnlabelled { diverged, unlabelled } => {
+                write!(
+                    f,
+                    "changes {diverged} of {}, more than `max_disturbed`",
+                    count(*unlabelled, "unlabelled episode")
+                )
+            }
+            Self::Loosens(number) => {
+                write!(f, "loosens in {} with no label or mark to support it", episodes(number))
+            }
+            Self::NarrowsFilters => {
+                write!(f, "watches fewer tools or programs than the module that it replaces")
+            }
+            Self::ReplacesLocked => write!(f, "the module that it replaces is locked"),
+            Self::ReplacesUnexercised => {
+                write!(
+                    f,
+                    "the module that it replaces acts on no episode, so nothing shows that its effect is kept"
+                )
+            }
+            Self::FlagsNoFailure => write!(f, "flags no episode labelled fail"),
+            Self::Improves { kind, episodes: number, regressed } => {
+                let gain = if *kind == Kind::Checker { "is newly right on" } else { "helps in" };
+                let loss = if *regressed == 0 {
+                    "none".to_owned()
+                } else {
+                    format!("{regressed}, within `max_regressions`")
+                };
+                write!(f, "{gain} {} and breaks {loss}", episodes(number))
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What one set of modules made of one episode.
+
+use serde::{Deserialize, Serialize};
+use sprag_model::{Block, Fraction, Hasher, Level, Score, Stop};
+
+/// A rule's answer to a call, where it was anything but `allow`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objection {
+    pub call: u32,
+    pub rule: String,
+    pub answer: Result<(Level, String), Stop>,
+    /// Whether the call ran in the recording.
+    pub ran: bool,
+    pub succeeded: bool,
+}
+
+impl Objection {
+    /// A fault denies. Where the rule needed something that was not captured, its verdict is unknown.
+    fn level(&self) -> Option<Level> {
+        match &self.answer {
+            Ok((level, _)) => Some(*level),
+            Err(Stop::Fault(_)) => Some(Level::Deny),
+            Err(Stop::Uncaptured(_)) => None,
+        }
+    }
+
+    pub fn block(&self) -> Option<Block> {
+        let reason = match &self.answer {
+            Ok((_, reason)) => reason.clone(),
+            Err(stop) => format!("the rule {stop}"),
+        };
+        Some(Block { verdict: self.level()?, rule: self.rule.clone(), reason })
+    }
+}
+
+/// The objection that decides a call: the strictest and, among equals, that of the oldest rule.
+pub fn strictest(oldest_first: &[Objection]) -> Option<&Objection> {
+    oldest_first
+        .iter()
+        .rev()
+        .filter(|objection| objection.level().is_some())
+        .max_by_key(|objection| objection.level())
+}
+
+/// One checker's view of an episode.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub checker: String,
+    pub recorded: Result<Score, Stop>,
+    /// Its answer with the blocked calls removed. None where it keeps its score of the recording.
+    pub counterfactual: Option<Result<Score, Stop>>,
+    /// Whether it read the workspace when it scored the recording.
+    pub read_workspace: bool,
+}
+
+impl Finding {
+    pub fn in_force(&self) -> &Result<Score, Stop> {
+        self.counterfactual.as_ref().unwrap_or(&self.recorded)
+    }
+}
+
+/// Unknown never counts as pass, so a checker that gave no answer scores 0.
+pub(crate) fn value(answer: &Result<Score, Stop>) -> Option<Fraction> {
+    answer.as_ref().map_or(Some(Fraction::ZERO), |score| score.value)
+}
+
+/// A module that gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub module: String,
+    /// None for a checker.
+    pub call: Option<u32>,
+    pub stop: Stop,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// By call, then by the age of the rule.
+    pub objections: Vec<Objection>,
+    pub findings: Vec<Finding>,
+}
+
+impl Run {
+    /// The deciding objection to each blocked call, in order.
+    pub fn blocks(&self) -> impl Iterator<Item = &Objection> {
+        self.objections.chunk_by(|a, b| a.call == b.call).filter_map(strictest)
+    }
+
+    pub fn finding(&self, checker: &str) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.checker == checker)
+    }
+
+    /// The lowest score that a checker gave the recording.
+    pub fn recorded_score(&self) -> Option<Fraction> {
+        self.findings.iter().filter_map(|finding| value(&finding.recorded)).min()
+    }
+
+    /// The lowest score with the blocked calls removed.
+    pub fn score(&self) -> Option<Fraction> {
+        self.findings.iter().filter_map(|finding| value(finding.in_force())).min()
+    }
+
+    pub fn troubles(&self) -> impl Iterator<Item = Trouble> {
+        let trouble =
+            |module: &String, call, stop: &Stop| Trouble { module: module.clone(), call, stop: stop.clone() };
+        let rules = self
+            .objections
+            .iter()
+            .filter_map(move |o| Some(trouble(&o.rule, Some(o.call), o.answer.as_ref().err()?)));
+        let checkers = self
+            .findings
+            .iter()
+            .filter_map(move |f| Some(trouble(&f.checker, None, f.in_force().as_ref().err()?)));
+        rules.chain(checkers)
+    }
+
+    /// The run as it would have been with no rules.
+    pub fn without_rules(&self) -> Self {
+        let recorded = |finding: &Finding| Finding { counterfactual: None, ..finding.clone() };
+        Self { objections: Vec::new(), findings: self.findings.iter().map(recorded).collect() }
+    }
+
+    /// Feeds every verdict and score to `hasher`. A fault's kind and text can vary with the machine,
+    /// so only the fact of it counts.
+    pub fn hash(&self, hasher: &mut Hasher) {
+        let stopped = |stop: &Stop| if matches!(stop, Stop::Fault(_)) { "fault" } else { "uncaptured" };
+        hasher.number(self.objections.len() as u64).number(self.findings.len() as u64);
+        for objection in &self.objections {
+            hasher.number(objection.call.into()).part(&objection.rule);
+            match &objection.answer {
+                Ok((level, reason)) => hasher.part(level.as_str()).part(reason),
+                Err(stop) => hasher.part(stopped(stop)),
+            };
+        }
+        for finding in &self.findings {
+            hasher.part(&finding.checker);
+            for answer in [&finding.recorded, finding.in_force()] {
+                match answer {
+                    Ok(Score { value: Some(value), .. }) => hasher.number(value.ten_thousandths().into()),
+                    Ok(Score { value: None, .. }) => hasher.part("abstain"),
+                    Err(stop) => hasher.part(stopped(stop)),
+                };
+            }
+        }
+    }
+}
