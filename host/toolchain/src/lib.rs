@@ -1,1 +1,46 @@
 //! Builds Sprag modules from source.
+//!
+//! The source may have been written by an agent, so cargo never runs on it: that would run its build
+//! scripts and obey its configuration. Its files are copied out and handed to a confined rustc.
+
+mod beside;
+mod compile;
+mod error;
+mod sdk;
+mod source;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use error::Error;
+pub use source::{EXAMPLES_FILE, Source};
+use sprag_confine::Limits;
+use sprag_model::{Artifact, Runtime};
+
+pub struct Toolchain {
+    /// Holds the built SDK and the modules compiled so far.
+    pub cache: PathBuf,
+    /// Whether rustc may run unconfined on a system that has no Landlock.
+    pub allow_unconfined: bool,
+    /// For rustc: 120 seconds, 4 GiB of memory and files of 256 MiB.
+    pub limits: Limits,
+}
+
+impl Toolchain {
+    pub fn new(cache: &Path) -> Self {
+        let limits = Limits { time: Duration::from_secs(120), memory_bytes: 4 << 30, file_bytes: 256 << 20 };
+        Self { cache: cache.to_owned(), allow_unconfined: false, limits }
+    }
+
+    /// The same source gives the same artifact in any folder.
+    pub fn build(&self, source: &Source) -> Result<Artifact, Error> {
+        let invalid = |cause| Error::Artifact { path: source.path.clone(), cause };
+        match &source.built {
+            Some(bytes) => Artifact::parse(bytes.clone()).map_err(invalid),
+            None if source.package.runtime == Runtime::Wasm => {
+                Artifact::assemble(Some(&compile::component(self, source)?), &source.package).map_err(invalid)
+            }
+            None => Artifact::assemble(None, &source.package).map_err(invalid),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The Rust SDK, which the binary carries as source and builds once for each compiler.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::UNIX_EPOCH;
+
+use include_dir::{Dir, DirEntry, include_dir};
+use serde::Deserialize;
+use sprag_model::{Digest, Hasher};
+
+use crate::error::{At, Error};
+
+pub(crate) const TARGET: &str = "wasm32-wasip2";
+static CARRIED: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk");
+/// Cargo would not package a folder with a manifest in it, so these are carried under other names.
+const RENAMED: [(&str, &str); 3] =
+    [("sdk.toml", "Cargo.toml"), ("sdk.lock", "Cargo.lock"), ("macros.toml", "macros/Cargo.toml")];
+
+pub(crate) struct Sdk {
+    /// The compiler's own folder, behind any rustup proxy.
+    pub sysroot: PathBuf,
+    /// The compiled SDK and its dependencies.
+    pub libraries: PathBuf,
+    /// Identifies the compiler and the SDK's source.
+    pub key: Digest,
+}
+
+impl Sdk {
+    pub fn ready(cache: &Path) -> Result<Self, Error> {
+        let sysroot =
+            PathBuf::from(run(tool("rustc").args(["--print", "sysroot"])).map_err(Error::NoRust)?.trim());
+        let key = key(&sysroot)?;
+        let sdk = Self { libraries: cache.join(format!("sdk-{}", key.short())), sysroot, key };
+        if !sdk.sysroot.join("lib/rustlib").join(TARGET).exists() {
+            tracing::info!("adding the {TARGET} target to Rust");
+            run(tool("rustup").args(["target", "add", TARGET])).map_err(Error::NoTarget)?;
+        }
+        if !sdk.libraries.exists() {
+            fs::create_dir_all(cache).at(cache)?;
+            let lock = File::create(cache.join("sdk.lock")).at(cache)?;
+            lock.lock().at(cache)?;
+            if !sdk.libraries.exists() {
+                tracing::info!("building the Rust SDK, once; this takes up to a minute");
+                sdk.build(cache)?;
+            }
+        }
+        Ok(sdk)
+    }
+
+    pub fn rustc(&self) -> PathBuf {
+        self.sysroot.join("bin/rustc")
+    }
+
+    fn build(&self, cache: &Path) -> Result<(), Error> {
+        let folder = tempfile::tempdir_in(cache).at(cache)?;
+        let folder = folder.path();
+        CARRIED.extract(folder).at(folder)?;
+        for (carried, name) in RENAMED {
+            fs::rename(folder.join(carried), folder.join(name)).at(folder)?;
+        }
+        // No path of the machine may reach a module, or its digest would differ between machines.
+        let remap = |from: &Path, to: &str| format!("--remap-path-prefix={}={to}", from.display());
+        let mut flags = vec![remap(folder, "/sdk"), remap(&self.sysroot, "/rust")];
+        let cargo_home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+        flags.extend(
+            cargo_home
+                .or_else(|| Some(std::env::home_dir()?.join(".cargo")))
+                .map(|home| remap(&home, "/cargo")),
+        );
+        let mut cargo = tool("cargo");
+        cargo.args([
+            "build",
+            "--release",
+            "--locked",
+            "--message-format=json-render-diagnostics",
+            "--target",
+            TARGET,
+        ]);
+        cargo
+            .arg("--manifest-path")
+            .arg(folder.join("Cargo.toml"))
+            .arg("--target-dir")
+            .arg(folder.join("target"));
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("RUSTC", self.rustc());
+        let messages = run(&mut cargo).map_err(Error::Sdk)?;
+
+        let libraries = folder.join("libraries");
+        fs::create_dir(&libraries).at(&libraries)?;
+        for built in messages.lines().filter_map(|line| serde_json::from_str::<Built>(line).ok()) {
+            let for_guests = |file: &&PathBuf| file.starts_with(folder.join("target").join(TARGET));
+            let is_macro = built.target.kind.iter().any(|kind| kind == "proc-macro");
+            for file in built.filenames.iter().filter(|file| is_macro || for_guests(file)) {
+                fs::copy(file, libraries.join(file.file_name().unwrap_or_default())).at(file)?;
+            }
+        }
+        fs::rename(&libraries, &self.libraries).at(&self.libraries)
+    }
+}
+
+/// Cargo's message about one compiled crate.
+#[derive(Deserialize)]
+struct Built {
+    target: BuiltTarget,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct BuiltTarget {
+    kind: Vec<String>,
+}
+
+/// A compiled library fits one exact compiler, so an update of the toolchain changes the key.
+fn key(sysroot: &Path) -> Result<Digest, Error> {
+    fn add(hasher: &mut Hasher, folder: &Dir) {
+        for entry in folder.entries() {
+            match entry {
+                DirEntry::Dir(inner) => add(hasher, inner),
+                DirEntry::File(file) => {
+                    _ = hasher.part(file.path().as_os_str().as_encoded_bytes()).part(file.contents())
+                }
+            }
+        }
+    }
+    let rustc = sysroot.join("bin/rustc");
+    let installed = fs::metadata(&rustc).and_then(|metadata| metadata.modified()).at(&rustc)?;
+    let mut hasher = Hasher::new("sprag sdk");
+    hasher.part(sysroot.as_os_str().as_encoded_bytes());
+    hasher.part(installed.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_le_bytes());
+    add(&mut hasher, &CARRIED);
+    Ok(hasher.finish())
+}
+
+/// Runs from the root folder, where no project's `rust-toolchain.toml` or `.cargo` can redirect it.
+fn tool(name: &str) -> Command {
+    let mut command = Command::new(name);
+    command.current_dir("/").stdin(Stdio::null());
+    command
+}
+
+fn run(command: &mut Command) -> Result<String, String> {
+    let output =
+        command.output().map_err(|error| format!("`{}`: {error}", command.get_program().display()))?;
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(text(&output.stderr).trim().to_owned())
+    }
+}
