@@ -1,1 +1,94 @@
-//! Runs Sprag's rules and checkers as hermetic wasm components.
+//! Runs rules and checkers as hermetic wasm components.
+//!
+//! A guest is a pure function of its [`View`](sprag_model::View). Every judgement gets a fresh
+//! instance, under limits that fault in the same way on every machine. No wasmtime type leaves
+//! this crate.
+
+mod answer;
+mod compile;
+mod context;
+mod engines;
+mod episode;
+mod failure;
+mod guest;
+mod limits;
+mod link;
+mod logs;
+mod meter;
+mod native;
+mod wasi;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use sprag_model::{Blobs, Digest, Guest, Hasher, HostError, LoadError, Loader, Runtime};
+
+pub use crate::compile::{COMPILE_COMMAND, compile_child};
+use crate::engines::Engines;
+use crate::guest::WasmGuest;
+pub use crate::limits::{Allowance, CompileLimits, Limits, RunLimits};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "../../guest-sdk/wit", world: "guest" });
+}
+
+/// The stack that a thread needs in order to run guests.
+pub const THREAD_STACK_BYTES: usize = 8 << 20;
+
+/// Rises whenever a guest could tell this host from the one before.
+const HOST_INTERFACE: u64 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The folder for native code. Whoever can write to it can run code in this process.
+    pub cache: PathBuf,
+    /// An executable that calls [`compile_child`] when it is run as `compiler COMPILE_COMMAND args..`.
+    pub compiler: PathBuf,
+    /// How many threads will run guests at once; any more wait their turn. None suits a process
+    /// that makes a few judgements and exits.
+    pub pool: Option<usize>,
+    pub limits: Limits,
+}
+
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    engines: Engines,
+}
+
+impl Sandbox {
+    /// Cheap: an engine is made only once a module is loaded.
+    pub fn new(options: Options) -> Result<Self, HostError> {
+        let options = Options {
+            cache: std::path::absolute(&options.cache).map_err(HostError::new)?,
+            compiler: std::path::absolute(&options.compiler).map_err(HostError::new)?,
+            ..options
+        };
+        Ok(Self(Arc::new(Shared { engines: Engines::new(options.pool, options.limits.backstop), options })))
+    }
+}
+
+impl Loader for Sandbox {
+    fn load(
+        &self,
+        digest: Digest,
+        runtime: Runtime,
+        blobs: Arc<dyn Blobs>,
+    ) -> Result<Arc<dyn Guest>, LoadError> {
+        match runtime {
+            Runtime::Wasm => Ok(Arc::new(WasmGuest::load(self.0.clone(), digest, blobs)?)),
+            Runtime::Python | Runtime::Native | Runtime::Text => {
+                Err(LoadError::Refused(format!("the sandbox cannot run a `{runtime}` module")))
+            }
+        }
+    }
+
+    fn fingerprint(&self) -> Digest {
+        Hasher::new("sprag sandbox")
+            .number(HOST_INTERFACE)
+            .part(env!("SPRAG_WASMTIME_VERSION"))
+            .part(format!("{:?}", self.0.options.limits.wasm))
+            .finish()
+    }
+}

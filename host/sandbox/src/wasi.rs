@@ -1,0 +1,26 @@
+//! WASI 0.2, served synchronously. Nothing here blocks, or shows the guest anything of the machine.
+//!
+//! The data types are wasmtime-wasi's. Its functions are not used, because they wait on an async
+//! runtime and are not metered.
+
+mod chance;
+mod cli;
+mod clocks;
+mod sockets;
+mod streams;
+
+use wasmtime::Result;
+
+pub(crate) use self::chance::Chance;
+use crate::link::Import;
+
+pub(crate) fn define(import: Import) -> Result<()> {
+    match import.interface.split_once('/').unwrap_or_default() {
+        ("wasi:cli", _) => cli::define(import),
+        ("wasi:clocks", _) | ("wasi:io", "poll") => clocks::define(import),
+        ("wasi:io", _) => streams::define(import),
+        ("wasi:random", _) => chance::define(import),
+        ("wasi:sockets", _) => sockets::define(import),
+        _ => import.unknown(),
+    }
+}
