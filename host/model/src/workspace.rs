@@ -1,6 +1,7 @@
 //! The agent's files, as a guest is given them: a stored snapshot in replay, a real folder when live.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use crate::HostError;
 
@@ -9,6 +10,16 @@ pub enum Node {
     File { size: u64 },
     Dir,
     Link(String),
+}
+
+/// What a listing says of an entry. Snapshots store the position of each variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NodeKind {
+    File,
+    Dir,
+    Link,
+    /// A pipe, socket or device.
+    Special,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +33,7 @@ pub enum Lookup<T> {
 /// A read-only tree. A path is relative and has no `.`, `..` or link among its parents; the root is `""`.
 pub trait Workspace: Send + Sync {
     fn stat(&self, path: &str) -> Result<Lookup<Node>, HostError>;
-    /// The names in a folder, sorted by their bytes.
-    fn list(&self, path: &str) -> Result<Lookup<Vec<String>>, HostError>;
+    /// The entries of a folder, uncaptured ones too, sorted by the bytes of their names.
+    fn list(&self, path: &str) -> Result<Lookup<Vec<(String, NodeKind)>>, HostError>;
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError>;
 }

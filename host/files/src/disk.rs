@@ -1,0 +1,147 @@
+//! A real folder. This is the only code that knows cap-std.
+//!
+//! No path leads out of the folder, and no call blocks on a pipe or a device. Paths are relative,
+//! with no `..` and no trailing slash.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use sprag_model::{HostError, NodeKind};
+
+use crate::{Entry, Omission};
+
+/// The outer error is the machine's. The inner one is a fact about the folder.
+pub(crate) type Seen<T> = Result<Result<T, Omission>, HostError>;
+
+pub(crate) struct Listed {
+    /// With U+FFFD for whatever is not UTF-8.
+    pub name: String,
+    pub is_utf8: bool,
+    pub kind: NodeKind,
+}
+
+pub(crate) struct Content {
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+pub struct Folder(Dir);
+
+impl From<Dir> for Folder {
+    fn from(dir: Dir) -> Self {
+        Self(dir)
+    }
+}
+
+impl Folder {
+    pub fn open_ambient(path: &Path) -> io::Result<Self> {
+        Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(Self)
+    }
+
+    /// Sorted by name.
+    pub(crate) fn list(&self, path: &str) -> Seen<Vec<Listed>> {
+        let path = if path.is_empty() { "." } else { path };
+        seen(path, || {
+            let mut listing = Vec::new();
+            for entry in self.0.read_dir(path)? {
+                let entry = entry?;
+                // Some filesystems do not give the type in a listing.
+                let kind = match kind(entry.file_type()?) {
+                    NodeKind::Special => kind(entry.metadata()?.file_type()),
+                    known => known,
+                };
+                let name = entry.file_name();
+                listing.push(Listed {
+                    is_utf8: name.to_str().is_some(),
+                    name: name.to_string_lossy().into_owned(),
+                    kind,
+                });
+            }
+            listing.sort_unstable_by(|a, b| (&a.name, a.is_utf8).cmp(&(&b.name, b.is_utf8)));
+            Ok(Ok(listing))
+        })
+    }
+
+    /// What is at `path`, without its content.
+    pub(crate) fn examine(&self, path: &str) -> Seen<Entry> {
+        seen(path, || {
+            let metadata = match self.0.symlink_metadata(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Ok(Entry::Absent)),
+                metadata => metadata?,
+            };
+            Ok(match kind(metadata.file_type()) {
+                NodeKind::File => Ok(Entry::File {
+                    size: metadata.len(),
+                    executable: is_executable(&metadata),
+                    content: None,
+                }),
+                NodeKind::Link => {
+                    let target = self.0.read_link_contents(path)?.into_os_string().into_string();
+                    target.map(Entry::Link).map_err(|_| Omission::NotUtf8)
+                }
+                other => Ok(Entry::Uncaptured(other)),
+            })
+        })
+    }
+
+    pub(crate) fn read(&self, path: &str, limit: u64) -> Seen<Content> {
+        seen(path, || {
+            let file = self
+                .0
+                .open_with(path, OpenOptions::new().read(true).nonblock(true).follow(FollowSymlinks::No))?;
+            let before = file.metadata()?;
+            if !before.is_file() {
+                return Ok(Err(Omission::Special));
+            }
+            if before.len() > limit {
+                return Ok(Err(Omission::TooLarge));
+            }
+            let mut bytes = Vec::with_capacity(before.len() as usize + 1);
+            (&file).take(before.len() + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 != before.len() || file.metadata()?.modified()? != before.modified()? {
+                return Ok(Err(Omission::Changed));
+            }
+            Ok(Ok(Content { bytes, executable: is_executable(&before) }))
+        })
+    }
+
+    pub(crate) fn make_dir(&self, path: &str) -> io::Result<()> {
+        self.0.create_dir(path)
+    }
+
+    /// Fails if anything is at `path`.
+    pub(crate) fn make_file(&self, path: &str, content: &[u8], executable: bool) -> io::Result<()> {
+        let mode = if executable { 0o777 } else { 0o666 };
+        self.0.open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode))?.write_all(content)
+    }
+
+    pub(crate) fn make_link(&self, path: &str, target: &str) -> io::Result<()> {
+        self.0.symlink(target, path)
+    }
+}
+
+fn kind(file_type: FileType) -> NodeKind {
+    match file_type {
+        _ if file_type.is_file() => NodeKind::File,
+        _ if file_type.is_dir() => NodeKind::Dir,
+        _ if file_type.is_symlink() => NodeKind::Link,
+        _ => NodeKind::Special,
+    }
+}
+
+fn is_executable(metadata: &Metadata) -> bool {
+    metadata.mode() & 0o100 != 0
+}
+
+fn seen<T>(path: &str, look: impl FnOnce() -> io::Result<Result<T, Omission>>) -> Seen<T> {
+    use rustix::io::Errno;
+
+    look().or_else(|error| match (error.kind(), Errno::from_io_error(&error)) {
+        (ErrorKind::PermissionDenied, _) => Ok(Err(Omission::Unreadable)),
+        (_, Some(Errno::NAMETOOLONG)) => Ok(Err(Omission::TooDeep)),
+        (_, Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO)) => Ok(Err(Omission::Changed)),
+        _ => Err(HostError(format!("cannot read `{path}`: {error}"))),
+    })
+}
