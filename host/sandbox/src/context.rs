@@ -6,6 +6,7 @@ use wasmtime::component::ResourceTable;
 use crate::RunLimits;
 use crate::logs::Logs;
 use crate::meter::Meter;
+use crate::mounts::Files;
 use crate::wasi::Chance;
 
 pub(crate) struct Context {
@@ -13,6 +14,7 @@ pub(crate) struct Context {
     pub view: Option<View>,
     pub meter: Meter,
     pub handles: ResourceTable,
+    pub files: Files,
     pub logs: Logs,
     /// Virtual nanoseconds since the run began.
     pub elapsed: u64,
@@ -20,11 +22,11 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn new(limits: RunLimits, view: Option<View>) -> Self {
+    pub fn new(limits: RunLimits, view: Option<View>, files: Files) -> Self {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits.handles);
         let meter = Meter::new(limits, view.as_ref().map_or(0, View::size));
-        Self { view, meter, handles, logs: Logs::default(), elapsed: 0, chance: None }
+        Self { view, meter, handles, files, logs: Logs::default(), elapsed: 0, chance: None }
     }
 
     pub fn chance(&mut self) -> Result<&mut Chance, HostError> {

@@ -15,6 +15,7 @@ use crate::engines::BACKSTOP_TICKS;
 use crate::failure::{contained, explain, stop};
 use crate::limits::MAX_COPY_BYTES;
 use crate::link::link;
+use crate::mounts::{Files, Mounts};
 use crate::{Shared, answer, bindings, native};
 
 /// What every export returns: its answer, or the cause of a fault.
@@ -26,15 +27,21 @@ struct Prepared {
     describe: ComponentExportIndex,
     judge: ComponentExportIndex,
     check: ComponentExportIndex,
+    mounts: Arc<Mounts>,
+    /// Whether it can read files, and so earn more fuel as it runs.
+    uses_files: bool,
 }
 
 impl Prepared {
-    fn new(component: &Component) -> wasmtime::Result<Self> {
+    fn new(component: &Component, mounts: Mounts) -> wasmtime::Result<Self> {
+        let is_files = |(name, _): (&str, _)| name.starts_with("wasi:filesystem/");
         Ok(Self {
             instance: link(component)?,
             describe: export::<(), bindings::Manifest>(component, "describe")?,
             judge: export::<(u32,), bindings::Verdict>(component, "judge")?,
             check: export::<(u32,), bindings::Score>(component, "check")?,
+            mounts: Arc::new(mounts),
+            uses_files: component.component_type().imports(component.engine()).any(is_files),
         })
     }
 }
@@ -74,7 +81,8 @@ impl WasmGuest {
         let Shared { options, engines } = &*self.shared;
         let component =
             native::component(options, engines.engine(lane)?, self.digest, || self.blobs.get(self.digest))?;
-        let prepared = Prepared::new(&component).map_err(|error| LoadError::Refused(format!("{error:#}")))?;
+        let prepared = Prepared::new(&component, Mounts::standard(self.digest, self.blobs.clone()))
+            .map_err(|error| LoadError::Refused(format!("{error:#}")))?;
         Ok(self.prepared[lane].get_or_init(|| prepared))
     }
 
@@ -83,15 +91,16 @@ impl WasmGuest {
         export: fn(&Prepared) -> &ComponentExportIndex,
         params: P,
         view: Option<View>,
-        _workspace: Option<Arc<dyn Workspace>>,
+        workspace: Option<Arc<dyn Workspace>>,
         accept: fn(W) -> Result<T, Stop>,
     ) -> Result<Ran<T>, HostError> {
         let Shared { options, engines } = &*self.shared;
         let turn = engines.turn();
         contained(|| {
             let prepared = self.prepared(turn.lane).map_err(HostError::new)?;
-            let context = Context::new(options.limits.wasm, view);
-            engines.watch(turn.lane, context.meter.fuel())?;
+            let context =
+                Context::new(options.limits.wasm, view, Files::new(prepared.mounts.clone(), workspace));
+            engines.watch(turn.lane, if prepared.uses_files { u64::MAX } else { context.meter.fuel() })?;
             let mut store = limited_store(prepared, context).map_err(HostError::new)?;
             let returned = prepared.instance.instantiate(&mut store).and_then(|instance| {
                 instance
@@ -122,14 +131,14 @@ fn limited_store(prepared: &Prepared, context: Context) -> wasmtime::Result<Stor
 fn finish<T>(store: Store<Context>, ended: wasmtime::Result<Result<T, Stop>>) -> Result<Ran<T>, HostError> {
     // The count of fuel is stale after a trap, so a trap is charged all of it.
     let fuel_left = if ended.is_ok() { store.get_fuel().map_err(HostError::new)? } else { 0 };
-    let Context { meter, logs, .. } = store.into_data();
+    let Context { meter, files, logs, .. } = store.into_data();
     let mut logs = logs.into_text();
     let answer = ended.or_else(|error| explain(&error, &logs).map(Err))?;
     if matches!(&answer, Err(Stop::Fault(fault)) if fault.kind == FaultKind::Stack) {
         // How far it got depends on the machine.
         logs.clear();
     }
-    Ok(Ran { answer, logs, fuel: meter.fuel() - fuel_left, read_workspace: false })
+    Ok(Ran { answer, logs, fuel: meter.fuel() - fuel_left, read_workspace: files.read_workspace() })
 }
 
 impl Guest for WasmGuest {

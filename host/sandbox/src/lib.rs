@@ -15,12 +15,14 @@ mod limits;
 mod link;
 mod logs;
 mod meter;
+mod mounts;
 mod native;
 mod wasi;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use sprag_files::overlay::Quota;
 use sprag_model::{Blobs, Digest, Guest, Hasher, HostError, LoadError, Loader, Runtime};
 
 pub use crate::compile::{COMPILE_COMMAND, compile_child};

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Quota;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// For a module that is a component of its own.
@@ -35,6 +37,8 @@ pub struct RunLimits {
     pub host_work: Allowance,
     /// Open files, streams and timers. Default: 1,024.
     pub handles: usize,
+    /// What it may write to its files. Default: 32 MiB, in 10,000 files and folders, 128 deep.
+    pub files: Quota,
     /// How long the guest may sleep, on its virtual clock. Default: 30 days.
     pub virtual_time: Duration,
     /// The middle of longer logs is dropped, which is no fault. Default: 64 KiB.
@@ -60,6 +64,7 @@ impl Default for Limits {
                 memory: Allowance { base: 64 << 20, per_byte: 100 },
                 host_work: Allowance { base: 64 << 20, per_byte: 1_024 },
                 handles: 1_024,
+                files: Quota::default(),
                 virtual_time: Duration::from_hours(30 * 24),
                 log_bytes: 64 << 10,
             },

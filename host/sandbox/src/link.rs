@@ -67,8 +67,16 @@ impl Import<'_, '_> {
         R: ComponentNamedList + Lower + 'static,
     {
         self.linker.func_wrap(self.name, move |mut store, params| {
-            store.data_mut().meter.charge(CALL_PRICE)?;
-            serve(store.data_mut(), params)
+            let context = store.data_mut();
+            context.meter.charge(CALL_PRICE)?;
+            let granted = context.meter.fuel();
+            let results = serve(context, params)?;
+            // A file that the guest has just read is more input, and earns it more fuel.
+            let earned = context.meter.fuel() - granted;
+            if earned > 0 {
+                store.set_fuel(store.get_fuel()?.saturating_add(earned))?;
+            }
+            Ok(results)
         })
     }
 

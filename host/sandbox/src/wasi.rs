@@ -6,6 +6,8 @@
 mod chance;
 mod cli;
 mod clocks;
+mod files;
+mod filesystem;
 mod sockets;
 mod streams;
 
@@ -18,6 +20,7 @@ pub(crate) fn define(import: Import) -> Result<()> {
     match import.interface.split_once('/').unwrap_or_default() {
         ("wasi:cli", _) => cli::define(import),
         ("wasi:clocks", _) | ("wasi:io", "poll") => clocks::define(import),
+        ("wasi:filesystem", _) => filesystem::define(import),
         ("wasi:io", _) => streams::define(import),
         ("wasi:random", _) => chance::define(import),
         ("wasi:sockets", _) => sockets::define(import),

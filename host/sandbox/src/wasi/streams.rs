@@ -1,23 +1,29 @@
 //! Streams. Each is always ready, so the blocking and non-blocking forms are the same.
 
+use sprag_files::overlay::NodeId;
 use wasmtime::Result;
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::IoError;
+use wasmtime_wasi::p2::bindings::sync::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::bindings::sync::io::streams::StreamError;
 
 use super::clocks::Pollable;
+use super::files::{self, CHUNK_BYTES, with_files};
 use crate::context::Context;
 use crate::link::Import;
 
-/// The most that one read gives, and that one write is asked to keep to.
-pub(super) const CHUNK_BYTES: u64 = 1 << 20;
-
 pub(super) enum Input {
     Empty,
+    File { file: NodeId, offset: u64 },
 }
 
 pub(super) enum Output {
     Logs,
+    /// With no offset, it appends.
+    File {
+        file: NodeId,
+        offset: Option<u64>,
+    },
 }
 
 type Streamed<T> = Result<Result<T, StreamError>>;
@@ -64,16 +70,35 @@ fn subscribe<T>(context: &mut Context, _: (Resource<T>,)) -> Result<Resource<Pol
     Ok(context.handles.push(Pollable(0))?)
 }
 
-fn read(context: &mut Context, (this, _length): (Resource<Input>, u64)) -> Streamed<Vec<u8>> {
-    match context.handles.get(&this)? {
-        Input::Empty => Ok(Err(StreamError::Closed)),
+fn read(context: &mut Context, (this, length): (Resource<Input>, u64)) -> Streamed<Vec<u8>> {
+    let Input::File { file, offset } = *context.handles.get(&this)? else {
+        return Ok(Err(StreamError::Closed));
+    };
+    match files::read(context, file, offset, length)? {
+        Ok(bytes) if bytes.is_empty() && length > 0 => Ok(Err(StreamError::Closed)),
+        Ok(bytes) => {
+            *context.handles.get_mut(&this)? = Input::File { file, offset: offset + bytes.len() as u64 };
+            Ok(Ok(bytes))
+        }
+        Err(code) => failed(context, code),
     }
 }
 
 fn write(context: &mut Context, (this, bytes): (Resource<Output>, Vec<u8>)) -> Streamed<()> {
     context.meter.charge(bytes.len())?;
-    match context.handles.get(&this)? {
-        Output::Logs => context.logs.write(&bytes, context.meter.limits.log_bytes),
-    }
-    Ok(Ok(()))
+    let Output::File { file, offset } = *context.handles.get(&this)? else {
+        context.logs.write(&bytes, context.meter.limits.log_bytes);
+        return Ok(Ok(()));
+    };
+    let written = with_files(context, |files| {
+        let start = offset.map_or_else(|| files.size(file), Ok)?;
+        files.write(file, start, &bytes)
+    })?;
+    *context.handles.get_mut(&this)? =
+        Output::File { file, offset: offset.map(|at| at.saturating_add(bytes.len() as u64)) };
+    written.map_or_else(|code| failed(context, code), |()| Ok(Ok(())))
+}
+
+fn failed<T>(context: &mut Context, code: ErrorCode) -> Streamed<T> {
+    Ok(Err(StreamError::LastOperationFailed(context.handles.push(IoError::new(code))?)))
 }
