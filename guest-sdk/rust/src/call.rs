@@ -1,12 +1,15 @@
 //! One tool call.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::path::Paths;
 use crate::source::CallSource;
+use crate::{Command, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -22,11 +25,13 @@ pub struct Call {
     pub(crate) source: CallSource,
     pub(crate) status: Status,
     input: OnceCell<Value>,
+    commands: OnceCell<Vec<Command>>,
+    paths: OnceCell<Paths>,
 }
 
 impl Call {
     pub(crate) fn from_source(source: CallSource, status: Status) -> Self {
-        Self { source, status, input: OnceCell::new() }
+        Self { source, status, input: OnceCell::new(), commands: OnceCell::new(), paths: OnceCell::new() }
     }
 
     pub fn tool(&self) -> &str {
@@ -41,6 +46,44 @@ impl Call {
     /// The arguments as a type of your own, which is several times faster than [`input`](Self::input).
     pub fn input_as<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
         serde_json::from_str(self.source.input())
+    }
+
+    /// Every program that a shell call may run, in order, whichever host's shell tool it uses.
+    pub fn commands(&self) -> &[Command] {
+        self.commands
+            .get_or_init(|| serde_json::from_str(&self.source.commands()).expect("the host sends commands"))
+    }
+
+    /// The commands whose output reaches `command`, directly or through others, nearest first.
+    pub fn feeding(&self, command: &Command) -> Vec<&Command> {
+        let mut wanted: BTreeSet<usize> = command.fed_by().iter().copied().collect();
+        let mut found = Vec::new();
+        while let Some(index) = wanted.pop_last() {
+            let feeder = &self.commands()[index];
+            wanted.extend(feeder.fed_by());
+            found.push(feeder);
+        }
+        found
+    }
+
+    /// The paths that a file tool, a redirection or a well-known program reads.
+    pub fn reads(&self) -> &[Path] {
+        &self.paths().reads
+    }
+
+    /// The paths that a file tool, a redirection or a well-known program writes or deletes.
+    pub fn writes(&self) -> &[Path] {
+        &self.paths().writes
+    }
+
+    /// Whether the shell text hides which programs run, as `eval "$x"` does. The commands and paths are
+    /// then only those that could still be told.
+    pub fn opaque(&self) -> bool {
+        self.source.opaque()
+    }
+
+    fn paths(&self) -> &Paths {
+        self.paths.get_or_init(|| serde_json::from_str(&self.source.paths()).expect("the host sends paths"))
     }
 
     /// The text of the result. None if the call was denied or has no result yet.

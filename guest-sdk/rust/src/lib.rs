@@ -23,16 +23,20 @@
 
 mod answer;
 mod call;
+mod command;
 #[doc(hidden)]
 pub mod export;
 mod history;
+mod path;
 #[cfg_attr(target_family = "wasm", path = "source/host.rs")]
 #[cfg_attr(not(target_family = "wasm"), path = "source/native.rs")]
 mod source;
 
 pub use answer::{Score, Verdict};
 pub use call::Call;
+pub use command::{Command, Names};
 pub use history::{Calls, Episode, History, Message, Role};
+pub use path::{Location, Path};
 /// Regular expressions. This is `regex-lite`, which compiles a pattern fast enough to do so in
 /// every judgement.
 pub use regex_lite as regex;

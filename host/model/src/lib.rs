@@ -2,6 +2,7 @@
 
 mod artifact;
 mod digest;
+mod effects;
 mod episode;
 mod guest;
 mod module;
@@ -24,6 +25,8 @@ pub use module::{Kind, Manifest, Module, NameError, check_name};
 pub use packed::{Entry, PackError, Packed, Packer, Span};
 pub use recording::{Prose, RecordedCall, Recording};
 pub use score::{Fraction, Score};
+pub use sprag_shell as shell;
+pub use sprag_shell::Effects;
 pub use verdict::{Block, Level, MAX_REASON_CHARS, Verdict};
 pub use view::{Blocked, SeenCall, SeenMessage, Status, View};
 pub use workspace::*;

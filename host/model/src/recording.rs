@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
+use crate::effects::Analyses;
 use crate::{
     Blobs, Call, CallResult, Context, Digest, Entry, Episode, Event, Hint, HostError, Level, Message, Packed,
     Span,
@@ -52,6 +53,7 @@ pub struct Recording {
     prose: Prose,
     fetched_prose: OnceLock<Bytes>,
     by_tool: OnceLock<Vec<(u32, u32)>>,
+    pub(crate) analyses: Analyses,
 }
 
 fn damaged() -> HostError {
@@ -72,6 +74,7 @@ impl Recording {
             prose,
             fetched_prose: OnceLock::new(),
             by_tool: OnceLock::new(),
+            analyses: Analyses::default(),
         };
         while !index.is_empty() {
             let (entry, rest) = postcard::take_from_bytes(index).map_err(|_| damaged())?;
@@ -127,7 +130,7 @@ impl Recording {
     /// # Panics
     /// If `index` is not below [`calls`](Self::calls).
     pub fn call(&self, index: u32) -> RecordedCall<'_> {
-        RecordedCall { recording: self, slot: &self.slots[index as usize] }
+        RecordedCall { recording: self, index, slot: &self.slots[index as usize] }
     }
 
     /// The absolute path of the workspace, as the agent saw it.
@@ -213,7 +216,8 @@ fn read(heap: &[u8], span: Span) -> Result<&str, HostError> {
 /// A call as it was recorded, whatever a guest may see of it.
 #[derive(Clone, Copy)]
 pub struct RecordedCall<'a> {
-    recording: &'a Recording,
+    pub(crate) recording: &'a Recording,
+    pub(crate) index: u32,
     slot: &'a Slot,
 }
 

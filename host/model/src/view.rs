@@ -55,6 +55,21 @@ impl<'a> SeenCall<'a> {
         self.call.input()
     }
 
+    /// The shell commands that the call runs, as JSON.
+    pub fn commands_json(self) -> Result<&'a str, HostError> {
+        self.call.commands_json()
+    }
+
+    /// The paths that the call reads and writes, as JSON.
+    pub fn paths_json(self) -> Result<&'a str, HostError> {
+        self.call.paths_json()
+    }
+
+    /// Whether the call's shell text hides which programs run.
+    pub fn opaque(self) -> Result<bool, HostError> {
+        Ok(self.call.effects()?.opaque())
+    }
+
     pub fn output(self) -> Result<Option<&'a str>, HostError> {
         match self.status {
             Status::Succeeded | Status::Failed => self.call.output(),

@@ -92,6 +92,18 @@ impl CallSource {
         self.input.get_or_init(|| host::input(self.number))
     }
 
+    pub fn commands(&self) -> String {
+        host::commands(self.number)
+    }
+
+    pub fn paths(&self) -> String {
+        host::paths(self.number)
+    }
+
+    pub fn opaque(&self) -> bool {
+        host::opaque(self.number)
+    }
+
     pub fn output(&self) -> Option<&str> {
         self.output.get_or_init(|| host::output(self.number)).as_deref()
     }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use sprag_shell::{Effects, Place, analyse};
 
 use crate::call::Status;
 use crate::regex::{Regex, escape};
@@ -12,7 +13,24 @@ use crate::{Call, Episode, History, Message, Role};
 impl Call {
     /// A call that has no result yet.
     pub fn new(tool: &str, input: Value) -> Self {
-        let source = CallSource { tool: tool.to_owned(), input: input.to_string(), output: None };
+        Self::placed(tool, &input, Place::default())
+    }
+
+    /// A call of the tool `Bash`.
+    pub fn shell(command: &str) -> Self {
+        Self::new("Bash", json!({ "command": command }))
+    }
+
+    /// The same call, made in a workspace whose absolute path is `root`.
+    #[must_use]
+    pub fn in_workspace(self, root: &str) -> Self {
+        let place = Place { root: Some(root), ..Place::default() };
+        Self::placed(self.tool(), self.input(), place).ending(self.status, self.output())
+    }
+
+    fn placed(tool: &str, input: &Value, place: Place) -> Self {
+        let effects = analyse(tool, input, place);
+        let source = CallSource { tool: tool.to_owned(), input: input.to_string(), output: None, effects };
         Self::from_source(source, Status::Unanswered)
     }
 
@@ -82,6 +100,7 @@ pub(crate) struct CallSource {
     tool: String,
     input: String,
     output: Option<String>,
+    effects: Effects,
 }
 
 impl CallSource {
@@ -91,6 +110,18 @@ impl CallSource {
 
     pub fn input(&self) -> &str {
         &self.input
+    }
+
+    pub fn commands(&self) -> String {
+        self.effects.commands_json()
+    }
+
+    pub fn paths(&self) -> String {
+        self.effects.paths_json()
+    }
+
+    pub fn opaque(&self) -> bool {
+        self.effects.opaque()
     }
 
     pub fn output(&self) -> Option<&str> {

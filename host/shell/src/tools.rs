@@ -1,0 +1,224 @@
+//! Each host's shell and file tools, and where their inputs keep the command or the path.
+
+use serde_json::Value;
+
+use crate::effects::Access;
+use crate::place::{Locator, portable};
+use crate::walk::{self, Source};
+use crate::word::{UNKNOWN, Word};
+use crate::{Effects, Opacity, Place, patch};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    Shell,
+    /// Types into a terminal.
+    Keys,
+    PowerShell,
+    Patch,
+    /// Views or edits, as its `command` says.
+    Editor,
+    Read,
+    List,
+    Search,
+    Write,
+    Delete,
+    Move,
+}
+
+const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "keystrokes", "chars", "input", "patch"];
+const DIRECTORY_KEYS: &[&str] = &["workdir", "working_directory", "dir_path", "directory", "cwd"];
+const PATH_KEYS: &[&str] = &[
+    "file_path",
+    "path",
+    "paths",
+    "filePath",
+    "absolute_path",
+    "notebook_path",
+    "target_file",
+    "target_directory",
+    "dir_path",
+];
+
+fn named(name: &str) -> Option<Tool> {
+    Some(match name {
+        "bash"
+        | "shell"
+        | "terminal"
+        | "monitor"
+        | "run_shell_command"
+        | "exec_command"
+        | "shell_command"
+        | "local_shell"
+        | "container.exec"
+        | "execute_bash"
+        | "execute_command"
+        | "run_command"
+        | "run_terminal_cmd"
+        | "run_terminal_command" => Tool::Shell,
+        "bash_command" | "bash_session" | "write_stdin" => Tool::Keys,
+        "powershell" => Tool::PowerShell,
+        "apply_patch" | "applypatch" => Tool::Patch,
+        "str_replace_editor" | "str_replace_based_edit_tool" | "text_editor" | "file_editor" => Tool::Editor,
+        "read"
+        | "notebookread"
+        | "read_file"
+        | "read_text_file"
+        | "read_media_file"
+        | "read_multiple_files"
+        | "read_many_files"
+        | "get_file_info"
+        | "view_image" => Tool::Read,
+        "ls"
+        | "glob"
+        | "list_dir"
+        | "list_directory"
+        | "list_directory_with_sizes"
+        | "directory_tree"
+        | "search_files" => Tool::List,
+        "grep" | "grep_files" | "grep_search" | "search_file_content" => Tool::Search,
+        "write" | "edit" | "multiedit" | "notebookedit" | "write_file" | "edit_file" | "replace"
+        | "strreplace" | "search_replace" | "create_directory" => Tool::Write,
+        "delete" | "delete_file" => Tool::Delete,
+        "move_file" => Tool::Move,
+        _ => return None,
+    })
+}
+
+/// An MCP tool is known by its own name, without the server's.
+fn recognise(tool: &str) -> Option<Tool> {
+    let tool = tool.to_ascii_lowercase();
+    if let Some((_, own)) = tool.rsplit_once("__").or_else(|| tool.split_once(':')) {
+        return named(own);
+    }
+    // In `mcp_<server>_<tool>` both may hold `_`, so only a name of several words is looked for.
+    let Some(rest) = tool.strip_prefix("mcp_") else { return named(&tool) };
+    rest.match_indices('_').map(|(at, _)| &rest[at + 1..]).filter(|own| own.contains('_')).find_map(named)
+}
+
+/// Whether a call of `tool` can have any effects.
+pub fn is_known(tool: &str) -> bool {
+    recognise(tool).is_some()
+}
+
+/// Whether a call of `tool` can run commands.
+pub fn is_shell(tool: &str) -> bool {
+    matches!(recognise(tool), Some(Tool::Shell | Tool::Keys | Tool::PowerShell))
+}
+
+/// What a call runs, reads and writes. A tool that is not known has no effects.
+pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
+    let mut effects = Effects { locator: Locator::new(place), ..Effects::default() };
+    let Some(tool) = recognise(tool) else { return effects };
+    let directory = effects.locator.directory(place.cwd);
+    // The Responses API nests a shell call's fields.
+    let input = if input["action"].is_object() { &input["action"] } else { input };
+    let mut files = Files { effects: &mut effects, directory: &directory, input };
+    match tool {
+        Tool::Shell | Tool::Keys => return shell(effects, tool, input, &directory),
+        Tool::PowerShell => effects.hide(Opacity::Hidden),
+        Tool::Patch => files.patch(),
+        Tool::Editor if input["command"] == "view" => files.required(PATH_KEYS, Access::Read, false),
+        Tool::Read if input["include"].is_array() => files.required(&["include"], Access::Read, true),
+        Tool::Read => files.required(PATH_KEYS, Access::Read, false),
+        Tool::List | Tool::Search => {
+            if !files.given(PATH_KEYS, Access::Read, tool == Tool::Search) {
+                files.note(&Word::new("."), Access::Read, tool == Tool::Search);
+            }
+        }
+        Tool::Write | Tool::Editor => files.required(PATH_KEYS, Access::Write, false),
+        Tool::Delete => files.required(PATH_KEYS, Access::Delete, false),
+        Tool::Move => {
+            files.required(&["source"], Access::Read, true);
+            files.required(&["source"], Access::Delete, true);
+            files.required(&["destination"], Access::Replace, true);
+        }
+    }
+    effects
+}
+
+/// The values that may hold a command or a patch, each with its key. The input itself may be one.
+fn scripts(input: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let fields = COMMAND_KEYS.iter().map(|&key| (key, &input[key]));
+    fields.chain([("", input)]).filter(|(_, value)| !value.is_null() && !value.is_object())
+}
+
+fn shell(mut effects: Effects, tool: Tool, input: &Value, directory: &Word) -> Effects {
+    let directory =
+        match DIRECTORY_KEYS.iter().find_map(|&key| input[key].as_str().filter(|dir| !dir.is_empty())) {
+            Some(own) => directory.join(&Word::new(portable(own))),
+            None => directory.clone(),
+        };
+    let mut sources = Vec::new();
+    for (key, value) in scripts(input) {
+        let words: Option<Vec<_>> =
+            value.as_array().and_then(|words| words.iter().map(Value::as_str).collect());
+        match (value.as_str(), words) {
+            (Some(text), _) => sources.push(Source::Text(text)),
+            (_, Some(texts)) if key == "commands" => sources.extend(texts.into_iter().map(Source::Text)),
+            (_, Some(words)) => sources.push(Source::Words(words)),
+            _ => effects.hide(Opacity::Syntax),
+        }
+    }
+    // Keys such as backspace and tab change the line before the shell reads it.
+    let edits = |c: char| c.is_control() && !matches!(c, '\n' | '\u{3}' | '\u{4}');
+    let edited = |source: &Source| matches!(source, Source::Text(keys) if keys.contains(edits));
+    let foreign = |shell: &str| walk::is_foreign_shell(Word::new(portable(shell)).name());
+    if (tool == Tool::Keys && sources.iter().any(edited)) || input["shell"].as_str().is_some_and(foreign) {
+        effects.hide(Opacity::Hidden);
+    }
+    if sources.is_empty() && tool == Tool::Shell && input["restart"] != true {
+        effects.hide(Opacity::Syntax);
+    }
+    walk::run(effects, directory, &sources)
+}
+
+struct Files<'a> {
+    effects: &'a mut Effects,
+    directory: &'a Word,
+    input: &'a Value,
+}
+
+impl Files<'_> {
+    fn note(&mut self, path: &Word, access: Access, recursive: bool) {
+        self.effects.note(&self.directory.join(path), access, recursive, None);
+    }
+
+    /// Notes the paths under `keys`, and says whether there were any.
+    fn given(&mut self, keys: &[&str], access: Access, recursive: bool) -> bool {
+        let mut any = false;
+        for &key in keys {
+            let value = &self.input[key];
+            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            for text in values.iter().filter_map(Value::as_str) {
+                let glob = value.is_array() && text.contains('*');
+                self.note(&Word { glob, ..Word::new(portable(text)) }, access, recursive);
+                any = true;
+            }
+        }
+        any
+    }
+
+    fn required(&mut self, keys: &[&str], access: Access, recursive: bool) {
+        if !self.given(keys, access, recursive) {
+            self.note(&Word::unknown(UNKNOWN), access, recursive);
+        }
+    }
+
+    fn patch(&mut self) {
+        let operation = &self.input["operation"];
+        let texts = scripts(self.input).filter_map(|(_, value)| value.as_str().or_else(|| value[1].as_str()));
+        let mut paths: Vec<_> = texts.flat_map(patch::paths).collect();
+        if let Some(path) = operation["path"].as_str() {
+            paths.push((
+                path,
+                if operation["type"] == "delete_file" { Access::Delete } else { Access::Write },
+            ));
+        }
+        if paths.is_empty() {
+            self.required(PATH_KEYS, Access::Write, false);
+        }
+        for (path, access) in paths {
+            self.note(&Word::new(portable(path)), access, false);
+        }
+    }
+}
