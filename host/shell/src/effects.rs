@@ -123,7 +123,7 @@ impl Effects {
     pub fn mentions(&self, target: &str) -> Touch {
         let mut paths = Vec::new();
         for command in &self.commands {
-            let doubtful = |text: &str| Word { glob: true, ..Word::unknown("") }.with(text);
+            let doubtful = |text: &str| Word { glob: true, ..Word::hidden() }.with(text);
             let directory = self.locator.directory(None).join(&doubtful(&command.directory));
             let values = command.values.iter().map(|(_, value)| value.as_str());
             for text in command.operands().chain(values) {
@@ -145,15 +145,16 @@ impl Effects {
         self.opacity.get_or_insert(cause);
     }
 
-    /// Notes that `path`, which is already joined to its directory, is used.
-    pub(crate) fn note(&mut self, path: &Word, access: Access, recursive: bool, command: Option<u32>) {
-        let deletes = access == Access::Delete;
-        let located = self.locator.locate(path, matches!(access, Access::Read | Access::Write));
-        if is_stream(&located.full) && matches!(access, Access::Read | Access::Write) {
-            return;
+    /// Notes that `path`, which is already joined to its directory, is used. A stream is left out.
+    pub(crate) fn note(&mut self, path: &Word, access: Access, recursive: bool) -> Option<&mut Path> {
+        let follows = matches!(access, Access::Read | Access::Write);
+        let located = self.locator.locate(path, follows);
+        if follows && is_stream(&located.full) {
+            return None;
         }
         let list = if access == Access::Read { &mut self.reads } else { &mut self.writes };
-        list.push(Path { recursive, deletes, command, ..located });
+        list.push(Path { recursive, deletes: access == Access::Delete, ..located });
+        list.last_mut()
     }
 }
 

@@ -3,10 +3,14 @@
 //! Work is bounded by counting, never by a clock, so every machine gives the same answer. What the
 //! text does not say, or what lies past a limit, is reported as unknown and never left out.
 
+mod budget;
 mod effects;
+mod options;
 mod patch;
 mod path;
 mod place;
+mod programs;
+mod syntax;
 mod tools;
 mod walk;
 mod word;

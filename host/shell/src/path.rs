@@ -51,6 +51,12 @@ pub struct Path {
     /// The absolute path whose links decide where this one leads.
     #[serde(skip)]
     pub(crate) lead: Option<String>,
+    /// Only some of what lies below it is meant, as when an archive is unpacked there.
+    #[serde(skip)]
+    pub(crate) sparse: bool,
+    /// The entry that is meant instead if it is a folder, as for the last operand of `cp`.
+    #[serde(skip)]
+    pub(crate) entry: Option<String>,
 }
 
 impl Path {
@@ -60,9 +66,10 @@ impl Path {
         if self.unknown || anchor(&self.full) != anchor(target) {
             return Touch::Maybe;
         }
-        let mut own = components(&self.full);
+        let mut own = components(&self.full).chain(self.entry.as_deref().filter(|_| target != self.full));
         for (depth, name) in components(target).enumerate() {
             match own.next() {
+                None if self.sparse => return Touch::Maybe,
                 None if self.recursive => return Touch::Yes,
                 None => return Touch::No,
                 Some("**") if self.glob => {
@@ -71,6 +78,9 @@ impl Path {
                     return if own.last().is_none_or(fits) { Touch::Yes } else { Touch::Maybe };
                 }
                 Some(part) if part == name || (self.glob && fits(part, name, false)) => {}
+                Some(part) if self.entry.as_deref() == Some(part) && fits(part, name, false) => {
+                    return Touch::Maybe;
+                }
                 Some(_) => return Touch::No,
             }
         }

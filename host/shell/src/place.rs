@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::path::components;
-use crate::word::{UNKNOWN, Word};
+use crate::word::Word;
 use crate::{Location, Path};
 
 /// The key in [`Place::resolved`] whose value is the user's home folder.
@@ -61,7 +61,7 @@ impl Locator {
     /// `path` is already joined to its directory. Unless `follow`, a link at its end is itself meant.
     pub fn locate(&self, path: &Word, follow: bool) -> Path {
         if path.text.len() > MAX_PATH {
-            return self.locate(&Word::unknown(UNKNOWN), follow);
+            return self.locate(&Word::hidden(), follow);
         }
         let written = self.written(path);
         let open = |c| (path.unknown && c == '$') || (path.glob && matches!(c, '*' | '?' | '['));
@@ -101,7 +101,8 @@ impl Locator {
     fn written(&self, path: &Word) -> String {
         match (below(&path.text, HOME), &self.home) {
             (Some(rest), Some(home)) => tidy(&format!("{home}/{rest}")),
-            _ => tidy(&path.text),
+            // `~+` is the root, where its path is not known.
+            _ => tidy(below(&path.text, "~+").unwrap_or(&path.text)),
         }
     }
 

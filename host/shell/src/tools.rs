@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::effects::Access;
 use crate::place::{Locator, portable};
+use crate::programs::{self, Kind};
 use crate::walk::{self, Source};
-use crate::word::{UNKNOWN, Word};
+use crate::word::Word;
 use crate::{Effects, Opacity, Place, patch};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,7 +163,8 @@ fn shell(mut effects: Effects, tool: Tool, input: &Value, directory: &Word) -> E
     // Keys such as backspace and tab change the line before the shell reads it.
     let edits = |c: char| c.is_control() && !matches!(c, '\n' | '\u{3}' | '\u{4}');
     let edited = |source: &Source| matches!(source, Source::Text(keys) if keys.contains(edits));
-    let foreign = |shell: &str| walk::is_foreign_shell(Word::new(portable(shell)).name());
+    let foreign =
+        |shell: &str| programs::lookup(Word::new(portable(shell)).program()).0 == Kind::ForeignShell;
     if (tool == Tool::Keys && sources.iter().any(edited)) || input["shell"].as_str().is_some_and(foreign) {
         effects.hide(Opacity::Hidden);
     }
@@ -180,7 +182,7 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn note(&mut self, path: &Word, access: Access, recursive: bool) {
-        self.effects.note(&self.directory.join(path), access, recursive, None);
+        self.effects.note(&self.directory.join(path), access, recursive);
     }
 
     /// Notes the paths under `keys`, and says whether there were any.
@@ -200,7 +202,7 @@ impl Files<'_> {
 
     fn required(&mut self, keys: &[&str], access: Access, recursive: bool) {
         if !self.given(keys, access, recursive) {
-            self.note(&Word::unknown(UNKNOWN), access, recursive);
+            self.note(&Word::hidden(), access, recursive);
         }
     }
 

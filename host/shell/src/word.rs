@@ -1,7 +1,7 @@
 //! A word after expansion, with what is known of it.
 
 /// Stands for text that only running the command would give.
-pub const UNKNOWN: &str = "$…";
+const UNKNOWN: &str = "$…";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
@@ -19,8 +19,18 @@ impl Word {
         Self { text: text.into(), ..Self::default() }
     }
 
-    pub fn unknown(text: impl Into<String>) -> Self {
-        Self { unknown: true, ..Self::new(text) }
+    pub fn hidden() -> Self {
+        Self { unknown: true, ..Self::new(UNKNOWN) }
+    }
+
+    /// The unknown value of a variable.
+    pub fn variable(name: &str) -> Self {
+        Self { unknown: true, ..Self::new(["$", name].concat()) }
+    }
+
+    /// Its parts between blanks, as an unquoted expansion gives them.
+    pub fn fields(&self) -> Vec<Self> {
+        self.text.split_ascii_whitespace().map(|field| self.with(field)).collect()
     }
 
     /// A part or a variation of this word.
@@ -32,6 +42,12 @@ impl Word {
             from: self.from.clone(),
             text,
         }
+    }
+
+    pub fn with_suffix(mut self, suffix: &str) -> Self {
+        self.text.push_str(suffix);
+        self.glob |= suffix.contains(['*', '?', '[']);
+        self
     }
 
     pub fn append(&mut self, other: &Self) {
@@ -55,15 +71,19 @@ impl Word {
         self.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
 
+    /// The name of the program at this path.
+    pub fn program(&self) -> &str {
+        self.name().trim_end_matches(".exe")
+    }
+
     /// The path `other`, seen from this directory.
     pub fn join(&self, other: &Self) -> Self {
         let stands_alone =
             other.text.starts_with(['/', '~']) || (other.unknown && other.text.starts_with('$'));
-        let text = if stands_alone || self.text == "." {
-            return Self { from: Vec::new(), ..other.with(other.text.as_str()) };
-        } else {
-            [self.text.trim_end_matches('/'), "/", &other.text].concat()
-        };
+        if stands_alone || self.text == "." {
+            return Self { text: other.text.clone(), from: Vec::new(), ..*other };
+        }
+        let text = [self.text.trim_end_matches('/'), "/", &other.text].concat();
         Self { text, unknown: self.unknown || other.unknown, glob: self.glob || other.glob, from: Vec::new() }
     }
 }
