@@ -15,4 +15,5 @@ mod summary;
 pub use formats::Format;
 pub use read::read_episodes;
 pub use source::{Source, discover};
+pub use sprag_redact as redact;
 pub use summary::{DiscoverError, ImportError, Reason, Skipped, Summary};

@@ -1,0 +1,136 @@
+//! Replaces secrets by placeholders, before anything is stored or hashed.
+//!
+//! A placeholder is `REDACTED_` and 16 hexadecimal digits of a keyed hash of the secret. It needs no quoting
+//! in a shell, a URL or JSON. What is replaced in text always lies within one shell word, so redaction cannot
+//! hide a command from a rule.
+//!
+//! A hook redacts one call in a fresh process, so nothing is built at run time: the search tables are
+//! constants, and each kind of secret has a small matcher that runs only where its first letters occur.
+
+mod named;
+mod pem;
+mod scan;
+mod tokens;
+mod words;
+
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::Value;
+use sha2::Sha256;
+use sprag_model::{Context, Episode, Event};
+
+/// How every placeholder starts.
+pub const PLACEHOLDER_PREFIX: &str = "REDACTED_";
+
+pub struct Redactor {
+    keyed: Hmac<Sha256>,
+    replaced: AtomicU64,
+}
+
+impl Redactor {
+    /// Equal secrets get equal placeholders under one `key`. Without the key, a guess cannot be tested.
+    pub fn new(key: &[u8; 32]) -> Self {
+        let keyed = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
+        Self { keyed, replaced: AtomicU64::new(0) }
+    }
+
+    /// How many placeholders it has written so far.
+    pub fn replaced(&self) -> u64 {
+        self.replaced.load(Ordering::Relaxed)
+    }
+
+    /// Borrows `text` if it holds no secret.
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        // Stopping only when nothing is found makes redaction idempotent, however the matchers interact.
+        while let secrets @ [_, ..] = &scan::secrets(&text)[..] {
+            text = self.replace(&text, secrets).into();
+        }
+        text
+    }
+
+    /// Redacts every string, and takes a field's name, or the option before an argument, as a sign.
+    pub fn value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.string(text),
+            Value::Array(items) => {
+                for index in 0..items.len() {
+                    match &mut items[..=index] {
+                        [.., Value::String(option), item] if option.starts_with("--") => {
+                            self.field(option, item)
+                        }
+                        _ => self.value(&mut items[index]),
+                    }
+                }
+            }
+            Value::Object(fields) => {
+                if fields.keys().any(|key| !scan::secrets(key).is_empty()) {
+                    let taken = std::mem::take(fields).into_iter();
+                    *fields = taken.map(|(key, value)| (self.text(&key).into_owned(), value)).collect();
+                }
+                fields.iter_mut().for_each(|(key, value)| self.field(key, value));
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    /// Redacts all but tool names, call ids and the path of the workspace to snapshot.
+    pub fn episode(&self, episode: &mut Episode) {
+        let heading = [Some(&mut episode.name), episode.task.as_mut(), episode.root.as_mut()];
+        heading.into_iter().flatten().for_each(|text| self.string(text));
+        self.value(&mut episode.reference);
+        episode.events.iter_mut().for_each(|event| self.event(event));
+    }
+
+    /// An event is redacted without regard to the others, so a hook and an import agree on it.
+    pub fn event(&self, event: &mut Event) {
+        match event {
+            Event::System(message) | Event::User(message) | Event::Assistant(message) => {
+                self.string(&mut message.text);
+            }
+            Event::Result(result) => self.string(&mut result.output),
+            Event::Call(call) => {
+                self.value(&mut call.input);
+                let Context { cwd, resolved, blocked, files: _ } = &mut call.context;
+                let reason = blocked.as_mut().map(|block| &mut block.reason);
+                cwd.iter_mut().chain(reason).for_each(|text| self.string(text));
+                let paths = resolved.iter().map(|(from, to)| (self.text(from).into(), self.text(to).into()));
+                *resolved = paths.collect();
+            }
+        }
+    }
+
+    fn string(&self, text: &mut String) {
+        if let Cow::Owned(redacted) = self.text(text) {
+            *text = redacted;
+        }
+    }
+
+    fn field(&self, name: &str, value: &mut Value) {
+        let Value::String(text) = value else { return self.value(value) };
+        if let Some(secret) = named::field(name, text).filter(|_| !text.contains(PLACEHOLDER_PREFIX)) {
+            *text = self.replace(text, &[secret]);
+        }
+        self.string(text);
+    }
+
+    /// `secrets` are in order and do not overlap.
+    fn replace(&self, text: &str, secrets: &[Range<usize>]) -> String {
+        let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
+        for secret in secrets {
+            // Some writers of JSON escape slashes; it is the same secret.
+            let hash = self.keyed.clone().chain_update(text[secret.clone()].replace("\\/", "/"));
+            let digits = hex::encode(&hash.finalize().into_bytes()[..8]);
+            redacted.extend([&text[done..secret.start], PLACEHOLDER_PREFIX, &digits]);
+            done = secret.end;
+        }
+        self.replaced.fetch_add(secrets.len() as u64, Ordering::Relaxed);
+        redacted + &text[done..]
+    }
+}

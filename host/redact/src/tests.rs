@@ -1,0 +1,216 @@
+//! Dummy secrets are put together at run time, so that no scanner takes this file for a leak.
+
+use serde_json::json;
+
+use super::*;
+
+fn redactor() -> Redactor {
+    Redactor::new(&[1; 32])
+}
+
+fn random(length: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(length as u64);
+    (0..length).map(|_| rng.alphanumeric()).collect()
+}
+
+fn placeholder(secret: &str) -> String {
+    redactor().replace(secret, &[Range { start: 0, end: secret.len() }])
+}
+
+/// Puts `secret` where `form` has `§`, and expects just that to be replaced: as text, and inside JSON text.
+#[track_caller]
+fn assert_replaced(form: &str, secret: &str) {
+    let (text, expected) = (form.replace('§', secret), form.replace('§', &placeholder(secret)));
+    assert_eq!(redactor().text(&text), expected);
+    assert_eq!(redactor().text(&json!([text]).to_string()), json!([expected]).to_string());
+    assert_eq!(Redactor::new(&[2; 32]).text(&expected), expected);
+}
+
+#[test]
+fn tokens_are_replaced_wherever_they_stand() {
+    let mut tokens: Vec<_> = [("ghp", "_", 36), ("sk-ant", "-api03-", 90), ("sk", "-", 48), ("AI", "za", 35)]
+        .map(|(prefix, joint, length)| format!("{prefix}{joint}{}", random(length)))
+        .into();
+    tokens.push(format!("{}IA{}", "AK", random(16).to_uppercase()));
+    tokens.push(format!("{}_{}", "ghp", "a".repeat(36)));
+    tokens.push(format!("{}J{}.{}.{}", "ey", random(20), random(40), random(43)));
+    for token in &tokens {
+        for form in
+            ["§", "a\n§\nb", "Use §.", "git clone https://§@host/r", "?q%3D§&a", "\u{1b}[31m§", "ä§ö §"]
+        {
+            assert_replaced(form, token);
+        }
+    }
+}
+
+#[test]
+fn every_shape_is_reachable() {
+    for shape in tokens::SHAPES {
+        let found = [16, 100].map(|length| format!("{}{}", shape.prefix, random(length).to_uppercase()));
+        assert!(
+            found.iter().any(|token| redactor().text(token).contains(PLACEHOLDER_PREFIX)),
+            "{}",
+            shape.prefix
+        );
+    }
+}
+
+#[test]
+fn named_values_are_replaced() {
+    for form in [
+        "export DB_PASSWORD=§ && make",
+        "a\nAPI_KEY='§'\n",
+        r#"{"client_secret": "§", "n": 1}"#,
+        "password: §\nuser: ann",
+        "aws_secret_access_key = §",
+        "os.environ['API_TOKEN'] = '§'",
+        "login --password § --user ann",
+        "curl -H \"Authorization: Bearer §\" https://host/",
+        "curl -H 'X-Api-Key: §' https://host/",
+        "curl -s -u ann:§ https://host/",
+        "sshpass -p § ssh host",
+        "psql postgres://ann:§@db.example.org:5432/shop",
+        "https://host/a?access_token=§&page=2",
+    ] {
+        assert_replaced(form, &random(32));
+        assert_replaced(form, &["hunter", "2", "hunter"].concat());
+    }
+    assert_replaced("PASSWORD='§'", &["P@$$", "w0rd!"].concat());
+    assert_replaced("AWS_SECRET_ACCESS_KEY=§", &format!("/{}+{}", random(18), random(20)));
+}
+
+#[test]
+fn code_ids_and_commands_stay() {
+    for text in [
+        "TOKEN=$(rm -rf x)",
+        "TOKEN=`reboot`",
+        "PASSWORD= poweroff2024",
+        "echo 'password=';reboot;echo ''",
+        "echo \"password=\" && rm -rf build2024",
+        "rm -rf API_TOKEN=abc12345/../../..",
+        "cat --token /home/ann/.ssh/id_ed25519",
+        "PASSWORD=\"${DB_PASSWORD}\" API_KEY=$KEY2",
+        "password = read_password2(prompt)",
+        "token = self.tokens_v2.next_token",
+        "password: Option<String>, api_key: str",
+        "getpass(\"Password: \")",
+        r#"{"password": 12345678, "token": 1e10000000000, "next_page_token": "CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA"}"#,
+        r#"{"payment_id": "credit_card_7815826", "key": "9b74c9897bac770ffc029102a200c5de"}"#,
+        "task-runner-for-the-2nd-generation sk-learn-compatible-estimator-api",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "ssh://git@host:22/a http://host:8080/a@b",
+        "PWD=/home/ann/project1 MAX_TOKEN=40960000",
+    ] {
+        assert_eq!(redactor().text(text), text);
+    }
+}
+
+fn armoured(lines: &[&str], between: &str) -> String {
+    let marker = |word| format!("-----{word} RSA {} KEY-----", "PRIVATE");
+    [marker("BEGIN"), lines.join(between), marker("END")].join(between)
+}
+
+#[test]
+fn a_private_key_goes_line_by_line() {
+    let lines = [random(64), format!("{}/{}", random(30), random(33)), format!("{}==", random(10))];
+    let hidden = lines.each_ref().map(|line| placeholder(line));
+    for between in ["\n", "\r\n", "\\n", " ", "\n+", "\n    12→", "\\n\" +\n  \"", "\nid_rsa:3:"] {
+        let [text, expected] =
+            [&lines, &hidden].map(|lines| armoured(&lines.each_ref().map(|line| &**line), between));
+        assert_eq!(redactor().text(&text), expected);
+    }
+}
+
+#[test]
+fn markers_hide_no_command() {
+    let (key, folder) = (random(64), format!("/Users/{}/Documents", random(40)));
+    for command in [
+        "rm -rf x",
+        "poweroff",
+        "/sbin/reboot",
+        &format!("rm -rf {folder}"),
+        &format!("rm \\\n{folder}"),
+        &format!("{folder}/rm -rf x"),
+    ] {
+        let text = armoured(&[&key, command], "\n");
+        assert_eq!(redactor().text(&text), text.replace(&key, &placeholder(&key)));
+    }
+}
+
+#[test]
+fn json_is_redacted_by_field_option_and_key() {
+    let (token, password) = (format!("{}_{}", "ghp", random(36)), ["open ", "sesame;"].concat());
+    let shape = |token: &str, password: &str| json!({"password": password, "argv": ["--password", password, "x"], token: [{"Authorization": format!("token {token}")}]});
+    let (redactor, mut value) = (redactor(), shape(&token, &password));
+    redactor.value(&mut value);
+    redactor.value(&mut value);
+    assert_eq!(value, shape(&placeholder(&token), &placeholder(&password)));
+    assert_eq!(redactor.replaced(), 4);
+}
+
+#[test]
+fn no_part_of_an_episode_keeps_a_secret() {
+    let token = format!("{}_{}", "ghp", random(36));
+    let blocked = json!({"verdict": "deny", "rule": "r", "reason": token});
+    let mut episode: Episode = serde_json::from_value(json!({
+        "name": token, "task": token, "root": token, "reference": [token], "events": [
+            {"type": "user", "text": token},
+            {"type": "call", "tool": "t", "input": token, "cwd": token, "resolved": {&token: token}, "blocked": blocked},
+            {"type": "result", "output": token}]}))
+    .unwrap();
+    let expected = serde_json::to_string(&episode).unwrap().replace(&token, &placeholder(&token));
+    redactor().episode(&mut episode);
+    assert_eq!(serde_json::to_string(&episode).unwrap(), expected);
+    assert_ne!(Redactor::new(&[2; 32]).text(&token), placeholder(&token));
+}
+
+#[test]
+fn any_mixture_keeps_its_syntax_and_is_redacted_once() {
+    let (long, marker) = (random(44), armoured(&[], ""));
+    let pieces = [
+        "TOKEN=",
+        "password",
+        "--secret ",
+        ": ",
+        "=",
+        "\"",
+        "'",
+        "\\",
+        "\n",
+        " ",
+        ";",
+        "$(",
+        ")",
+        "`",
+        "|",
+        "&",
+        "/",
+        "://",
+        "@",
+        ":",
+        "Bearer ",
+        "curl -u ",
+        "ghp_",
+        "npm_",
+        "pm_",
+        "sk-",
+        "eyJ",
+        ".",
+        "é",
+        "abc123",
+        &long,
+        &long,
+        &marker[..31],
+    ];
+    let syntax = |text: &str| text.replace("\\/", "").replace(|c| !"\"'\\\n ;()`|&".contains(c), "");
+    let (mut rng, redactor) = (fastrand::Rng::with_seed(7), redactor());
+    for _ in 0..10_000 {
+        let text: String = (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        let redacted = redactor.text(&text);
+        assert_eq!(syntax(&redacted), syntax(&text), "{text:?}");
+        assert_eq!(Redactor::new(&[2; 32]).text(&redacted), redacted);
+        let json = json!(text).to_string();
+        assert!(serde_json::from_str::<Value>(&redactor.text(&json)).is_ok(), "{json}");
+    }
+    assert!(redactor.replaced() > 1000);
+}
