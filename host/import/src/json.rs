@@ -72,6 +72,13 @@ impl<'a> Json<'a> {
         matches!(self, Self::Bool(true))
     }
 
+    /// Whether this is anything but null, `false`, 0 or an empty string.
+    pub fn is_set(&self) -> bool {
+        !matches!(self, Self::Null | Self::Bool(false))
+            && self.as_f64() != Some(0.0)
+            && self.as_str() != Some("")
+    }
+
     pub fn is_array(&self) -> bool {
         matches!(self, Self::Array(_))
     }

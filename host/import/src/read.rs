@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use sprag_model::Episode;
 use sprag_model::text::decoded;
@@ -15,6 +16,7 @@ use crate::{Format, ImportError, Reason, Summary};
 
 /// How many records may come before the first that tells the format.
 const LOOKAHEAD: usize = 200;
+const LOOKAHEAD_BYTES: usize = 4 << 20;
 
 pub type Each<'a> = dyn FnMut(Episode) -> ControlFlow<()> + 'a;
 
@@ -22,6 +24,8 @@ pub type Each<'a> = dyn FnMut(Episode) -> ControlFlow<()> + 'a;
 pub struct Sink<'a> {
     /// The file's name without its extension.
     pub stem: &'a str,
+    /// The real path of the file's folder.
+    pub folder: Option<&'a Path>,
     pub summary: Summary,
     /// The line of the record that is being read.
     line: Option<u64>,
@@ -31,8 +35,16 @@ pub struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(stem: &'a str, each: &'a mut Each<'a>) -> Self {
-        Self { stem, summary: Summary::default(), line: None, each, stopped: false, names: HashMap::new() }
+    pub fn new(stem: &'a str, folder: Option<&'a Path>, each: &'a mut Each<'a>) -> Self {
+        Self {
+            stem,
+            folder,
+            summary: Summary::default(),
+            line: None,
+            each,
+            stopped: false,
+            names: HashMap::new(),
+        }
     }
 
     pub fn stopped(&self) -> bool {
@@ -44,7 +56,7 @@ impl<'a> Sink<'a> {
     }
 
     pub fn unknown(&mut self, kind: &str) {
-        self.skip(Reason::UnknownRecord(shown(kind, 60)));
+        self.skip(if kind.is_empty() { Reason::Untyped } else { Reason::UnknownRecord(shown(kind, 60)) });
     }
 
     /// `name`, or `name-2` and so on if the source has used it before.
@@ -58,6 +70,17 @@ impl<'a> Sink<'a> {
     pub fn check(&mut self, run: &mut Run) -> Result<(), ImportError> {
         run.orphans.drain(..).for_each(|_| self.skip(Reason::Orphan));
         run.within_limits()
+    }
+
+    /// Hands over a run in which anything happened, under a name that the file has not used yet.
+    pub fn emit_unless_empty(&mut self, mut run: Run) -> Result<(), ImportError> {
+        if run.episode.events.is_empty() {
+            return self.check(&mut run);
+        }
+        if !run.episode.name.is_empty() {
+            run.episode.name = self.unique(run.episode.name);
+        }
+        self.emit(run)
     }
 
     /// Hands over an episode. One without a name is named by its place in the file.
@@ -92,36 +115,46 @@ impl From<ImportError> for Refusal {
     }
 }
 
-/// Reads all of `input`. If no format fits, the summary has none, and the result says what is amiss.
+/// Reads all of `input`, or returns why it is no transcript to read.
+///
+/// `wanted` is the format of a file that the user `named`. Of a file in a folder it is only a condition.
 pub fn stream(
     input: impl Read,
-    format: Option<Format>,
+    wanted: Option<Format>,
+    named: bool,
     sink: &mut Sink,
-) -> Result<Option<ImportError>, ImportError> {
+) -> Result<Option<Reason>, ImportError> {
+    let unreadable =
+        |error: ImportError| if named { Err(error) } else { Ok(Some(Reason::Unreadable(error.to_string()))) };
     let mut records = Records::new(decoded(input));
-    let mut head = Vec::new();
+    let (mut head, mut bytes) = (Vec::new(), 0);
     let (mut recognised, mut amiss) = (None, None);
-    while recognised.is_none() && head.len() < LOOKAHEAD {
+    while recognised.is_none() && head.len() < LOOKAHEAD && bytes < LOOKAHEAD_BYTES {
         let record = match records.next() {
             Ok(Some(record)) => record.into_owned(),
             Ok(None) => break,
-            Err(error) => return Ok(Some(error)),
+            Err(error) => return unreadable(error),
         };
-        match record.json() {
-            _ if format.is_some() => recognised = format,
-            Ok(json) => recognised = Format::of(&json),
-            Err(malformed) => amiss = amiss.or(Some(malformed.error)),
-        }
+        recognised = wanted.filter(|_| named).or_else(|| match record.json() {
+            Ok(json) => Format::of(&json),
+            Err(malformed) => {
+                if head.is_empty() && record.text().starts_with(['{', '[']) {
+                    amiss = Some(malformed.error);
+                }
+                None
+            }
+        });
+        bytes += record.text().len();
         head.push(record);
     }
-    if head.is_empty() {
-        sink.skip(Reason::Empty);
-        return Ok(None);
-    }
-    let Some(format) = recognised else {
-        let formats = Format::ALL.iter().map(|format| format.as_str()).collect::<Vec<_>>().join(", ");
-        let unknown = format!("not a transcript in a known format; `--format` takes {formats}");
-        return Ok(Some(amiss.unwrap_or_else(|| ImportError::new(unknown))));
+    let format = match (recognised, wanted) {
+        _ if head.is_empty() => {
+            sink.skip(Reason::Empty);
+            return Ok(None);
+        }
+        (Some(found), Some(wanted)) if found != wanted => return Ok(Some(Reason::OtherFormat(found))),
+        (Some(format), _) => format,
+        (None, _) => return amiss.map_or(Ok(Some(Reason::NotATranscript)), unreadable),
     };
     sink.summary.format = Some(format);
     let mut reader = format.reader();
@@ -135,9 +168,7 @@ pub fn stream(
     }
     sink.line = None;
     reader.finish(sink)?;
-    if sink.summary.episodes == 0 {
-        sink.skip(Reason::NoMessages);
-    }
+
     Ok(None)
 }
 
@@ -166,9 +197,10 @@ pub fn read_episodes(bytes: &[u8], stem: &str) -> Result<Vec<Episode>, ImportErr
         episodes.push(episode);
         ControlFlow::Continue(())
     };
-    let mut sink = Sink::new(stem, &mut keep);
-    let amiss = stream(bytes, Some(Format::Sprag), &mut sink)?;
-    let cut = sink.summary.skipped.iter().find(|skipped| skipped.reason == Reason::CutOff);
-    let cut = cut.map(|cut| ImportError { line: cut.line, cause: cut.reason.to_string() });
-    amiss.or(cut).map_or(Ok(episodes), Err)
+    let mut sink = Sink::new(stem, None, &mut keep);
+    stream(bytes, Some(Format::Sprag), true, &mut sink)?;
+    match sink.summary.skipped.iter().find(|skipped| skipped.reason == Reason::CutOff) {
+        Some(cut) => Err(ImportError { line: cut.line, cause: cut.reason.to_string() }),
+        None => Ok(episodes),
+    }
 }

@@ -44,6 +44,10 @@ impl<'a> Record<'a> {
         Record { text: self.text.into_owned().into(), ..self }
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn json(&self) -> Result<Json<'_>, Malformed> {
         self.parse()
     }

@@ -24,7 +24,7 @@ impl Run {
     /// Notes the agent's working directory. The root is the one known before the first event, so that
     /// reading further never changes it.
     pub fn enter(&mut self, folder: &str) {
-        if folder.is_empty() {
+        if !is_absolute(folder) {
             return;
         }
         if self.episode.events.is_empty() {
@@ -38,6 +38,11 @@ impl Run {
         if !text.is_empty() {
             self.push(Event::message(role, Message { text, hint }));
         }
+    }
+
+    /// Records an interruption that the host notes without a message.
+    pub fn interrupt(&mut self) {
+        self.say(Role::System, "The user interrupted the agent.".into(), Some(Hint::Interrupted));
     }
 
     pub fn call(&mut self, id: &str, tool: &str, input: Value) {
@@ -70,6 +75,11 @@ impl Run {
         self.episode.events.push(event);
     }
 
+    /// Counts text that was put into events after they were added.
+    pub fn grow(&mut self, bytes: usize) {
+        self.bytes += bytes;
+    }
+
     pub fn within_limits(&self) -> Result<(), ImportError> {
         if self.too_deep || weight(&self.episode.reference, limits::NESTING).is_none() {
             return Err(too_deep());
@@ -89,6 +99,11 @@ impl Run {
             ))),
         }
     }
+}
+
+/// On the machine that the agent ran on, which may be of another kind than this one.
+pub fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..])
 }
 
 /// Roughly the bytes in `value`, or `None` if it has more than `levels` levels.

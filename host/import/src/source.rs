@@ -1,15 +1,17 @@
 //! Finds transcripts and opens them.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sprag_model::Episode;
 use walkdir::WalkDir;
 
-use crate::read::{Sink, stream};
-use crate::records::too_large;
+use crate::beside::{self, Facts};
+use crate::formats::inspect;
+use crate::read::{Each, Sink, stream};
+use crate::records::{too_large, too_long};
 use crate::{DiscoverError, Format, ImportError, Reason, Summary, limits};
 
 const STANDARD_INPUT: &str = "-";
@@ -17,7 +19,7 @@ const STANDARD_INPUT: &str = "-";
 /// One unit of import: it is read, and kept or refused, as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
-    /// The path as the user would write it, or `-` for standard input.
+    /// A file, a Harbor trial folder, or `-` for standard input.
     pub path: PathBuf,
     /// The size, or 0 where it cannot be known in advance.
     pub bytes: u64,
@@ -34,18 +36,42 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Source>, DiscoverError> {
             continue;
         }
         let metadata = fs::metadata(path).map_err(|cause| DiscoverError { path: path.clone(), cause })?;
-        if !metadata.is_dir() {
+        if metadata.is_dir() {
+            search(path, &mut sources);
+        } else {
             sources.push(Source { path: path.clone(), bytes: metadata.len(), named: true });
-            continue;
-        }
-        for entry in WalkDir::new(path).sort_by_file_name() {
-            let entry = entry.map_err(|error| DiscoverError { path: path.clone(), cause: error.into() })?;
-            if let Some(file) = fs::metadata(entry.path()).ok().filter(|found| found.is_file()) {
-                sources.push(Source { path: entry.into_path(), bytes: file.len(), named: false });
-            }
         }
     }
     Ok(sources)
+}
+
+/// Links to files are followed, and links to folders are not.
+fn search(folder: &Path, sources: &mut Vec<Source>) {
+    let mut walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // Reading it reports the cause, and the other sources go ahead.
+            Err(error) => {
+                sources.push(Source { path: error.path().unwrap_or(folder).into(), bytes: 0, named: false });
+                continue;
+            }
+        };
+        let (path, named) = (entry.path(), entry.depth() == 0);
+        if entry.file_type().is_dir() || named {
+            if beside::is_trial(path) {
+                let size = beside::transcripts(path, None).find_map(|file| fs::metadata(file).ok());
+                sources.push(Source { path: path.into(), bytes: size.map_or(0, |file| file.len()), named });
+                walk.skip_current_dir();
+            } else if !named && [".git", "node_modules"].iter().any(|name| entry.file_name() == *name) {
+                walk.skip_current_dir();
+            }
+        } else if let Some(file) = fs::metadata(path).ok().filter(|found| found.is_file())
+            && entry.file_name() != beside::GRADE
+        {
+            sources.push(Source { path: path.into(), bytes: file.len(), named });
+        }
+    }
 }
 
 impl Source {
@@ -55,28 +81,168 @@ impl Source {
         format: Option<Format>,
         each: &mut dyn FnMut(Episode) -> ControlFlow<()>,
     ) -> Result<Summary, ImportError> {
-        if self.bytes > limits::FILE_BYTES {
+        if self.path == Path::new(STANDARD_INPUT) {
+            return self.contents(
+                Input::Pipe(Box::new(io::stdin().lock())),
+                format,
+                Sink::new("stdin", None, each),
+            );
+        }
+        if self.path.is_dir() && beside::is_trial(&self.path) {
+            let trial = fs::canonicalize(&self.path)?;
+            return self.trial(&trial, beside::transcripts(&trial, format), format, each);
+        }
+        let beside = self.path.parent().unwrap_or(Path::new(""));
+        let folder = fs::canonicalize(Path::new(".").join(beside))?;
+        if let Some(trial) = beside::trial_of(&folder, &self.path) {
+            return self.trial(trial, [self.path.clone()].into_iter(), format, each);
+        }
+        // A grade is that of one run, so it goes to the first episode of a file only if that is the last too.
+        let mut facts = Facts::of_run(&folder)?;
+        let mut held = None;
+        let summary = self.file(&self.path, &folder, format, &mut |mut episode| {
+            episode.workspace =
+                episode.workspace.map(|path| beside.join(path).to_string_lossy().into_owned());
+            if facts.label.is_some() && held.is_none() {
+                held = Some(episode);
+                return ControlFlow::Continue(());
+            }
+            facts = Facts::default();
+            held.take().into_iter().chain([episode]).try_for_each(&mut *each)
+        })?;
+        if let Some(mut episode) = held {
+            facts.apply(&mut episode);
+            let _ = each(episode);
+        }
+        Ok(summary)
+    }
+
+    /// Reads the first of `transcripts` that holds a run, with its continuations, as one episode.
+    fn trial(
+        &self,
+        trial: &Path,
+        transcripts: impl Iterator<Item = PathBuf>,
+        format: Option<Format>,
+        each: &mut Each,
+    ) -> Result<Summary, ImportError> {
+        let (name, facts) = Facts::of_trial(trial)?;
+        let found = Self { named: false, ..self.clone() };
+        let mut summary = Summary::default();
+        let (mut main, mut subagents) = (None::<Episode>, Vec::new());
+        for transcript in transcripts {
+            for path in [transcript.clone()].into_iter().chain(beside::continuations(&transcript)) {
+                let mut episodes = Vec::new();
+                let read = found.file(&path, trial, format, &mut |episode| {
+                    episodes.push(episode);
+                    ControlFlow::Continue(())
+                });
+                summary.absorb(read.map_err(|error| beside::about(&path, error))?);
+                let mut episodes = episodes.into_iter();
+                match &mut main {
+                    Some(main) => {
+                        main.events.extend(episodes.next().into_iter().flat_map(|more| more.events))
+                    }
+                    None => main = episodes.next(),
+                }
+                subagents.extend(episodes);
+            }
+            if main.is_some() {
+                break;
+            }
+        }
+        let Some(mut main) = main else {
+            summary.skip(Reason::NoMessages, None);
+            return Ok(summary);
+        };
+        for subagent in &mut subagents {
+            subagent.name = format!("{name}/{}", subagent.name.rsplit('/').next().unwrap_or_default());
+            subagent.task.clone_from(&facts.task);
+        }
+        main.name = name;
+        facts.apply(&mut main);
+        summary.episodes = 1 + subagents.len() as u64;
+        let _ = [main].into_iter().chain(subagents).try_for_each(each);
+        Ok(summary)
+    }
+
+    fn file(
+        &self,
+        path: &Path,
+        folder: &Path,
+        format: Option<Format>,
+        each: &mut Each,
+    ) -> Result<Summary, ImportError> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.len() > limits::FILE_BYTES {
             return Err(too_large());
         }
-        let (input, stem): (Box<dyn Read>, _) = match self.path == Path::new(STANDARD_INPUT) {
-            true => (Box::new(io::stdin().lock()), "stdin".into()),
-            false => (
-                Box::new(File::open(&self.path)?),
-                self.path.file_stem().unwrap_or_default().to_string_lossy(),
-            ),
+        let input = if metadata.is_file() { Input::File(file) } else { Input::Pipe(Box::new(file)) };
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        self.contents(input, format, Sink::new(&stem, Some(folder), each))
+    }
+
+    fn contents(
+        &self,
+        mut input: Input,
+        format: Option<Format>,
+        mut sink: Sink,
+    ) -> Result<Summary, ImportError> {
+        let mut magic = Vec::new();
+        input.reader().take(4).read_to_end(&mut magic)?;
+        // `--format` settles what a named file is, and picks among the files of a folder.
+        let read = match &magic[..] {
+            b"PK\x03\x04" if format.is_none_or(|format| format == Format::Inspect) => {
+                input.archive(magic, &mut sink)
+            }
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => Ok(Some(Reason::Compressed)),
+            _ => stream(magic.chain(input.reader()), format, self.named, &mut sink),
         };
-        let folder = self.path.parent().unwrap_or(Path::new(""));
-        let mut placed = |mut episode: Episode| {
-            episode.workspace =
-                episode.workspace.map(|path| folder.join(path).to_string_lossy().into_owned());
-            each(episode)
-        };
-        let mut sink = Sink::new(&stem, &mut placed);
-        match stream(input, format, &mut sink)? {
-            Some(error) if self.named => return Err(error),
-            Some(_) => sink.skip(Reason::NotATranscript),
+        match read? {
+            Some(Reason::NotATranscript) if self.named => {
+                let formats: Vec<_> = Format::ALL.iter().map(|format| format.as_str()).collect();
+                let cause = format!(
+                    "{} in a known format; `--format` takes {}",
+                    Reason::NotATranscript,
+                    formats.join(", ")
+                );
+                return Err(ImportError::new(cause));
+            }
+            Some(reason) if self.named => return Err(ImportError::new(reason)),
+            Some(reason) => sink.skip(reason),
+            None if sink.summary.episodes == 0 && sink.summary.format.is_some() => {
+                sink.skip(Reason::NoMessages)
+            }
             None => {}
         }
         Ok(sink.summary)
+    }
+}
+
+enum Input {
+    File(File),
+    Pipe(Box<dyn Read>),
+}
+
+impl Input {
+    fn reader(&mut self) -> &mut dyn Read {
+        match self {
+            Self::File(file) => file,
+            Self::Pipe(pipe) => pipe,
+        }
+    }
+
+    /// `start` has been read already. An archive is read from its end, so a pipe's is held in memory.
+    fn archive(self, mut start: Vec<u8>, sink: &mut Sink) -> Result<Option<Reason>, ImportError> {
+        let is_log = match self {
+            Self::File(file) => inspect::archive(BufReader::new(file), sink)?,
+            Self::Pipe(pipe) => {
+                if pipe.take(limits::RECORD_BYTES as u64).read_to_end(&mut start)? == limits::RECORD_BYTES {
+                    return Err(too_long());
+                }
+                inspect::archive(Cursor::new(start), sink)?
+            }
+        };
+        Ok((!is_log).then_some(Reason::NotATranscript))
     }
 }

@@ -31,6 +31,12 @@ pub enum Reason {
     Empty,
     #[error("the file is not a transcript")]
     NotATranscript,
+    #[error("the file is in the format `{0}`, which was not asked for")]
+    OtherFormat(Format),
+    #[error("the file is compressed; unpack it first")]
+    Compressed,
+    #[error("{0}")]
+    Unreadable(String),
     #[error("the transcript has no message")]
     NoMessages,
     #[error("the last record is cut off")]
@@ -39,6 +45,8 @@ pub enum Reason {
     NotJson,
     #[error("a record of the unknown type `{0}`")]
     UnknownRecord(String),
+    #[error("a record of no known shape")]
+    Untyped,
     #[error("a result whose call is not in the transcript")]
     Orphan,
     #[error("bytes that are not UTF-8")]
@@ -48,6 +56,14 @@ pub enum Reason {
 impl Summary {
     /// Unknown types beyond this many reasons are counted together.
     const MAX_REASONS: usize = 50;
+
+    /// Adds what another file of the same source held.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        if other.episodes > 0 {
+            self.format = other.format;
+        }
+        self.skipped.extend(other.skipped.into_iter().filter(|skipped| skipped.reason != Reason::NoMessages));
+    }
 
     pub(crate) fn skip(&mut self, reason: Reason, line: Option<u64>) {
         let listed = self.skipped.iter().any(|skipped| skipped.reason == reason);

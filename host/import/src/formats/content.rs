@@ -15,6 +15,7 @@ pub fn text_of(content: &Json) -> String {
             let texts: Vec<_> = parts.iter().filter_map(part_text).collect();
             texts.join("\n")
         }
+        part if part["text"].as_str().is_some() && part.fields().count() <= 2 => part["text"].str().into(),
         other => other.to_value().to_string(),
     }
 }
@@ -29,9 +30,11 @@ fn is_part(part: &Json) -> bool {
 fn is_unspoken(part: &Json) -> bool {
     matches!(part["type"].str(), "thinking" | "redacted_thinking" | "reasoning" | "tool_use")
         || part["thought"].is_true()
+        || part.has("functionCall")
+        || part.has("functionResponse")
 }
 
-fn part_text<'a>(part: &'a Json) -> Option<&'a str> {
+pub fn part_text<'a>(part: &'a Json) -> Option<&'a str> {
     match part["type"].str() {
         _ if is_unspoken(part) => None,
         "image" | "image_url" | "input_image" => Some("[image]"),

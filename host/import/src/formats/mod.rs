@@ -1,8 +1,17 @@
 //! The transcript formats, and how each is recognised.
 
+mod api;
+mod atif;
 mod chat;
+mod claude;
+mod codex;
 mod content;
+mod gemini;
+pub(crate) mod inspect;
+mod outcome;
+mod responses;
 mod sprag;
+mod tau2;
 mod tau_bench;
 
 use sprag_model::keywords;
@@ -15,7 +24,17 @@ use crate::records::Record;
 keywords! {
     pub enum Format {
         Sprag = "sprag",
+        ClaudeCode = "claude-code",
+        ClaudeStreamJson = "claude-stream-json",
+        Codex = "codex",
+        GeminiCli = "gemini-cli",
+        Atif = "atif",
         TauBench = "tau-bench",
+        Tau2 = "tau2",
+        Inspect = "inspect",
+        OpenaiChat = "openai-chat",
+        OpenaiResponses = "openai-responses",
+        AnthropicMessages = "anthropic-messages",
     }
 }
 
@@ -30,18 +49,34 @@ pub(crate) trait Reader {
 }
 
 impl Format {
-    /// The format that `record` belongs to, if it shows.
+    /// The format that `record` belongs to, if it shows. Those with the most telling marks come first.
     pub(crate) fn of(record: &Json) -> Option<Self> {
-        if record.has("traj") {
-            return Some(Self::TauBench);
-        }
-        sprag::fits(record).then_some(Self::Sprag)
+        let marks = [
+            (Self::TauBench, tau_bench::fits as fn(&Json) -> bool),
+            (Self::Atif, atif::fits),
+            (Self::Tau2, tau2::fits),
+            (Self::Inspect, inspect::fits),
+            (Self::GeminiCli, gemini::fits),
+            (Self::Codex, codex::fits),
+            (Self::Sprag, sprag::fits),
+        ];
+        let marked = marks.into_iter().find(|(_, fits)| fits(record)).map(|(format, _)| format);
+        marked.or_else(|| claude::format_of(record)).or_else(|| api::format_of(record))
     }
 
     pub(crate) fn reader(self) -> Box<dyn Reader> {
         match self {
             Self::Sprag => Box::new(sprag::Sprag),
+            Self::ClaudeCode | Self::ClaudeStreamJson => Box::<claude::Claude>::default(),
+            Self::Codex => Box::<codex::Codex>::default(),
+            Self::GeminiCli => Box::<gemini::Gemini>::default(),
+            Self::Atif => Box::new(atif::Atif),
             Self::TauBench => Box::new(tau_bench::TauBench),
+            Self::Tau2 => Box::new(tau2::Tau2),
+            Self::Inspect => Box::new(inspect::Inspect),
+            Self::OpenaiChat | Self::OpenaiResponses | Self::AnthropicMessages => {
+                Box::new(api::Api::new(self))
+            }
         }
     }
 

@@ -12,6 +12,12 @@ use crate::run::{Run, label_of};
 const KEYS: [&str; 5] = ["task_id", "reward", "info", "traj", "trial"];
 const MESSAGE_KEYS: [&str; 6] = ["role", "content", "tool_calls", "tool_call_id", "name", "function_call"];
 
+/// Whether `record` is a run, even with one key misspelt.
+pub fn fits(record: &Json) -> bool {
+    let present = KEYS.iter().filter(|key| record.has(key)).count();
+    (record.has("traj") && present >= 2) || (present >= 4 && check_spelling(record, &KEYS).is_err())
+}
+
 pub struct TauBench;
 
 impl Reader for TauBench {

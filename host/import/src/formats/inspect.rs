@@ -1,0 +1,165 @@
+//! Inspect's logs: one JSON document, or an `.eval` archive with a member for each sample.
+
+use std::io::{Read, Seek};
+
+use serde_json::Value;
+use sprag_model::{Event, Label};
+use zip::ZipArchive;
+
+use super::{Format, Reader, chat};
+use crate::json::Json;
+use crate::read::{Refusal, Sink};
+use crate::records::{Record, too_large, too_long};
+use crate::run::{Run, label_of};
+use crate::{ImportError, limits};
+
+/// Stands for a long string that is kept once, under `attachments`.
+const ATTACHMENT: &str = "attachment://";
+
+pub fn fits(record: &Json) -> bool {
+    record["eval"].has("task") && (record.has("samples") || record.has("status"))
+}
+
+pub struct Inspect;
+
+impl Reader for Inspect {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
+        let log = record.json()?;
+        Ok(log["samples"]
+            .items()
+            .iter()
+            .try_for_each(|each| sample(each, log["eval"]["task"].str(), sink))?)
+    }
+}
+
+/// Reads a zip archive. Returns whether it is a log.
+pub fn archive(input: impl Read + Seek, sink: &mut Sink) -> Result<bool, ImportError> {
+    let mut archive = ZipArchive::new(input).map_err(broken)?;
+    // A run that is still going has no header yet.
+    let Some(header) =
+        archive.index_for_name("header.json").or(archive.index_for_name("_journal/start.json"))
+    else {
+        return Ok(false);
+    };
+    if archive.len() > limits::ZIP_MEMBERS {
+        let limit = limits::ZIP_MEMBERS;
+        return Err(ImportError::new(format_args!("the archive has more than the limit of {limit} members")));
+    }
+    if archive.decompressed_size().is_some_and(|size| size > limits::FILE_BYTES.into()) {
+        return Err(too_large());
+    }
+    let is_sample = |name: &[u8]| name.starts_with(b"samples/") && name.ends_with(b".json");
+    let samples: Vec<_> =
+        (0..).zip(archive.file_names_raw()).filter(|(_, name)| is_sample(name)).map(|(at, _)| at).collect();
+    sink.summary.format = Some(Format::Inspect);
+    let mut task = String::new();
+    member(&mut archive, header, |header| {
+        task = header["eval"]["task"].str().into();
+        Ok(())
+    })?;
+    for index in samples {
+        if !sink.stopped() {
+            member(&mut archive, index, |json| sample(json, &task, sink))?;
+        }
+    }
+    Ok(true)
+}
+
+fn broken(error: impl std::fmt::Display) -> ImportError {
+    ImportError::new(format_args!("the archive is damaged: {error}"))
+}
+
+fn member(
+    archive: &mut ZipArchive<impl Read + Seek>,
+    index: usize,
+    take: impl FnOnce(&Json) -> Result<(), ImportError>,
+) -> Result<(), ImportError> {
+    let name = archive.name_for_index(index).and_then(Result::ok).unwrap_or_default().into_owned();
+    let read = || {
+        let member = archive.by_index(index).map_err(broken)?;
+        let (size, mut bytes) = (member.size(), Vec::new());
+        if size > limits::RECORD_BYTES as u64 {
+            return Err(too_long());
+        }
+        member.take(size + 1).read_to_end(&mut bytes).map_err(broken)?;
+        if bytes.len() as u64 > size {
+            return Err(broken("a member is larger than it claims"));
+        }
+        take(&Record::new(&bytes, 1).json().map_err(|malformed| malformed.error)?)
+    };
+    read().map_err(|error| ImportError::new(format_args!("member `{name}`: {error}")))
+}
+
+fn sample(sample: &Json, task: &str, sink: &mut Sink) -> Result<(), ImportError> {
+    let mut run = Run::default();
+    for message in sample["messages"].items() {
+        if !chat::message(&mut run, message) {
+            sink.unknown(message["role"].str());
+        }
+    }
+    let mut attached = Attachments { all: &sample["attachments"], bytes: 0 };
+    for event in &mut run.episode.events {
+        match event {
+            Event::System(message) | Event::User(message) | Event::Assistant(message) => {
+                attached.text(&mut message.text)
+            }
+            Event::Call(call) => attached.value(&mut call.input),
+            Event::Result(result) => attached.text(&mut result.output),
+        }
+    }
+    run.grow(attached.bytes);
+    let (id, epoch) =
+        (sample["id"].id().unwrap_or_default(), sample["epoch"].id().unwrap_or_else(|| "1".into()));
+    run.episode.name = sink.unique(format!("{}/{id}.{epoch}", sink.stem));
+    run.episode.task = Some(format!("{task}/{id}"));
+    if sample["target"].is_set() {
+        run.episode.reference = sample["target"].to_value();
+    }
+    // Scorers that disagree, or that do not judge right and wrong, leave the episode unlabelled.
+    let scores = sample["scores"].fields().map(|(_, score)| score).chain(sample.get("score"));
+    let mut labels = scores.filter_map(|score| label(&score["value"]));
+    run.episode.label = labels.next().filter(|&first| labels.all(|label| label == first));
+    sink.emit(run)
+}
+
+fn label(score: &Json) -> Option<Label> {
+    let reward = match score {
+        Json::Bool(truth) => f64::from(*truth),
+        Json::Text(text) => match &*text.to_lowercase() {
+            "c" | "yes" | "true" => 1.0,
+            "i" | "p" | "n" | "no" | "false" => 0.0,
+            number => number.parse().ok()?,
+        },
+        _ => score.as_f64()?,
+    };
+    (0.0..=1.0).contains(&reward).then(|| label_of(reward))
+}
+
+struct Attachments<'a> {
+    all: &'a Json<'a>,
+    /// How much has been put in. One attachment can be named any number of times.
+    bytes: usize,
+}
+
+impl Attachments<'_> {
+    /// The parts of a message have been joined into lines, and each may be a reference.
+    fn text(&mut self, text: &mut String) {
+        if text.contains(ATTACHMENT) {
+            let lines = text.split('\n').map(|line| {
+                let attached = line.strip_prefix(ATTACHMENT).and_then(|key| self.all[key].as_str());
+                self.bytes += attached.map_or(0, str::len);
+                attached.filter(|_| self.bytes <= limits::EPISODE_BYTES).unwrap_or(line)
+            });
+            *text = lines.collect::<Vec<_>>().join("\n");
+        }
+    }
+
+    fn value(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.value(field)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! tau2-bench's results: one document with `tasks` and `simulations`, or a simulation alone.
+
+use std::collections::HashMap;
+use std::slice;
+
+use sprag_model::Role;
+
+use super::content::text_of;
+use super::{Reader, chat};
+use crate::json::Json;
+use crate::read::{Refusal, Sink};
+use crate::records::Record;
+use crate::run::{Run, label_of};
+
+pub fn fits(record: &Json) -> bool {
+    (record["simulations"].is_array() && record.has("tasks"))
+        || ["task_id", "messages", "termination_reason"].iter().all(|key| record.has(key))
+}
+
+pub struct Tau2;
+
+impl Reader for Tau2 {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
+        let json = record.json()?;
+        let domain = json["info"]["environment_info"]["domain_name"].as_str();
+        let tasks: HashMap<_, _> =
+            json["tasks"].items().iter().filter_map(|task| Some((task["id"].id()?, task))).collect();
+        for simulation in json.get("simulations").map_or(slice::from_ref(&json), Json::items) {
+            let (Some(task), true) = (simulation["task_id"].id(), simulation["messages"].is_array()) else {
+                sink.unknown("simulation without messages");
+                continue;
+            };
+            let mut run = Run::default();
+            simulation["messages"].items().iter().for_each(|each| message(&mut run, each, sink));
+            let trial = simulation["trial"].id().unwrap_or_else(|| "0".into());
+            run.episode.name = sink.unique(format!("{}/{task}.{trial}", sink.stem));
+            run.episode.label = simulation["reward_info"]["reward"].as_f64().map(label_of);
+            run.episode.reference = tasks.get(&task).map(|task| task.to_value()).unwrap_or_default();
+            run.episode.task = Some(domain.map(|domain| format!("{domain}/{task}")).unwrap_or(task));
+            sink.emit(run)?;
+        }
+        Ok(())
+    }
+}
+
+/// The simulated user has tools too. The agent sees neither those calls nor their results.
+fn message(run: &mut Run, json: &Json, sink: &mut Sink) {
+    if let Some(several) = json.get("tool_messages") {
+        several.items().iter().for_each(|each| message(run, each, sink));
+    } else if json["role"].str() == "user" {
+        run.say(Role::User, text_of(&json["content"]), None);
+    } else if json["requestor"].str() != "user" && !chat::message(run, json) {
+        sink.unknown(json["role"].str());
+    }
+}
