@@ -1,1 +1,34 @@
-//! Sprag's store: episodes, blobs, generations and a hash-chained log.
+//! Sprag's store: episodes, blobs, generations and a hash-chained log, in one SQLite database.
+//!
+//! A [`Store`] reads. Every write goes through a [`Transaction`], which can commit only together
+//! with the log entry that describes it.
+
+mod blobs;
+mod cache;
+mod columns;
+mod episodes;
+mod error;
+mod filing;
+mod generations;
+mod log;
+mod open;
+mod proposals;
+mod transaction;
+mod verify;
+
+pub use blobs::BlobReader;
+pub use cache::RunCache;
+pub use episodes::{StoredEpisode, Totals};
+pub use error::Error;
+pub use filing::{Arrival, Filed};
+pub use generations::{ActiveSet, Generation};
+pub use log::{Actor, Change, Entry, GenerationRef, Logged, Weighed};
+pub use open::{FORMAT, Store};
+pub use proposals::StoredCase;
+pub use transaction::Transaction;
+pub use verify::Verification;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[cfg(test)]
+mod tests;
