@@ -25,6 +25,7 @@ keywords! {
 pub enum Cause {
     Fault,
     Uncaptured,
+    Flaky,
     Same,
     // For a rule.
     ContradictsMark,
@@ -49,7 +50,7 @@ impl Cause {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Fault => Outcome::Faulted,
-            Self::Uncaptured => Outcome::Unreplayable,
+            Self::Uncaptured | Self::Flaky => Outcome::Unreplayable,
             Self::Same => Outcome::Unchanged,
             Self::ContradictsMark | Self::BlocksWorkingCall | Self::LowersScore => Outcome::Regressed,
             Self::FlagsLifted | Self::FalseAlarm | Self::MissesFailure => Outcome::Regressed,
@@ -65,6 +66,7 @@ impl Cause {
         match self {
             Self::Fault => "a module faults",
             Self::Uncaptured => "needs something that was not captured",
+            Self::Flaky => "a native checker gave two different answers",
             Self::Same => "no change",
             Self::ContradictsMark => "goes against a mark",
             Self::BlocksWorkingCall => "blocks a call that succeeded, in a run that worked",
@@ -131,7 +133,9 @@ impl Evidence {
                 case.flags_failure = label == Some(Label::Fail) && policy.flags(value(new));
             }
         }
-        if let Some(trouble) = &self.trouble {
+        if self.flaky {
+            case.cause = Cause::Flaky;
+        } else if let Some(trouble) = &self.trouble {
             case.cause = if is_fault(trouble) { Cause::Fault } else { Cause::Uncaptured };
             case.calls = trouble.call.into_iter().collect();
         }

@@ -18,6 +18,8 @@ keywords! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposal {
     pub kind: Kind,
+    /// It faulted when it was asked what it is.
+    pub broken: bool,
     /// The episodes that it claims to fix, with their outcomes.
     pub fixes: Vec<(String, Outcome)>,
     pub failed_examples: u64,
@@ -63,10 +65,13 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
     let (kind, all) = (proposal.kind, tally.all);
     let inherited = proposal.replaces.map_or(0, |old| old.failed_examples);
     let all_protected = tally.protected.regressed == all.regressed;
+    // A flaky checker can give the same wrong answer twice, so its regressions prove nothing.
+    let regresses = all.regressed > policy.max_regressions && tally.flaky == 0;
     let clauses = [
+        (proposal.broken, Reason::DoesNotStart),
         (all.faulted > 0, Reason::Faults(all.faulted)),
         (
-            all.regressed > policy.max_regressions,
+            regresses,
             Reason::Regresses { kind, episodes: all.regressed, all_protected },
         ),
         (proposal.failed_examples > 0, Reason::FailsOwnExamples(proposal.failed_examples)),
@@ -82,6 +87,9 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
 
 fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     let (kind, all, old) = (proposal.kind, tally.all, proposal.replaces);
+    if kind == Kind::Text {
+        return vec![Reason::TextNeedsRuns];
+    }
     let have = if kind == Kind::Checker { tally.labelled() } else { tally.protected.total() };
     let (diverged, unlabelled) = (tally.unlabelled.diverged, tally.unlabelled.total());
     let share = |number: u64, fraction: Fraction| u128::from(number) * u128::from(fraction.ten_thousandths());
@@ -89,7 +97,8 @@ fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     let clauses = [
         (all.improved == 0, Reason::NothingImproved),
         (tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
-        (all.unreplayable > 0, Reason::Unreplayable(all.unreplayable)),
+        (all.unreplayable > tally.flaky, Reason::Unreplayable(all.unreplayable.saturating_sub(tally.flaky))),
+        (tally.flaky > 0, Reason::Flaky(tally.flaky)),
         (have < policy.min_protected, Reason::TooFewProtected { kind, have, need: policy.min_protected }),
         (disturbs, Reason::DisturbsUnlabelled { diverged, unlabelled }),
         (tally.loosened > 0, Reason::Loosens(tally.loosened)),

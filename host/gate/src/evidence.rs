@@ -91,6 +91,9 @@ pub struct Evidence {
     /// A fault or a missing file that the candidate brings about.
     pub trouble: Option<Trouble>,
     pub change: Change,
+    /// A checker that is not hermetic gave another answer when it ran again.
+    #[serde(default)]
+    pub flaky: bool,
 }
 
 impl Evidence {
@@ -123,6 +126,7 @@ impl Evidence {
             standing: Standing::of(annotations, active),
             trouble: worst(new_troubles(name, active, candidate).chain(old_unknown)),
             change: Change::Rule { calls, score: candidate.score(), old_objects },
+            flaky: false,
         }
     }
 
@@ -136,6 +140,7 @@ impl Evidence {
             standing: Standing::of(annotations, active),
             trouble: worst(candidate.troubles().filter(|trouble| trouble.module == name)),
             change: Change::Checker { old: recorded(active), new: recorded(candidate), under_rules },
+            flaky: false,
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::Outcome;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     // These reject.
+    DoesNotStart,
     Faults(u64),
     Regresses { kind: Kind, episodes: u64, all_protected: bool },
     FailsOwnExamples(u64),
@@ -22,6 +23,8 @@ pub enum Reason {
     FixNotShown { episode: String, outcome: Outcome },
     ProtectedDiverged(u64),
     Unreplayable(u64),
+    Flaky(u64),
+    TextNeedsRuns,
     TooFewProtected { kind: Kind, have: u64, need: u64 },
     DisturbsUnlabelled { diverged: u64, unlabelled: u64 },
     Loosens(u64),
@@ -37,6 +40,7 @@ impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let episodes = |number: &u64| count(*number, "episode");
         match self {
+            Self::DoesNotStart => write!(f, "faults as it starts"),
             Self::Faults(number) => write!(f, "faults on {}", episodes(number)),
             Self::Regresses { kind: Kind::Checker, episodes: number, .. } => {
                 write!(f, "gets {} wrong that must stay right", count(*number, "labelled episode"))
@@ -65,6 +69,8 @@ impl fmt::Display for Reason {
                 )
             }
             Self::Unreplayable(number) => write!(f, "{} cannot be replayed", episodes(number)),
+            Self::Flaky(number) => write!(f, "a native checker is flaky on {}", episodes(number)),
+            Self::TextNeedsRuns => write!(f, "a recording says nothing about text"),
             Self::TooFewProtected { kind, have, need } => {
                 let noun = if *kind == Kind::Checker { "labelled episode" } else { "protected episode" };
                 write!(f, "the corpus has {}, and `min_protected` is {need}", count(*have, noun))

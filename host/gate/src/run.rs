@@ -16,7 +16,7 @@ pub struct Objection {
 
 impl Objection {
     /// A fault denies. Where the rule needed something that was not captured, its verdict is unknown.
-    fn level(&self) -> Option<Level> {
+    pub fn level(&self) -> Option<Level> {
         match &self.answer {
             Ok((level, _)) => Some(*level),
             Err(Stop::Fault(_)) => Some(Level::Deny),

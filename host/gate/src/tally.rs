@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Outcome};
+use crate::{Case, Cause, Outcome};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -50,6 +50,7 @@ pub struct Tally {
     pub old_acts: u64,
     /// Episodes labelled `fail` that a candidate checker flags.
     pub failures_flagged: u64,
+    pub flaky: u64,
 }
 
 impl Tally {
@@ -62,6 +63,7 @@ impl Tally {
             self.unlabelled.add(case.outcome());
         }
         self.loosened += u64::from(case.loosens);
+        self.flaky += u64::from(case.cause == Cause::Flaky);
         self.old_acts += u64::from(case.old_acts);
         self.failures_flagged += u64::from(case.flags_failure);
     }

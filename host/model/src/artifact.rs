@@ -39,6 +39,16 @@ pub struct Package {
     pub files: BTreeMap<String, Bytes>,
 }
 
+impl Package {
+    /// The file that holds a module's examples. Beside a single source file it is `NAME.examples.jsonl`.
+    pub const EXAMPLES: &str = "examples.jsonl";
+
+    /// Empty for a component that came without its source.
+    pub fn entry_source(&self) -> &[u8] {
+        self.files.get(&self.entry).map_or(&[], |content| content)
+    }
+}
+
 /// The section's payload, in postcard's encoding.
 #[derive(Serialize, Deserialize)]
 struct Payload<'a> {

@@ -6,8 +6,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use sprag_model::Package;
+
 use crate::error::Error;
-use crate::source::{EXAMPLES_FILE, Files, has_extension};
+use crate::source::{Files, has_extension};
 
 /// The ways in which a script finds its own folder.
 const OWN_FOLDER: &[&str] = &["__file__", "/module/", "dirname"];
@@ -15,7 +17,7 @@ const OWN_FOLDER: &[&str] = &["__file__", "/module/", "dirname"];
 pub(crate) fn add(files: &mut Files, stem: &str, entry: &str) -> Result<(), Error> {
     let examples = files.base.join(format!("{stem}.examples.jsonl"));
     if examples.exists() {
-        files.add(&examples, EXAMPLES_FILE.to_owned())?;
+        files.add(&examples, Package::EXAMPLES.to_owned())?;
     }
     let mut read = BTreeSet::new();
     let mut tried = BTreeSet::from([entry.to_owned()]);

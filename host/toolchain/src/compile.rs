@@ -5,11 +5,11 @@ use std::path::{Component, Path};
 use std::process::Command;
 
 use sprag_confine::{Ending, Finished, Grants, Job};
-use sprag_model::Hasher;
+use sprag_model::{Hasher, Package};
 
 use crate::error::{At, Error};
 use crate::sdk::{Sdk, TARGET};
-use crate::{EXAMPLES_FILE, Source, Toolchain};
+use crate::{Source, Toolchain};
 
 const FLAGS: &[&str] = &[
     "--edition=2024",
@@ -70,7 +70,7 @@ pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8
 }
 
 fn code_and_data(source: &Source) -> impl Iterator<Item = (&String, &sprag_model::Bytes)> {
-    source.package.files.iter().filter(|(path, _)| *path != EXAMPLES_FILE)
+    source.package.files.iter().filter(|(path, _)| *path != Package::EXAMPLES)
 }
 
 /// Also says whether Landlock confined it.

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use error::Error;
-pub use source::{EXAMPLES_FILE, Source};
+pub use source::Source;
 use sprag_confine::Limits;
 use sprag_model::{Artifact, Runtime};
 

@@ -11,8 +11,6 @@ use sprag_model::{Bytes, Package, Runtime};
 use crate::beside;
 use crate::error::{At, Error};
 
-/// Where a package keeps its examples. Beside a single file they are in `NAME.examples.jsonl`.
-pub const EXAMPLES_FILE: &str = "examples.jsonl";
 pub(crate) const MAX_FILES: usize = 2_000;
 pub(crate) const MAX_BYTES: u64 = 64 << 20;
 

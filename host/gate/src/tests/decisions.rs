@@ -16,7 +16,7 @@ fn case(cause: Cause, label: Option<Label>) -> Case {
 
 impl Setup {
     fn empty(kind: Kind) -> Self {
-        let proposal = Proposal { kind, fixes: Vec::new(), failed_examples: 0, replaces: None };
+        let proposal = Proposal { kind, broken: false, fixes: Vec::new(), failed_examples: 0, replaces: None };
         Self { proposal, tally: Tally::default(), policy: Policy::default() }
     }
 
@@ -201,4 +201,22 @@ fn replacing_a_module_that_never_acts_is_pending() {
 fn a_checker_that_flags_no_failure_is_pending() {
     let setup = Setup::empty(Kind::Checker).with(10, case(Cause::ClearsFalseAlarm, PASS));
     setup.gives(Decision::Pending, &[Reason::FlagsNoFailure]);
+}
+
+#[test]
+fn a_module_that_does_not_start_is_rejected_on_any_corpus() {
+    let mut setup = Setup::empty(Kind::Rule);
+    setup.proposal.broken = true;
+    setup.gives(Decision::Rejected, &[Reason::DoesNotStart]);
+}
+
+#[test]
+fn a_flaky_checker_is_pending_whatever_it_seems_to_break() {
+    let setup = Setup::rule().with(1, case(Cause::Flaky, FAIL)).with(3, case(Cause::LowersScore, FAIL));
+    setup.gives(Decision::Pending, &[Reason::Flaky(1)]);
+}
+
+#[test]
+fn text_is_never_admitted_on_recordings() {
+    Setup::empty(Kind::Text).gives(Decision::Pending, &[Reason::TextNeedsRuns]);
 }
