@@ -1,6 +1,7 @@
 //! An episode as importers produce it. Its JSON form is Sprag's own episode format.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,11 +39,36 @@ pub type Marks = BTreeMap<u32, Mark>;
 
 /// What is known of an episode from outside it. No guest sees this.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "WrittenAnnotations", into = "WrittenAnnotations")]
 pub struct Annotations {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<Label>,
-    #[serde(default, skip_serializing_if = "Marks::is_empty")]
     pub marks: Marks,
+}
+
+/// The JSON form of [`Annotations`], which counts calls from 1.
+#[derive(Serialize, Deserialize)]
+struct WrittenAnnotations {
+    label: Option<Label>,
+    bad: Vec<NonZero<u32>>,
+    good: Vec<NonZero<u32>>,
+}
+
+impl From<Annotations> for WrittenAnnotations {
+    fn from(Annotations { label, marks }: Annotations) -> Self {
+        let marked = |wanted| {
+            let calls = marks.iter().filter(|&(_, &mark)| mark == wanted);
+            calls.map(|(&index, _)| NonZero::<u32>::MIN.saturating_add(index)).collect()
+        };
+        Self { label, bad: marked(Mark::Bad), good: marked(Mark::Good) }
+    }
+}
+
+impl From<WrittenAnnotations> for Annotations {
+    fn from(WrittenAnnotations { label, bad, good }: WrittenAnnotations) -> Self {
+        let marked =
+            |calls: Vec<NonZero<u32>>, mark| calls.into_iter().map(move |call| (call.get() - 1, mark));
+        Self { label, marks: marked(bad, Mark::Bad).chain(marked(good, Mark::Good)).collect() }
+    }
 }
 
 /// One recorded agent run.

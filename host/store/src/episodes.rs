@@ -12,16 +12,19 @@ use crate::columns::{Json, Word, digest, number};
 use crate::{Error, Result, Store};
 
 /// What is stored beside an episode's content.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct StoredEpisode {
+    #[serde(skip)]
     pub id: i64,
     pub name: String,
     pub task: Option<String>,
     pub digest: Digest,
+    #[serde(flatten)]
     pub annotations: Annotations,
     pub calls: u32,
     /// How often a person refused a call or interrupted.
     pub hints: u32,
+    #[serde(skip)]
     pub(crate) prose: Digest,
     pub workspace: Option<Digest>,
 }

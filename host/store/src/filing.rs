@@ -86,7 +86,7 @@ pub(crate) struct Listing {
     pub digest: Digest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
-    #[serde(default)]
+    #[serde(flatten)]
     pub annotations: Annotations,
 }
 

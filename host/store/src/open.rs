@@ -24,9 +24,9 @@ pub struct Store {
 }
 
 impl Store {
-    /// Makes a store that only its owner can read, or opens the one that is there. `project` is its
-    /// identity; a new one is drawn if none is given.
-    pub fn create(folder: &Path, project: Option<&str>) -> Result<Self> {
+    /// Makes a store that only its owner can read, or opens the one that is there. `project` is the
+    /// identity of a new one.
+    pub fn create(folder: &Path, project: &str) -> Result<Self> {
         let io = |cause| Error::Io { path: folder.to_owned(), cause };
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
         if !Self::exists(folder) && fs::read_dir(folder).map_err(io)?.next().is_some() {
@@ -40,13 +40,12 @@ impl Store {
         if store.format()? == 0 {
             store.db.execute_batch(include_str!("schema.sql"))?;
             store.db.pragma_update(None, "user_version", FORMAT)?;
-            let project = project.map_or_else(|| Self::new_project(), |project| Ok(project.to_owned()))?;
             store.db.execute(
                 "INSERT INTO meta VALUES ('project', ?), ('secret', ?)",
-                (&project, random::<32>()?),
+                (project, random::<32>()?),
             )?;
             first.activate(ActiveSet::default(), None)?;
-            first.commit(Actor::Operator, Change::Init { project })?;
+            first.commit(Actor::Operator, Change::Init { project: project.to_owned() })?;
         } else {
             drop(first);
         }

@@ -7,7 +7,7 @@ use super::*;
 
 fn store() -> (tempfile::TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::create(&folder.path().join("store"), None).unwrap();
+    let store = Store::create(&folder.path().join("store"), "0a").unwrap();
     (folder, store)
 }
 
@@ -45,7 +45,7 @@ fn a_store_is_private_and_a_missing_one_is_an_error() {
         assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
     }
     assert!(matches!(Store::open(&folder.path().join("other")), Err(Error::Missing(_))));
-    assert!(matches!(Store::create(folder.path(), None), Err(Error::NotEmpty(_))));
+    assert!(matches!(Store::create(folder.path(), "0a"), Err(Error::NotEmpty(_))));
 }
 
 #[test]
