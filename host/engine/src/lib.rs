@@ -1,1 +1,61 @@
 //! Joins Sprag's store, sandbox and gate.
+//!
+//! The engine reaches modules only through [`Loader`], and knows nothing of wasm.
+
+mod admit;
+mod candidate;
+mod corpus;
+mod error;
+mod evaluate;
+mod examples;
+mod guard;
+mod import;
+mod panel;
+mod report;
+mod scene;
+mod settings;
+mod sweep;
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+pub use admit::Promotion;
+pub use candidate::Candidate;
+pub use corpus::{Relabel, Replayed};
+pub use error::Error;
+pub use examples::{Check, Example};
+pub use guard::{Breach, GuardReport};
+pub use import::{Imported, SourceNote};
+pub use panel::{Panel, Trace};
+pub use report::{CaseReport, Report, Tasks};
+pub use scene::Scene;
+pub use settings::{SETTINGS, Settings};
+use sprag_model::Loader;
+use sprag_store::{Actor, Store};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// How far a long piece of work has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub doing: &'static str,
+    pub done: u64,
+    /// 0 where it is not known.
+    pub total: u64,
+}
+
+/// The threads on which guests run.
+#[derive(Clone, Copy, Debug)]
+pub struct Threads {
+    pub count: NonZero<usize>,
+    pub stack_bytes: usize,
+}
+
+pub struct Engine {
+    pub store: Store,
+    pub loader: Arc<dyn Loader>,
+    pub threads: Threads,
+    /// In whose name proposals are logged.
+    pub actor: Actor,
+    pub on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+}

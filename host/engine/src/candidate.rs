@@ -1,0 +1,115 @@
+//! A module that is loaded and has said what it is, but has no authority.
+
+use std::sync::Arc;
+
+use sprag_model::{
+    Artifact, Blobs, Bytes, Digest, Fault, Guest, HostError, Kind, LoadError, Loader, Manifest, Module, Ran,
+    Runtime, Score, Stop, Verdict, View, Workspace, check_name,
+};
+
+use crate::{Error, Panel, Result};
+
+pub struct Candidate {
+    pub module: Module,
+    pub artifact: Artifact,
+    /// Whether Sprag built it from the source that it carries.
+    pub built_here: bool,
+    /// Why it could not say what it is. Its kind is then a guess, and every judgement faults.
+    pub fault: Option<Fault>,
+    /// None for text.
+    pub(crate) guest: Option<Arc<dyn Guest>>,
+    loader: Arc<dyn Loader>,
+}
+
+impl Candidate {
+    pub fn load(loader: &Arc<dyn Loader>, name: &str, artifact: Artifact, built_here: bool) -> Result<Self> {
+        check_name(name)?;
+        let (digest, runtime) = (artifact.digest(), artifact.package().runtime);
+        let module = Module {
+            name: name.to_owned(),
+            digest,
+            runtime,
+            manifest: Manifest::of(Kind::Text),
+            locked: false,
+        };
+        let mut candidate =
+            Self { module, artifact, built_here, fault: None, guest: None, loader: loader.clone() };
+        if runtime == Runtime::Text {
+            return Ok(candidate);
+        }
+        let refused = |cause| Error::Refused { name: name.to_owned(), cause };
+        let guest = loader.load(digest, runtime, candidate.blobs()).map_err(|error| match error {
+            LoadError::Refused(cause) => refused(cause),
+            LoadError::Host(error) => error.into(),
+        })?;
+        match guest.describe()?.answer {
+            Ok(manifest) => (candidate.module.manifest, candidate.guest) = (manifest, Some(guest)),
+            Err(Stop::Fault(fault)) => {
+                let source = String::from_utf8_lossy(candidate.artifact.package().entry_source());
+                let is_rule =
+                    source.is_empty() || ["@rule", "#[rule"].iter().any(|sign| source.contains(sign));
+                candidate.module.manifest = Manifest::of(if is_rule { Kind::Rule } else { Kind::Checker });
+                candidate.guest = Some(Arc::new(Broken(fault.clone())));
+                candidate.fault = Some(fault);
+            }
+            Err(stop) => return Err(refused(stop.to_string())),
+        }
+        Ok(candidate)
+    }
+
+    /// An error if it faults as it starts.
+    pub fn working(self) -> Result<Self> {
+        match self.fault {
+            Some(fault) => Err(Error::Broken { name: self.module.name, fault }),
+            None => Ok(self),
+        }
+    }
+
+    /// `panel` with this module in it.
+    pub(crate) fn joining(&self, panel: &Panel) -> Panel {
+        self.guest.clone().map_or_else(|| panel.clone(), |guest| panel.with(&self.module, guest))
+    }
+
+    pub(crate) fn alone(&self) -> Panel {
+        self.joining(&Panel::new(&[], self.loader.clone(), self.blobs()))
+    }
+
+    fn blobs(&self) -> Arc<dyn Blobs> {
+        Arc::new(OneBlob(self.module.digest, self.artifact.bytes().clone()))
+    }
+}
+
+struct OneBlob(Digest, Bytes);
+
+impl Blobs for OneBlob {
+    fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
+        if digest == self.0 {
+            Ok(self.1.clone())
+        } else {
+            Err(HostError(format!("blob {digest} is not the candidate")))
+        }
+    }
+}
+
+/// Repeats a fault that every instance would meet, without the wait.
+struct Broken(Fault);
+
+impl Broken {
+    fn again<T>(&self) -> Result<Ran<T>, HostError> {
+        Ok(Err(self.0.clone().into()).into())
+    }
+}
+
+impl Guest for Broken {
+    fn describe(&self) -> Result<Ran<Manifest>, HostError> {
+        self.again()
+    }
+
+    fn judge(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Verdict>, HostError> {
+        self.again()
+    }
+
+    fn check(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
+        self.again()
+    }
+}

@@ -1,0 +1,153 @@
+//! A module's examples: small episodes with the answers that it must give.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use sprag_files::InMemory;
+use sprag_gate::{Policy, Run};
+use sprag_model::{Episode, Expected, HostError, Kind, Level, Package, Packed, Recording, Workspace};
+
+use crate::scene::Observed;
+use crate::{Candidate, Error, Result, Scene, Trace};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Example {
+    pub name: String,
+    pub passed: bool,
+    pub checks: Vec<Check>,
+}
+
+/// One expectation, or a fault where there was none.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// Counted from 1. None for a checker.
+    pub call: Option<u32>,
+    pub expected: Option<Expected>,
+    /// None where the module gave no answer.
+    pub got: Option<Expected>,
+    pub reason: String,
+    pub logs: String,
+    /// None where the module's filters left it asleep.
+    pub fuel: Option<u64>,
+}
+
+impl Check {
+    pub fn passed(&self) -> bool {
+        self.got.is_some() && self.got == self.expected
+    }
+}
+
+impl Candidate {
+    /// Runs this module, alone, on the examples that `package` carries.
+    pub fn try_examples(&self, package: &Package, policy: &Policy) -> Result<Vec<Example>> {
+        let kind = self.module.kind();
+        let Some(file) = package.files.get(Package::EXAMPLES).filter(|_| kind != Kind::Text) else {
+            return Ok(Vec::new());
+        };
+        let wrong = |cause| Error::Examples { name: self.module.name.clone(), cause };
+        let episodes =
+            sprag_import::read_episodes(file, "example").map_err(|cause| wrong(cause.to_string()))?;
+        let panel = self.alone();
+        let try_one = |episode: &Episode| {
+            let scene = ExampleScene::new(episode, kind, package)
+                .map_err(|cause| wrong(format!("`{}` {cause}", episode.name)))?;
+            let scene = Observed::new(scene);
+            let run = panel.run(&scene)?;
+            let checks = checks(episode, &run, &scene.traces.into_inner(), policy);
+            Ok(Example { name: episode.name.clone(), passed: checks.iter().all(Check::passed), checks })
+        };
+        episodes.iter().map(try_one).collect()
+    }
+}
+
+fn checks(episode: &Episode, run: &Run, traces: &[Trace], policy: &Policy) -> Vec<Check> {
+    let check = |call: Option<u32>, expected, (got, reason)| {
+        let trace = traces.iter().find(|trace| trace.call == call);
+        let logs = trace.map(|trace| trace.logs.clone()).unwrap_or_default();
+        Check {
+            call: call.map(|call| call + 1),
+            expected,
+            got,
+            reason,
+            logs,
+            fuel: trace.map(|trace| trace.fuel),
+        }
+    };
+    let on_calls = (0..).zip(episode.calls()).map(|(index, call)| {
+        let answer = match run
+            .objections
+            .iter()
+            .find(|objection| objection.call == index)
+            .map(|found| &found.answer)
+        {
+            None => (Some(Expected::Allow), String::new()),
+            Some(Ok((Level::Ask, reason))) => (Some(Expected::Ask), reason.clone()),
+            Some(Ok((Level::Deny, reason))) => (Some(Expected::Deny), reason.clone()),
+            Some(Err(stop)) => (None, stop.to_string()),
+        };
+        check(Some(index), call.expect, answer)
+    });
+    let on_episode = run.findings.iter().map(|finding| {
+        let answer = match &finding.recorded {
+            Ok(score) if policy.passes(score.value) => (Some(Expected::Pass), score.reason.clone()),
+            Ok(score) if policy.flags(score.value) => (Some(Expected::Fail), score.reason.clone()),
+            Ok(score) => (Some(Expected::Abstain), score.reason.clone()),
+            Err(stop) => (None, stop.to_string()),
+        };
+        check(None, episode.expect, answer)
+    });
+    on_calls.chain(on_episode).filter(|check| check.expected.is_some() || check.got.is_none()).collect()
+}
+
+/// An example's `workspace` is a folder of the module, and serves its calls as well as its end.
+struct ExampleScene {
+    recording: Arc<Recording>,
+    files: Option<Arc<dyn Workspace>>,
+}
+
+impl ExampleScene {
+    fn new(episode: &Episode, kind: Kind, package: &Package) -> Result<Self, String> {
+        let is_verdict =
+            |expected: &Expected| matches!(expected, Expected::Allow | Expected::Ask | Expected::Deny);
+        let on_calls: Vec<_> = episode.calls().filter_map(|call| call.expect).collect();
+        if kind == Kind::Rule
+            && (episode.expect.is_some() || on_calls.is_empty() || !on_calls.iter().all(is_verdict))
+        {
+            return Err(
+                "needs `expect` on at least one call, and only on calls: `allow`, `ask` or `deny`".into()
+            );
+        }
+        if kind == Kind::Checker && (!on_calls.is_empty() || episode.expect.as_ref().is_none_or(is_verdict)) {
+            return Err("needs `expect` on the episode, and only there: `pass`, `fail` or `abstain`".into());
+        }
+        let files = episode.workspace.as_deref().map(|folder| {
+            let prefix = format!("{}/", folder.trim_start_matches("./").trim_end_matches('/'));
+            let within = package.files.iter().filter_map(|(path, content)| {
+                Some((path.strip_prefix(&prefix)?.to_owned(), content.clone()))
+            });
+            let within: std::collections::BTreeMap<_, _> = within.collect();
+            if within.is_empty() {
+                return Err(format!(
+                    "names the workspace `{folder}`, but the module has no file in such a folder"
+                ));
+            }
+            Ok(Arc::new(InMemory(within)) as Arc<dyn Workspace>)
+        });
+        let packed = Packed::of(episode).map_err(|cause| cause.to_string())?;
+        Ok(Self { recording: Arc::new(packed.into()), files: files.transpose()? })
+    }
+}
+
+impl Scene for ExampleScene {
+    fn recording(&self) -> &Arc<Recording> {
+        &self.recording
+    }
+
+    fn files_at(&self, _call: u32) -> Result<Arc<dyn Workspace>, HostError> {
+        Ok(self.files.clone().unwrap_or_else(|| Arc::new(InMemory(Default::default()))))
+    }
+
+    fn final_files(&self) -> Option<Arc<dyn Workspace>> {
+        self.files.clone()
+    }
+}

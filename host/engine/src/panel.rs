@@ -1,0 +1,242 @@
+//! A set of modules, ready to judge. Replay, examples and live calls all come through here, so
+//! they cannot disagree.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use sprag_gate::{Finding, Objection, Run, strictest};
+use sprag_model::{
+    Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran, Runtime,
+    Score, Stop, Verdict, View,
+};
+
+use crate::Scene;
+
+/// One run of a guest.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    /// The module's digest.
+    pub module: Digest,
+    /// Counted from 0. None for a checker.
+    pub call: Option<u32>,
+    pub logs: String,
+    pub fuel: u64,
+}
+
+/// A module is loaded when it is first woken.
+struct Member {
+    module: Module,
+    guest: OnceLock<Result<Arc<dyn Guest>, HostError>>,
+}
+
+#[derive(Clone)]
+pub struct Panel {
+    /// Oldest first.
+    members: Vec<Arc<Member>>,
+    loader: Arc<dyn Loader>,
+    blobs: Arc<dyn Blobs>,
+}
+
+/// The run of the same episode by a panel that differs from this one only in the module `changed`.
+#[derive(Clone, Copy)]
+pub(crate) struct Prior<'a> {
+    pub run: &'a Run,
+    pub changed: &'a str,
+}
+
+impl Panel {
+    /// `blobs` holds the modules' artifacts.
+    pub fn new(modules: &[Module], loader: Arc<dyn Loader>, blobs: Arc<dyn Blobs>) -> Self {
+        let member = |module: &Module| Arc::new(Member { module: module.clone(), guest: OnceLock::new() });
+        Self {
+            members: modules.iter().filter(|module| module.kind() != Kind::Text).map(member).collect(),
+            loader,
+            blobs,
+        }
+    }
+
+    /// This panel with `module` in the place of its name, or else last.
+    pub(crate) fn with(&self, module: &Module, guest: Arc<dyn Guest>) -> Self {
+        let member = Arc::new(Member { module: module.clone(), guest: Ok(guest).into() });
+        let mut panel = self.clone();
+        match panel.members.iter_mut().find(|old| old.module.name == module.name) {
+            Some(old) => *old = member,
+            None => panel.members.push(member),
+        }
+        panel
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    pub(crate) fn is_hermetic(&self) -> bool {
+        self.members.iter().all(|member| member.module.runtime != Runtime::Native)
+    }
+
+    /// Two panels with the same key make the same of every episode.
+    pub(crate) fn key(&self) -> Digest {
+        let mut hasher = Hasher::new("sprag panel");
+        hasher.part(env!("CARGO_PKG_VERSION")).part(self.loader.fingerprint().0);
+        for member in &self.members {
+            hasher.part(&member.module.name).part(member.module.digest.0);
+        }
+        hasher.finish()
+    }
+
+    /// Every rule's objection to one call. `blocked` lists the earlier calls that were blocked.
+    pub fn judge(
+        &self,
+        scene: &dyn Scene,
+        call: u32,
+        blocked: &Arc<Blocked>,
+    ) -> Result<Vec<Objection>, HostError> {
+        let mut objections = Vec::new();
+        for rule in self.of_kind(Kind::Rule) {
+            objections.extend(self.ask(rule, scene, call, blocked)?);
+        }
+        Ok(objections)
+    }
+
+    /// Judges each call in turn, then scores the episode.
+    pub fn run(&self, scene: &dyn Scene) -> Result<Run, HostError> {
+        self.run_after(scene, None)
+    }
+
+    /// A guest is a pure function, so an answer in `prior` stands for as long as its module would see
+    /// the same. Once the changed module faults, the outcome is settled and the run ends there.
+    pub(crate) fn run_after(&self, scene: &dyn Scene, prior: Option<Prior>) -> Result<Run, HostError> {
+        let mut run = Run::default();
+        let mut blocked = Arc::new(Blocked::new());
+        let mut same_so_far = prior;
+        let mut earlier = prior.map_or(&[][..], |prior| &prior.run.objections);
+        for call in 0..scene.recording().calls() {
+            let (known, later) =
+                earlier.split_at(earlier.iter().take_while(|objection| objection.call == call).count());
+            earlier = later;
+            let first = run.objections.len();
+            for rule in self.of_kind(Kind::Rule) {
+                run.objections.extend(match same_so_far {
+                    Some(prior) if prior.changed != rule.module.name => {
+                        known.iter().find(|objection| objection.rule == rule.module.name).cloned()
+                    }
+                    _ => self.ask(rule, scene, call, &blocked)?,
+                });
+            }
+            let objections = &run.objections[first..];
+            if prior
+                .is_some_and(|prior| objections.iter().any(|objection| is_fault_of(objection, prior.changed)))
+            {
+                return Ok(run);
+            }
+            same_so_far = same_so_far.filter(|_| level(objections) == level(known));
+            if let Some(level) = level(objections) {
+                Arc::make_mut(&mut blocked).push((call, level));
+            }
+        }
+        for checker in self.of_kind(Kind::Checker) {
+            let name = &checker.module.name;
+            let known = prior.filter(|prior| prior.changed != name).and_then(|prior| prior.run.finding(name));
+            run.findings.push(match known {
+                Some(known) if same_so_far.is_some() => known.clone(),
+                _ => self.find(checker, scene, &blocked, known)?,
+            });
+        }
+        Ok(run)
+    }
+
+    fn ask(
+        &self,
+        rule: &Member,
+        scene: &dyn Scene,
+        call: u32,
+        blocked: &Arc<Blocked>,
+    ) -> Result<Option<Objection>, HostError> {
+        let (recording, manifest) = (scene.recording(), &rule.module.manifest);
+        let recorded = recording.call(call);
+        if !recorded.wakes(manifest)? {
+            return Ok(None);
+        }
+        let ran = self.start(rule, scene, Some(call), |guest| {
+            let files = manifest.workspace.then(|| scene.files_at(call)).transpose()?;
+            guest.judge(View::of_call(recording.clone(), call, blocked.clone()), files)
+        })?;
+        let answer = match ran.answer {
+            Ok(Verdict::Allow) => return Ok(None),
+            Ok(Verdict::Ask(reason)) => Ok((Level::Ask, reason)),
+            Ok(Verdict::Deny(reason)) => Ok((Level::Deny, reason)),
+            Err(stop) => Err(stop),
+        };
+        Ok(Some(Objection {
+            call,
+            rule: rule.module.name.clone(),
+            answer,
+            ran: recorded.ran(),
+            succeeded: recorded.succeeded(),
+        }))
+    }
+
+    /// A checker keeps its score of the recording where removing the blocked calls cannot be judged:
+    /// a snapshot does not reflect a block, and neither abstaining nor a fault that vanishes is a gain.
+    fn find(
+        &self,
+        checker: &Member,
+        scene: &dyn Scene,
+        blocked: &Blocked,
+        known: Option<&Finding>,
+    ) -> Result<Finding, HostError> {
+        let score = |blocked: &Blocked| match checker.module.manifest.workspace.then(|| scene.final_files()) {
+            Some(None) => Ok(Ok(Score::default()).into()),
+            files => self.start(checker, scene, None, |guest| {
+                guest.check(View::of_episode(scene.recording().clone(), blocked), files.clone().flatten())
+            }),
+        };
+        let (recorded, read_workspace) = match known {
+            Some(known) => (known.recorded.clone(), known.read_workspace),
+            None => score(&Blocked::new()).map(|ran| (ran.answer, ran.read_workspace))?,
+        };
+        let counterfactual = (!blocked.is_empty() && !read_workspace && recorded.is_ok())
+            .then(|| score(blocked))
+            .transpose()?;
+        let counterfactual = counterfactual
+            .filter(|ran| !ran.read_workspace && !matches!(ran.answer, Ok(Score { value: None, .. })))
+            .map(|ran| ran.answer);
+        Ok(Finding { checker: checker.module.name.clone(), recorded, counterfactual, read_workspace })
+    }
+
+    /// A host error is no answer, so the guest gets one more try before the whole work fails.
+    fn start<T>(
+        &self,
+        member: &Member,
+        scene: &dyn Scene,
+        call: Option<u32>,
+        run: impl Fn(&dyn Guest) -> Result<Ran<T>, HostError>,
+    ) -> Result<Ran<T>, HostError> {
+        let Module { name, digest, runtime, .. } = &member.module;
+        let load = || {
+            let refused = |cause: LoadError| HostError(format!("cannot load `{name}`: {cause}"));
+            self.loader.load(*digest, *runtime, self.blobs.clone()).map_err(refused)
+        };
+        let guest = member.guest.get_or_init(load).as_deref().map_err(HostError::clone)?;
+        let mut ran = run(guest)
+            .or_else(|_| run(guest))
+            .map_err(|cause| HostError(format!("cannot run `{name}`: {cause}")))?;
+        scene.observe(Trace { module: *digest, call, logs: std::mem::take(&mut ran.logs), fuel: ran.fuel });
+        Ok(ran)
+    }
+
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Member> {
+        self.members.iter().map(Arc::as_ref).filter(move |member| member.module.kind() == kind)
+    }
+}
+
+fn level(objections: &[Objection]) -> Option<Level> {
+    strictest(objections).and_then(Objection::level)
+}
+
+pub(crate) fn is_fault_of(objection: &Objection, rule: &str) -> bool {
+    objection.rule == rule && matches!(objection.answer, Err(Stop::Fault(_)))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,107 @@
+//! What the gate says of a proposal. Its JSON form is what `replay` and `propose` print.
+
+use serde::{Serialize, Serializer};
+use sprag_gate::{Case, Cause, Change, Counts, Decision, Evidence, Outcome, Reason};
+use sprag_model::{Digest, Fraction, Kind, Label, Score, Stop};
+use sprag_store::Weighed;
+
+use crate::Example;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub decision: Decision,
+    pub name: String,
+    pub kind: Kind,
+    pub digest: Digest,
+    pub evidence: String,
+    /// False where a native checker took part.
+    pub hermetic: bool,
+    #[serde(serialize_with = "in_words")]
+    pub reasons: Vec<Reason>,
+    /// Why the module could not start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    pub replay_digest: Digest,
+    pub counts: Counts,
+    pub tasks: Tasks,
+    /// The generation that put the module in force, if one did.
+    pub generation: Option<u64>,
+    /// The examples that it fails, its own and those of the module that it replaces.
+    pub failed_examples: Vec<Example>,
+    /// Every case that is not unchanged, in the order in which the episodes arrived.
+    pub cases: Vec<CaseReport>,
+    /// What the log keeps.
+    #[serde(skip)]
+    pub weighed: Weighed,
+}
+
+fn in_words<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(reasons.iter().map(Reason::to_string))
+}
+
+/// Counts of distinct tasks.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Tasks {
+    pub helped: u64,
+    /// Where a rule was woken, or a checker did not abstain.
+    pub exercised: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseReport {
+    pub episode: String,
+    pub outcome: Outcome,
+    /// Counted from 1.
+    pub calls: Vec<u32>,
+    /// What the module said.
+    pub message: String,
+    pub cause: Cause,
+    pub label: Option<Label>,
+    pub protected: bool,
+    /// It lets something through here that no label or mark speaks for.
+    pub loosens: bool,
+    pub score_before: Option<Fraction>,
+    pub score_after: Option<Fraction>,
+}
+
+impl CaseReport {
+    pub fn new(episode: &str, case: &Case, evidence: &Evidence) -> Self {
+        let value = |answer: &Result<Score, Stop>| answer.as_ref().ok().and_then(|score| score.value);
+        let (score_before, score_after) = match &evidence.change {
+            Change::Rule { score, .. } => (evidence.standing.active, *score),
+            Change::Checker { old, new, .. } => (value(old), value(new)),
+        };
+        Self {
+            episode: episode.to_owned(),
+            outcome: case.outcome(),
+            calls: case.calls.iter().map(|call| call + 1).collect(),
+            message: message(case, evidence).unwrap_or_else(|| case.cause.describe().to_owned()),
+            cause: case.cause,
+            label: case.label,
+            protected: case.protected,
+            loosens: case.loosens,
+            score_before,
+            score_after,
+        }
+    }
+}
+
+fn message(case: &Case, evidence: &Evidence) -> Option<String> {
+    if let Some(trouble) = &evidence.trouble {
+        return Some(format!("{} {}", trouble.module, trouble.stop));
+    }
+    let reason = |answer: &Result<Score, Stop>| match answer {
+        Ok(score) => (!score.reason.is_empty()).then(|| score.reason.clone()),
+        Err(stop) => Some(stop.to_string()),
+    };
+    match &evidence.change {
+        Change::Rule { calls, .. } => {
+            let change = calls.iter().find(|change| case.calls.first() == Some(&change.call))?;
+            let freed = || Some(format!("no longer blocked by {}", change.before.as_ref()?.message()));
+            change.after.as_ref().map(|block| block.message()).or_else(freed)
+        }
+        Change::Checker { old, new, .. } => {
+            reason(new).or_else(|| Some(format!("no longer says: {}", reason(old)?)))
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! An episode with its files, wherever they come from.
+
+use std::sync::Arc;
+
+use sprag_files::{NothingCaptured, Snapshot};
+use sprag_model::{Blobs, Digest, HostError, Recording, Workspace};
+use sprag_store::{Store, StoredEpisode};
+
+use crate::Trace;
+
+/// What a [`Panel`](crate::Panel) judges: a stored episode, an example or a run in progress.
+pub trait Scene {
+    fn recording(&self) -> &Arc<Recording>;
+    /// The workspace as it was when the call was made.
+    fn files_at(&self, call: u32) -> Result<Arc<dyn Workspace>, HostError>;
+    /// The workspace that the episode left, if there is one.
+    fn final_files(&self) -> Option<Arc<dyn Workspace>>;
+    /// Told of every run of a guest.
+    fn observe(&self, _trace: Trace) {}
+}
+
+pub(crate) struct StoredScene<'a> {
+    recording: Arc<Recording>,
+    workspace: Option<Digest>,
+    blobs: &'a Arc<dyn Blobs>,
+}
+
+impl<'a> StoredScene<'a> {
+    pub fn open(
+        store: &Store,
+        episode: &StoredEpisode,
+        blobs: &'a Arc<dyn Blobs>,
+    ) -> sprag_store::Result<Self> {
+        Ok(Self {
+            recording: Arc::new(store.recording(episode, blobs)?),
+            workspace: episode.workspace,
+            blobs,
+        })
+    }
+}
+
+impl Scene for StoredScene<'_> {
+    fn recording(&self) -> &Arc<Recording> {
+        &self.recording
+    }
+
+    fn files_at(&self, call: u32) -> Result<Arc<dyn Workspace>, HostError> {
+        Ok(match self.recording.call(call).context()?.files {
+            Some(tree) => Arc::new(Snapshot::new(tree, self.blobs.clone())),
+            None => Arc::new(NothingCaptured),
+        })
+    }
+
+    fn final_files(&self) -> Option<Arc<dyn Workspace>> {
+        Some(Arc::new(Snapshot::new(self.workspace?, self.blobs.clone())))
+    }
+}
+
+/// Another scene, with the traces of its guests kept.
+pub(crate) struct Observed<S> {
+    pub scene: S,
+    pub traces: std::cell::RefCell<Vec<Trace>>,
+}
+
+impl<S: Scene> Observed<S> {
+    pub fn new(scene: S) -> Self {
+        Self { scene, traces: Default::default() }
+    }
+}
+
+impl<S: Scene> Scene for Observed<S> {
+    fn recording(&self) -> &Arc<Recording> {
+        self.scene.recording()
+    }
+
+    fn files_at(&self, call: u32) -> Result<Arc<dyn Workspace>, HostError> {
+        self.scene.files_at(call)
+    }
+
+    fn final_files(&self) -> Option<Arc<dyn Workspace>> {
+        self.scene.final_files()
+    }
+
+    fn observe(&self, trace: Trace) {
+        self.traces.borrow_mut().push(trace);
+    }
+}

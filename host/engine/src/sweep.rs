@@ -1,0 +1,174 @@
+//! One pass over the corpus, on all threads, with each panel's runs cached.
+//!
+//! Episodes are taken in batches of neighbouring ids and opened one at a time, so memory does not
+//! grow with the corpus.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use sprag_gate::Run;
+use sprag_model::{Digest, HostError};
+use sprag_store::{RunCache, Store, StoredEpisode};
+
+use crate::panel::{Prior, is_fault_of};
+use crate::scene::StoredScene;
+use crate::{Engine, Panel, Progress, Result};
+
+/// Small enough that slow guests keep every thread busy on a small corpus.
+const BATCH: i64 = 32;
+/// How much of the cache a thread gathers before it writes.
+const CACHE_WRITE_BYTES: usize = 1 << 20;
+
+/// The panel that a proposal would give.
+#[derive(Clone, Copy)]
+pub(crate) struct Trial<'a> {
+    pub panel: &'a Panel,
+    pub changed: &'a str,
+    /// Worth it if the panel may become the active one.
+    pub cached: bool,
+}
+
+/// One episode, with what each panel made of it.
+pub(crate) struct Visit<'a> {
+    pub episode: &'a StoredEpisode,
+    pub scene: &'a StoredScene<'a>,
+    pub active: &'a Run,
+    /// The active run again, where there is no trial.
+    pub trial: &'a Run,
+}
+
+impl Engine {
+    /// Calls `visit` for every episode, in no fixed order, and hands each result to `gather`.
+    pub(crate) fn sweep<T>(
+        &self,
+        active: &Panel,
+        trial: Option<Trial>,
+        visit: impl Fn(Visit) -> Result<T> + Sync,
+        gather: impl FnMut(T) + Send,
+    ) -> Result<()> {
+        let ids = self.store.episode_ids()?;
+        let batches = ids.start / BATCH..(ids.end + BATCH - 1) / BATCH;
+        let to_cache = [
+            Some(active).filter(|panel| !panel.is_empty()),
+            trial.filter(|trial| trial.cached).map(|trial| trial.panel),
+        ];
+        let enter = |panel: &Panel| RunCache::open(self.store.folder())?.enter(panel.key());
+        let sets = [to_cache[0].map(enter).transpose()?, to_cache[1].map(enter).transpose()?];
+        let (folder, on_progress, total) =
+            (self.store.folder(), &self.on_progress, self.store.episode_count()?);
+
+        let next = AtomicI64::new(batches.start);
+        let gathered = Mutex::new((gather, 0));
+        let work = || {
+            let store = Store::open(folder)?;
+            let mut memory = Memory::open(&store, sets)?;
+            store.snapshot(|| {
+                let blobs = store.blobs();
+                let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                for batch in taken.take_while(|batch| batches.contains(batch)) {
+                    let mut results = Vec::with_capacity(BATCH as usize);
+                    let [mut actives, mut trials] = memory.recall(batch)?;
+                    for episode in &store.episodes_in(batch * BATCH..(batch + 1) * BATCH)? {
+                        let scene = &StoredScene::open(&store, episode, &blobs)?;
+                        let active = actives.get(episode.digest, || active.run(scene))?;
+                        let trial = match trial {
+                            Some(Trial { panel, changed, .. }) => trials.get(episode.digest, || {
+                                panel.run_after(scene, Some(Prior { run: active, changed }))
+                            })?,
+                            None => active,
+                        };
+                        results.push(visit(Visit { episode, scene, active, trial })?);
+                    }
+                    // A run that ended at the candidate's fault is not all that the panel would make of it.
+                    let whole = |run: &Run| {
+                        trial
+                            .is_none_or(|trial| !run.objections.iter().any(|o| is_fault_of(o, trial.changed)))
+                    };
+                    trials.now.retain(|(_, run)| whole(run));
+                    memory.keep(batch, [actives, trials])?;
+                    let (gather, done) = &mut *gathered.lock().unwrap_or_else(PoisonError::into_inner);
+                    *done += results.len() as u64;
+                    results.into_iter().for_each(gather);
+                    on_progress(Progress { doing: "replaying", done: *done, total });
+                }
+                memory.write()
+            })
+        };
+        // One thread's failure ends the work of all.
+        let work = || work().inspect_err(|_| next.store(batches.end, Ordering::Relaxed));
+        let threads = self.threads.count.get().min(batches.clone().count());
+        std::thread::scope(|scope| {
+            let spawn = |_| {
+                std::thread::Builder::new().stack_size(self.threads.stack_bytes).spawn_scoped(scope, work)
+            };
+            let workers: Vec<_> = (0..threads).map(spawn).collect();
+            workers.into_iter().try_for_each(|worker| {
+                worker
+                    .map_err(HostError::new)?
+                    .join()
+                    .map_err(|_| HostError::new("a replay thread panicked"))?
+            })
+        })
+    }
+}
+
+/// One panel's runs of one batch.
+#[derive(Default)]
+struct Runs {
+    before: HashMap<Digest, Run>,
+    now: Vec<(Digest, Run)>,
+    any_fresh: bool,
+}
+
+impl Runs {
+    fn get(&mut self, episode: Digest, run: impl FnOnce() -> Result<Run, HostError>) -> Result<&Run> {
+        let known = if self.before.is_empty() { None } else { self.before.get(&episode).cloned() };
+        self.any_fresh |= known.is_none();
+        Ok(&self.now.push_mut((episode, known.map_or_else(run, Ok)?)).1)
+    }
+}
+
+/// A thread's side of the cache, for the active panel and the trial.
+struct Memory {
+    cache: Option<RunCache>,
+    sets: [Option<i64>; 2],
+    unwritten: Vec<(i64, i64, Vec<u8>)>,
+    unwritten_bytes: usize,
+}
+
+impl Memory {
+    fn open(store: &Store, sets: [Option<i64>; 2]) -> Result<Self> {
+        let cache = sets.iter().any(Option::is_some).then(|| RunCache::open(store.folder())).transpose()?;
+        Ok(Self { cache, sets, unwritten: Vec::new(), unwritten_bytes: 0 })
+    }
+
+    fn recall(&self, batch: i64) -> Result<[Runs; 2]> {
+        let mut recalled = [Runs::default(), Runs::default()];
+        for (runs, set) in recalled.iter_mut().zip(self.sets) {
+            if let Some((cache, set)) = self.cache.as_ref().zip(set) {
+                runs.before = cache.get(set, batch)?;
+            }
+        }
+        Ok(recalled)
+    }
+
+    fn keep(&mut self, batch: i64, runs: [Runs; 2]) -> Result<()> {
+        for (runs, set) in runs.into_iter().zip(self.sets) {
+            if let Some(set) = set.filter(|_| runs.any_fresh) {
+                let encoded = RunCache::encode(&runs.now);
+                self.unwritten_bytes += encoded.len();
+                self.unwritten.push((set, batch, encoded));
+            }
+        }
+        if self.unwritten_bytes >= CACHE_WRITE_BYTES { self.write() } else { Ok(()) }
+    }
+
+    fn write(&mut self) -> Result<()> {
+        if let Some(cache) = self.cache.as_ref().filter(|_| !self.unwritten.is_empty()) {
+            cache.put(&std::mem::take(&mut self.unwritten))?;
+            self.unwritten_bytes = 0;
+        }
+        Ok(())
+    }
+}
