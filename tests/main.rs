@@ -4,3 +4,4 @@ mod cli;
 mod conformance;
 mod python;
 mod starters;
+mod support;

@@ -1,1 +1,53 @@
-fn main() {}
+//! The `sprag` command. Only this crate opens ambient paths or reads the environment.
+
+mod commands;
+mod context;
+mod page;
+mod project;
+mod ui;
+mod view;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::Context;
+use crate::ui::Ui;
+
+/// An admission gate for AI agents that edit their own rules, skills and checkers.
+///
+/// The agent proposes, the gate decides, and what worked yesterday still works.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 done or admitted, 1 error, 2 usage, 3 rejected, 4 pending.")]
+struct Cli {
+    /// The store's folder, instead of the one that sprag.toml names
+    #[arg(long, global = true, env = "SPRAG_STORE", value_name = "DIR", help_heading = "Global options")]
+    store: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// How a command ended, other than by an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Rejected = 3,
+    Pending = 4,
+}
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == sprag_sandbox::COMPILE_COMMAND) {
+        return sprag_sandbox::compile_child(arguments);
+    }
+    let cli = Cli::parse();
+    let context = Context { ui: Ui::new(cli.json), store: cli.store };
+    let exit = cli.command.run(&context).unwrap_or_else(|error| context.ui.fail(&error));
+    ExitCode::from(exit as u8)
+}

@@ -1,1 +1,3 @@
 //! The commands, as a user runs them.
+
+mod airline;

@@ -1,0 +1,61 @@
+use anyhow::Result;
+use serde_json::{Value, json};
+use sprag_engine::{SETTINGS, Settings};
+
+use crate::Exit;
+use crate::context::Context;
+use crate::page::Tone;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Print one setting, or all with their meanings
+    Get { key: Option<String> },
+    /// Change a setting
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Restore a setting's default
+    Unset { key: String },
+}
+
+pub fn run(context: &Context, action: &Action) -> Result<Exit> {
+    let engine = context.engine()?;
+    let (key, value) = match action {
+        Action::Get { key: None } => return list(context, &engine.settings()?),
+        Action::Get { key: Some(key) } => (key, engine.settings()?.values()[Settings::key(key)?].clone()),
+        Action::Set { key, value } => (key, engine.configure(key, Some(value))?),
+        Action::Unset { key } => (key, engine.configure(key, None)?),
+    };
+    let key = Settings::key(key)?;
+    context.ui.print(&json!({ key: value }), |page| {
+        if !matches!(action, Action::Get { .. }) {
+            page.plain(format!("{key} is now "));
+        }
+        page.line(typed(&value));
+        Ok(())
+    })?;
+    Ok(Exit::Done)
+}
+
+fn list(context: &Context, settings: &Settings) -> Result<Exit> {
+    let values = settings.values();
+    context.ui.print(&values, |page| {
+        let row = |&(key, meaning): &(&str, &str)| {
+            vec![
+                (Tone::Plain, key.to_owned()),
+                (Tone::Strong, typed(&values[key])),
+                (Tone::Faint, meaning.to_owned()),
+            ]
+        };
+        page.table(&SETTINGS.iter().map(row).collect::<Vec<_>>());
+        Ok(())
+    })?;
+    Ok(Exit::Done)
+}
+
+/// A value as `config set` takes it.
+fn typed(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

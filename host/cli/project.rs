@@ -1,0 +1,65 @@
+//! `sprag.toml`: the small file in a project that says which store is its own.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+use sprag_model::text::decoded;
+
+pub const FILE_NAME: &str = "sprag.toml";
+const PREAMBLE: &str =
+    "# Names this project's Sprag store. Settings are kept in the store: see `sprag config get`.\n";
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    #[serde(rename = "project")]
+    pub id: String,
+    /// Where the store is, if not in the user's data folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub store: Option<PathBuf>,
+    /// The folder that holds the file.
+    #[serde(skip)]
+    pub root: PathBuf,
+}
+
+impl Project {
+    /// The project that `folder` lies in.
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        folder.ancestors().find_map(|root| Self::at(root).transpose()).transpose()
+    }
+
+    pub fn at(root: &Path) -> Result<Option<Self>> {
+        let path = root.join(FILE_NAME);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let read = || {
+            let project: Self = toml::from_str(&io::read_to_string(decoded(File::open(&path)?))?)?;
+            let plain = !project.id.is_empty() && project.id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            ensure!(plain, "`project` must be the hexadecimal id that `sprag init` wrote");
+            Ok(Some(Self { id: project.id.to_ascii_lowercase(), root: root.to_owned(), ..project }))
+        };
+        read().with_context(|| format!("cannot read `{}`", path.display()))
+    }
+
+    pub fn write(&self) -> Result<()> {
+        let path = self.root.join(FILE_NAME);
+        std::fs::write(&path, format!("{PREAMBLE}{}", toml::to_string(self)?))
+            .with_context(|| format!("cannot write `{}`", path.display()))
+    }
+
+    /// By default a store lies outside the workspace, beyond an agent's `git clean` or `git add`.
+    pub fn store_folder(&self) -> Result<PathBuf> {
+        match &self.store {
+            Some(store) => Ok(self.root.join(store)),
+            None => {
+                let data =
+                    dirs::data_dir().context("there is no home folder; name a store with `--store`")?;
+                Ok(data.join("sprag/stores").join(&self.id))
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The two output streams: results on standard output; progress, notes and errors on standard error.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+use sprag_engine::Progress;
+use sprag_model::text::inert;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::Exit;
+use crate::page::Page;
+
+/// Work that is over sooner than this shows no progress bar.
+const BAR_AFTER: Duration = Duration::from_millis(300);
+/// How often progress is printed where standard error is not a terminal.
+const LINE_EVERY: Duration = Duration::from_secs(5);
+
+pub struct Ui {
+    pub json: bool,
+    meter: Arc<Mutex<Meter>>,
+}
+
+#[derive(Default)]
+struct Meter {
+    bar: Option<ProgressBar>,
+    quiet_since: Option<Instant>,
+}
+
+impl Meter {
+    fn show(&mut self, Progress { doing, done, total }: Progress) {
+        let quiet_for = self.quiet_since.get_or_insert_with(Instant::now).elapsed();
+        let words =
+            || if total > 0 { format!("{doing}: {done} of {total}") } else { format!("{doing}: {done}") };
+        if quiet_for < BAR_AFTER {
+            return;
+        }
+        if self.bar.is_some() || io::stderr().is_terminal() {
+            let bar = self.bar.get_or_insert_with(|| {
+                let template = if total > 0 { "{msg} {wide_bar} {eta}" } else { "{spinner} {msg}" };
+                let style = ProgressStyle::with_template(template).expect("the template is fixed");
+                ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr()).with_style(style)
+            });
+            bar.set_position(done);
+            bar.set_message(words());
+        } else if quiet_for >= LINE_EVERY {
+            _ = writeln!(io::stderr(), "{}", words());
+            self.quiet_since = None;
+        }
+    }
+}
+
+impl Ui {
+    /// `SPRAG_LOG` sets the level of the log, such as `debug` or `off`.
+    pub fn new(json: bool) -> Self {
+        let level =
+            std::env::var("SPRAG_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+        let lines = tracing_subscriber::fmt::layer()
+            .with_writer(io::stderr)
+            .without_time()
+            .with_level(false)
+            .with_target(false);
+        tracing_subscriber::registry().with(lines).with(Targets::new().with_target("sprag", level)).init();
+        Self { json, meter: Arc::default() }
+    }
+
+    pub fn progress(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
+        let meter = self.meter.clone();
+        Arc::new(move |progress| meter.lock().unwrap_or_else(PoisonError::into_inner).show(progress))
+    }
+
+    /// Prints a command's result: `value` as JSON, or else the page that `write` fills.
+    pub fn print(&self, value: &impl Serialize, write: impl FnOnce(&mut Page) -> Result<()>) -> Result<()> {
+        if self.json {
+            return self.stream(|out| {
+                serde_json::to_writer(&mut *out, value).map_err(io::Error::from)?;
+                Ok(writeln!(out)?)
+            });
+        }
+        let mut page = Page::default();
+        write(&mut page)?;
+        self.stream(|out| Ok(out.write_all(page.into_text().as_bytes())?))
+    }
+
+    /// For output that is too long to hold. A reader that has seen enough, such as `head`, is no error.
+    pub fn stream(&self, write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> Result<()>) -> Result<()> {
+        self.clear_progress();
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        match write(&mut out).and_then(|()| Ok(out.flush()?)) {
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                Ok(())
+            }
+            written => written,
+        }
+    }
+
+    pub fn fail(&self, error: &anyhow::Error) -> Exit {
+        let message = format!("{error:#}");
+        self.complain(&message);
+        if self.json {
+            _ = self.print(&serde_json::json!({ "error": message }), |_| Ok(()));
+        }
+        Exit::Failed
+    }
+
+    pub fn complain(&self, message: &str) {
+        self.clear_progress();
+        _ = writeln!(
+            io::stderr(),
+            "{} {}",
+            console::style("error:").for_stderr().red().bold(),
+            inert(message)
+        );
+    }
+
+    fn clear_progress(&self) {
+        if let Some(bar) = std::mem::take(&mut *self.meter.lock().unwrap_or_else(PoisonError::into_inner)).bar
+        {
+            bar.finish_and_clear();
+        }
+    }
+}

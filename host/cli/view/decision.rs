@@ -1,0 +1,82 @@
+//! The gate's decision.
+
+use anyhow::Result;
+use sprag_engine::Report;
+use sprag_gate::{Decision, Outcome};
+use sprag_model::Kind;
+use sprag_model::text::count;
+use sprag_store::Store;
+
+use super::{cases, examples};
+use crate::page::{Page, Tone};
+
+pub fn tone(decision: Decision) -> Tone {
+    match decision {
+        Decision::Admitted => Tone::Good,
+        Decision::Pending => Tone::Doubtful,
+        Decision::Rejected => Tone::Bad,
+    }
+}
+
+pub fn headline(page: &mut Page, report: &Report, recorded: bool) {
+    page.put(tone(report.decision), report.decision.as_str().to_uppercase());
+    subject(page, report);
+    for reason in &report.reasons {
+        page.line(format!("  {reason}"));
+    }
+    match report.generation {
+        Some(generation) => page.line(format!("  in force as generation {generation}")),
+        None if !recorded => page.put(Tone::Faint, "  a replay only: nothing was recorded").end(),
+        None if report.decision == Decision::Admitted => {
+            page.line("  not in force yet, as `promotion` is manual")
+        }
+        None => page,
+    };
+}
+
+/// Ends a headline with the module that it is about.
+pub fn subject(page: &mut Page, report: &Report) {
+    page.plain("  ")
+        .put(Tone::Strong, &report.name)
+        .put(Tone::Faint, format!("  {} {}", report.kind, report.digest.short()))
+        .end();
+}
+
+pub fn details(page: &mut Page, store: &Store, report: &Report, all: bool) -> Result<()> {
+    if let Some(fault) = &report.fault {
+        page.end().block(2, Tone::Plain, fault, 40);
+        return Ok(());
+    }
+    if report.kind == Kind::Text {
+        return Ok(());
+    }
+    counts(page.end(), report);
+    if !report.failed_examples.is_empty() {
+        examples::list(page.heading("Failed examples"), &report.failed_examples);
+    }
+    cases::by_cause(page, store, &report.cases.iter().collect::<Vec<_>>(), None, all)
+}
+
+fn counts(page: &mut Page, report: &Report) {
+    let order = [
+        Outcome::Improved,
+        Outcome::Regressed,
+        Outcome::Diverged,
+        Outcome::Faulted,
+        Outcome::Unreplayable,
+        Outcome::Unchanged,
+    ];
+    page.plain(format!("Replayed {}", count(report.counts.total(), "episode")));
+    for (at, outcome) in order.into_iter().filter(|&outcome| report.counts.of(outcome) > 0).enumerate() {
+        page.plain(if at == 0 { ": " } else { ", " })
+            .put(cases::tone(outcome), format!("{} {outcome}", report.counts.of(outcome)));
+    }
+    page.end().line(format!(
+        "It helped on {} and was exercised on {}.",
+        count(report.tasks.helped, "task"),
+        report.tasks.exercised
+    ));
+    if !report.hermetic {
+        page.line("This evidence is not hermetic: a native checker took part.");
+    }
+}

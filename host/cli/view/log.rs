@@ -1,0 +1,64 @@
+//! Entries of the log.
+
+use sprag_model::text::count;
+use sprag_store::{Change, Logged, Weighed};
+
+use super::decision;
+use crate::page::{Page, Tone};
+
+pub fn entries(page: &mut Page, entries: &[Logged]) {
+    let row = |Logged { entry, .. }: &Logged| {
+        let (tone, action, mut detail) = describe(&entry.change);
+        detail.extend(entry.generation.map(|made| format!(" → generation {}", made.number)));
+        vec![
+            (Tone::Faint, entry.seq.to_string()),
+            (Tone::Faint, time(entry.time)),
+            (Tone::Faint, entry.actor.to_string()),
+            (tone, action.to_owned()),
+            (Tone::Plain, detail),
+        ]
+    };
+    page.table(&entries.iter().map(row).collect::<Vec<_>>());
+}
+
+pub fn time(seconds: u64) -> String {
+    let time = jiff::Timestamp::from_second(seconds.cast_signed()).unwrap_or_default();
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// The change in one word, and then in a line.
+pub fn describe(change: &Change) -> (Tone, &'static str, String) {
+    let module = |weighed: &Weighed| format!("{} {}", weighed.module.name, weighed.module.digest.short());
+    let some = |names: Vec<&String>| {
+        if let [name] = names[..] { name.clone() } else { count(names.len() as u64, "episode") }
+    };
+    match change {
+        Change::Init { project } => (Tone::Plain, "init", format!("project {project}")),
+        Change::Import { added, grown, labelled } => {
+            let extras =
+                [(grown, "grown"), (labelled, "labelled")].into_iter().filter(|(number, _)| **number > 0);
+            let extras: String = extras.map(|(number, what)| format!(", {number} {what}")).collect();
+            (Tone::Plain, "import", format!("{} added{extras}", count(*added, "episode")))
+        }
+        Change::Label { episodes } => (Tone::Plain, "label", some(episodes.keys().collect())),
+        Change::Forget { episodes } => (Tone::Plain, "forget", some(episodes.iter().collect())),
+        Change::Config { key, value } if value.is_null() => {
+            (Tone::Plain, "config", format!("{key} back to its default"))
+        }
+        Change::Config { key, value } => (Tone::Plain, "config", format!("{key} = {value}")),
+        Change::Propose(weighed) => (
+            decision::tone(weighed.decision),
+            weighed.decision.as_str(),
+            format!("{}: {}", module(weighed), weighed.reasons.join("; ")),
+        ),
+        Change::Promote { reason, weighed } => (
+            Tone::Doubtful,
+            "promote",
+            format!("{}, an override of \"{}\": {reason}", module(weighed), weighed.decision),
+        ),
+        Change::Retire { name, reason } => {
+            (Tone::Doubtful, "retire", format!("{name}, an override: {reason}"))
+        }
+        Change::Rollback { to } => (Tone::Doubtful, "rollback", format!("to the set of generation {to}")),
+    }
+}
