@@ -14,13 +14,16 @@ const FOUND_PRICE: usize = 16;
 pub(crate) fn define(import: Import) -> Result<()> {
     match import.name {
         "find-calls" => import.func(find_calls),
-        "tool" => text_of_call(import, |call| Ok(call.tool().into())),
-        "input" => text_of_call(import, |call| Ok(call.input()?.into())),
+        "tool" => text_of_call(import, |call| Ok(call.tool())),
+        "input" => text_of_call(import, |call| call.input()),
         "output" => import.func(|context, (number,)| {
             let output = call(context, number)?.output()?.map(str::to_owned);
             context.meter.charge(output.as_ref().map_or(0, String::len))?;
             Ok(output)
         }),
+        "commands" => text_of_call(import, |call| call.commands_json()),
+        "paths" => text_of_call(import, |call| call.paths_json()),
+        "opaque" => import.func(|context, (number,)| Ok(call(context, number)?.opaque()?)),
         "message-count" => import.func(|context, ()| Ok(view(context)?.messages())),
         "get-message" => import.func(get_message),
         "reference" => import.func(|context, ()| {
@@ -47,9 +50,9 @@ fn charged(context: &mut Context, text: String) -> Result<String> {
     context.meter.charge(text.len()).map(|()| text)
 }
 
-fn text_of_call(import: Import, part: fn(SeenCall) -> Result<String, HostError>) -> Result<()> {
+fn text_of_call(import: Import, part: fn(SeenCall<'_>) -> Result<&str, HostError>) -> Result<()> {
     import.func(move |context, (number,)| {
-        let text = part(call(context, number)?)?;
+        let text = part(call(context, number)?)?.to_owned();
         charged(context, text)
     })
 }
