@@ -95,7 +95,8 @@ fn a_change_adds_only_the_file_and_the_folders_above_it() {
     reachable.add(second.root, &store).unwrap();
     let kept = Store(reachable.digests().map(|digest| (digest, store.0[&digest].clone())).collect());
     assert_eq!(kept.0.len(), 8);
-    assert_eq!(extract(&Snapshot::new(second.root, Arc::new(kept)), &open(&folder_of(&[]))), Ok(vec![]));
+    let out = folder_of(&[]);
+    assert_eq!(extract(&Snapshot::new(second.root, Arc::new(kept)), &open(&out)), Ok(vec![]));
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Allowance {
 /// The limits on one judgement. Passing one is a fault, and happens alike on every machine.
 #[derive(Clone, Copy, Debug)]
 pub struct RunLimits {
-    /// About one for each wasm instruction. Default: 50 million, and 5,000 a byte.
+    /// About one for each wasm instruction. Default: 50 million, and 10,000 a byte.
     pub fuel: Allowance,
     /// Bytes of all memories and tables together, and never over 2 GiB. Default: 64 MiB, and 100 a byte.
     pub memory: Allowance,
@@ -60,7 +60,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             wasm: RunLimits {
-                fuel: Allowance { base: 50_000_000, per_byte: 5_000 },
+                fuel: Allowance { base: 50_000_000, per_byte: 10_000 },
                 memory: Allowance { base: 64 << 20, per_byte: 100 },
                 host_work: Allowance { base: 64 << 20, per_byte: 1_024 },
                 handles: 1_024,

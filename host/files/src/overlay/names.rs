@@ -22,10 +22,10 @@ fn refuse_if(condition: bool, code: Code) -> Result<()> {
 
 impl Overlay {
     pub fn open(&mut self, base: NodeId, path: &str, how: Open) -> Result<NodeId> {
-        refuse_if(how.directory && (how.create || how.exclusive || how.truncate), Code::Invalid)?;
         let must_be_new = how.create && how.exclusive;
         let follow = if path.ends_with('/') { !how.create } else { how.follow && !must_be_new };
         let place = self.locate(base, path, follow)?;
+        refuse_if(how.directory && (how.create || how.exclusive || how.truncate), Code::Invalid)?;
         if how.create {
             refuse_if(place.wants_dir && !place.is_dots(), Code::IsDirectory)?;
             if place.node.is_none() {

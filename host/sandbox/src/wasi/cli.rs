@@ -21,7 +21,7 @@ pub(super) fn define(import: Import) -> Result<()> {
         (_, "initial-cwd") => import.func(|_, ()| Ok(None::<String>)),
         (_, "exit") => import.metered(|_, (status,): (Result<(), ()>,)| exit(status.is_err().into())),
         (_, "exit-with-code") => import.metered(|_, (code,)| exit(code)),
-        (_, "get-stdin") => import.func(|context, ()| Ok(context.handles.push(Input::Empty)?)),
+        (_, "get-stdin") => import.func(|context, ()| Ok(context.handles.push(Input::Ended)?)),
         (_, "get-stdout" | "get-stderr") => {
             import.func(|context, ()| Ok(context.handles.push(Output::Logs)?))
         }

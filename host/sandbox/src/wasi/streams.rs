@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::link::Import;
 
 pub(super) enum Input {
-    Empty,
+    Ended,
     File { file: NodeId, offset: u64 },
 }
 
@@ -75,7 +75,10 @@ fn read(context: &mut Context, (this, length): (Resource<Input>, u64)) -> Stream
         return Ok(Err(StreamError::Closed));
     };
     match files::read(context, file, offset, length)? {
-        Ok(bytes) if bytes.is_empty() && length > 0 => Ok(Err(StreamError::Closed)),
+        Ok(bytes) if bytes.is_empty() && length > 0 => {
+            *context.handles.get_mut(&this)? = Input::Ended;
+            Ok(Err(StreamError::Closed))
+        }
         Ok(bytes) => {
             *context.handles.get_mut(&this)? = Input::File { file, offset: offset + bytes.len() as u64 };
             Ok(Ok(bytes))
