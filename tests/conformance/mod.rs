@@ -1,1 +1,10 @@
-//! Guests that misbehave, in the real sandbox.
+//! Guests that misbehave, in the real sandbox. After each, a good rule must still run.
+
+mod answers;
+mod differential;
+mod exhaustion;
+mod files;
+mod isolation;
+mod loading;
+mod rig;
+mod template;
