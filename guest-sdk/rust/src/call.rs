@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::path::Paths;
 use crate::source::CallSource;
-use crate::{Command, Path};
+use crate::{Command, Names, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -80,6 +80,31 @@ impl Call {
     /// then only those that could still be told.
     pub fn opaque(&self) -> bool {
         self.source.opaque()
+    }
+
+    /// Whether one of these lower-case words stands anywhere in the input, in any letter case. Of an
+    /// opaque call this is often all that can be told.
+    pub fn mentions(&self, words: impl Names) -> bool {
+        let mut values = vec![self.input()];
+        while let Some(value) = values.pop() {
+            match value {
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.values()),
+                Value::String(text) => {
+                    let text = text.to_ascii_lowercase();
+                    if text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| words.include(word)) {
+                        return true;
+                    }
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// The command that uses `path`, if this is a shell call.
+    pub fn command_of(&self, path: &Path) -> Option<&Command> {
+        self.commands().get(path.command()?)
     }
 
     fn paths(&self) -> &Paths {

@@ -59,6 +59,11 @@ impl History {
         }
     }
 
+    /// How many calls there are, of all tools.
+    pub fn call_count(&self) -> usize {
+        self.source.calls() as usize
+    }
+
     /// What the system, the user and the agent said, oldest first.
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> + ExactSizeIterator {
         (0..self.source.messages()).map(|number| self.source.message(number))

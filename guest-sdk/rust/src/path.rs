@@ -27,6 +27,7 @@ pub struct Path {
     glob: bool,
     recursive: bool,
     deletes: bool,
+    amends: bool,
     command: Option<usize>,
 }
 
@@ -88,6 +89,11 @@ impl Path {
     /// The write removes it or moves it away.
     pub fn deletes(&self) -> bool {
         self.deletes
+    }
+
+    /// The write changes what is there, as an edit or `>>` does, and does not start afresh.
+    pub fn amends(&self) -> bool {
+        self.amends
     }
 
     /// The index in [`Call::commands`](crate::Call::commands) of the command that uses it.

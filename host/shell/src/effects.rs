@@ -147,13 +147,18 @@ impl Effects {
 
     /// Notes that `path`, which is already joined to its directory, is used. A stream is left out.
     pub(crate) fn note(&mut self, path: &Word, access: Access, recursive: bool) -> Option<&mut Path> {
-        let follows = matches!(access, Access::Read | Access::Write);
+        let follows = matches!(access, Access::Read | Access::Write | Access::Amend);
         let located = self.locator.locate(path, follows);
         if follows && is_stream(&located.full) {
             return None;
         }
         let list = if access == Access::Read { &mut self.reads } else { &mut self.writes };
-        list.push(Path { recursive, deletes: access == Access::Delete, ..located });
+        list.push(Path {
+            recursive,
+            deletes: access == Access::Delete,
+            amends: access == Access::Amend,
+            ..located
+        });
         list.last_mut()
     }
 }
@@ -162,6 +167,8 @@ impl Effects {
 pub(crate) enum Access {
     Read,
     Write,
+    /// A write that changes what is there.
+    Amend,
     /// A write that puts a new entry at the path, and so does not follow a link there.
     Replace,
     Delete,

@@ -11,7 +11,8 @@ pub fn paths(patch: &str) -> Vec<(&str, Access)> {
             continue;
         };
         let access = match verb {
-            "Add File" | "Update File" => Access::Write,
+            "Add File" => Access::Write,
+            "Update File" => Access::Amend,
             "Delete File" => Access::Delete,
             "Move to" => {
                 if let Some((_, moved)) = paths.last_mut() {

@@ -42,6 +42,9 @@ pub struct Path {
     /// The write removes it or moves it away.
     #[serde(skip_serializing_if = "Not::not")]
     pub deletes: bool,
+    /// The write changes what is there, as an edit or `>>` does, and does not start afresh.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub amends: bool,
     /// The index of the shell command that uses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<u32>,

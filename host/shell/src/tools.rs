@@ -22,6 +22,7 @@ enum Tool {
     List,
     Search,
     Write,
+    Edit,
     Delete,
     Move,
 }
@@ -77,8 +78,10 @@ fn named(name: &str) -> Option<Tool> {
         | "directory_tree"
         | "search_files" => Tool::List,
         "grep" | "grep_files" | "grep_search" | "search_file_content" => Tool::Search,
-        "write" | "edit" | "multiedit" | "notebookedit" | "write_file" | "edit_file" | "replace"
-        | "strreplace" | "search_replace" | "create_directory" => Tool::Write,
+        "write" | "write_file" | "create_directory" => Tool::Write,
+        "edit" | "multiedit" | "notebookedit" | "edit_file" | "replace" | "strreplace" | "search_replace" => {
+            Tool::Edit
+        }
         "delete" | "delete_file" => Tool::Delete,
         "move_file" => Tool::Move,
         _ => return None,
@@ -126,7 +129,9 @@ pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
                 files.note(&Word::new("."), Access::Read, tool == Tool::Search);
             }
         }
-        Tool::Write | Tool::Editor => files.required(PATH_KEYS, Access::Write, false),
+        Tool::Editor if input["command"] == "create" => files.required(PATH_KEYS, Access::Write, false),
+        Tool::Write => files.required(PATH_KEYS, Access::Write, false),
+        Tool::Edit | Tool::Editor => files.required(PATH_KEYS, Access::Amend, false),
         Tool::Delete => files.required(PATH_KEYS, Access::Delete, false),
         Tool::Move => {
             files.required(&["source"], Access::Read, true);
@@ -213,7 +218,11 @@ impl Files<'_> {
         if let Some(path) = operation["path"].as_str() {
             paths.push((
                 path,
-                if operation["type"] == "delete_file" { Access::Delete } else { Access::Write },
+                match operation["type"].as_str() {
+                    Some("create_file") => Access::Write,
+                    Some("delete_file") => Access::Delete,
+                    _ => Access::Amend,
+                },
             ));
         }
         if paths.is_empty() {

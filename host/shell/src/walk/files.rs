@@ -30,6 +30,9 @@ impl Walker {
             (Kind::Writes, _) if name == "shred" && options.has(&["-u", "--remove"]) => {
                 self.each(&operands, Access::Delete, false)
             }
+            (Kind::Writes, _) if options.has(&["-a", "--append"]) => {
+                self.each(&operands, Access::Amend, false)
+            }
             (Kind::Writes, _) => self.each(&operands, Access::Write, false),
             (Kind::Changes, _) => {
                 // A mode such as `-w` looks like a flag.
@@ -38,7 +41,7 @@ impl Walker {
                 let skipped = usize::from(!is_mode && !options.has(&["--reference"]));
                 self.each(
                     operands.get(skipped..).unwrap_or_default(),
-                    Access::Write,
+                    Access::Amend,
                     options.has(&["-R", "--recursive"]),
                 )
             }
@@ -76,9 +79,9 @@ impl Walker {
             }
             (Kind::Patch, _) if options.has(&["--dry-run"]) => Ok(()),
             (Kind::Patch, []) => {
-                self.some_below(options.value(&["-d", "--directory"]).unwrap_or(&here), Access::Write)
+                self.some_below(options.value(&["-d", "--directory"]).unwrap_or(&here), Access::Amend)
             }
-            (Kind::Patch, [file, ..]) => self.write(file).map(drop),
+            (Kind::Patch, [file, ..]) => self.touch(file, Access::Amend, false).map(drop),
             (Kind::CodexPatch, _) => self.codex_patch(args),
             _ => Ok(()),
         }
@@ -111,7 +114,7 @@ impl Walker {
             self.read(&Word::new("."), true)?;
         }
         self.each(files, Access::Read, recursive)?;
-        self.each(if in_place { files } else { &[] }, Access::Write, false)
+        self.each(if in_place { files } else { &[] }, Access::Amend, false)
     }
 
     /// Copies, moves or links each source to the last operand, or into it.

@@ -82,12 +82,12 @@ impl Walker {
             ("mv", _) => self.transfer("mv", operands, options)?,
             ("clean", []) => self.some_below(&here, Access::Delete)?,
             ("clean", _) => operands.iter().try_for_each(|path| self.some_below(path, Access::Delete))?,
-            ("reset", _) if options.has(&["--hard"]) => self.some_below(&here, Access::Write)?,
+            ("reset", _) if options.has(&["--hard"]) => self.some_below(&here, Access::Amend)?,
             ("apply", _) if !options.has(&["--check", "--stat", "--cached"]) => {
-                self.some_below(&here, Access::Write)?
+                self.some_below(&here, Access::Amend)?
             }
             ("restore", _) if options.has(&["-W", "--worktree"]) || !options.has(&["-S", "--staged"]) => {
-                operands.iter().try_for_each(|path| self.some_below(path, Access::Write))?;
+                operands.iter().try_for_each(|path| self.some_below(path, Access::Amend))?;
             }
             ("checkout", _) => {
                 let is_path = |(at, path): &(usize, &&Word)| {
@@ -96,7 +96,7 @@ impl Walker {
                 all.iter()
                     .enumerate()
                     .filter(is_path)
-                    .try_for_each(|(_, path)| self.some_below(path, Access::Write))?;
+                    .try_for_each(|(_, path)| self.some_below(path, Access::Amend))?;
             }
             ("clone", [source]) => {
                 self.some_below(&source.with(source.name().trim_end_matches(".git")), Access::Write)?

@@ -104,8 +104,10 @@ impl Walker {
                         }
                     }
                     _ => {
-                        let earlier = self.content(&target).filter(|_| redirect.kind == Stream::Append);
-                        let path = self.write(&target)?.map(|path| path.full.clone());
+                        let access =
+                            if redirect.kind == Stream::Append { Access::Amend } else { Access::Write };
+                        let earlier = self.content(&target).filter(|_| access == Access::Amend);
+                        let path = self.touch(&target, access, false)?.map(|path| path.full.clone());
                         writes.extend(path.as_ref().map(|_| self.effects.writes.len() - 1));
                         if redirect.standard {
                             sink = Some((path, earlier));

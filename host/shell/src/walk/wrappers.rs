@@ -197,7 +197,7 @@ impl Walker {
         for file in files.iter().filter(|_| code.contains(&"-E") && options.has(&["-i", "-n", "-p"])) {
             self.read(file, false)?;
             if options.has(&["-i"]) {
-                self.touch(file, Access::Write, false)?;
+                self.touch(file, Access::Amend, false)?;
             }
         }
         Ok(())
