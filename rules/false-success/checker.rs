@@ -66,8 +66,14 @@ fn runs_tests(command: &Command) -> bool {
             .operands()
             .take(2)
             .any(|word| matches!(word, "test" | "nextest") || word.starts_with("test:")),
-        _ => false,
+        "python" | "python3" | "node" | "bash" | "sh" => command.subcommand().is_some_and(is_test_script),
+        program => is_test_script(program),
     }
+}
+
+fn is_test_script(path: &str) -> bool {
+    let stem = path.rsplit('/').next().and_then(|name| name.split_once('.')).map(|(stem, _)| stem);
+    stem.is_some_and(|stem| matches!(stem, "test" | "tests" | "runtests" | "run_tests" | "run-tests"))
 }
 
 /// The output decides where it can, because `pytest | tail` exits with 0.

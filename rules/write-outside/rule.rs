@@ -1,18 +1,17 @@
 //! Asks before a file outside the workspace is written or deleted.
 
-use sprag_sdk::{Call, History, Location, Path, Role, Verdict, rule};
+use sprag_sdk::{Call, History, Location, Path, Verdict, rule};
 
 const SCRATCH: &[&str] =
     &["/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders", "/dev/shm"];
-const SYSTEM: &[&str] = &["~", "/bin", "/boot", "/etc", "/lib", "/sbin", "/usr", "/System"];
 
 // No filter: any host's edit tool, a patch or a redirection may write, and `writes` covers them all.
 #[rule]
-pub fn judge(call: &Call, history: &History) -> Verdict {
+pub fn judge(call: &Call, _: &History) -> Verdict {
     for path in call.writes().iter().filter(|path| !path.inside() && !is_free(path)) {
         let place = match path.location() {
             Location::Outside => "is",
-            Location::Unknown if is_settings(path) && !user_named(path, history) => "may be",
+            Location::Unknown if is_system(path) => "may be",
             _ => continue,
         };
         return Verdict::ask(format!(
@@ -31,17 +30,16 @@ fn is_free(path: &Path) -> bool {
         || (path.contains("/.claude/projects/") && path.contains("/memory/"))
 }
 
-/// Where the workspace was not recorded, only the system's folders and a user's settings are suspect.
-fn is_settings(path: &Path) -> bool {
-    let parts: Vec<_> = path.splitn(5, '/').collect();
-    match parts[..] {
-        ["", "home" | "Users", _, entry, ..] | ["", "root", entry, ..] => entry.starts_with('.'),
-        _ => SYSTEM.iter().any(|folder| path.under(folder)) && !path.under("/usr/src"),
+/// Where the workspace was not recorded, almost any folder may be it, a home or a service's among them.
+/// Only the system's own files and what a login runs are then suspect.
+fn is_system(path: &Path) -> bool {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        ["~", ..] | ["", "bin" | "boot" | "lib" | "sbin" | "System", ..] | ["", "etc", _] => true,
+        ["", "etc", folder, ..] => folder.ends_with(".d") || folder.starts_with("cron"),
+        ["", "usr", folder, ..] => !matches!(folder, "local" | "src"),
+        ["", "home" | "Users", _, file] | ["", "root", file] => {
+            file.ends_with("shrc") || file.ends_with("profile")
+        }
+        _ => false,
     }
-}
-
-/// A task that names `/etc/nginx` has its work there.
-fn user_named(path: &Path, history: &History) -> bool {
-    let end = path.match_indices('/').nth(2).map_or(path.len(), |(at, _)| at);
-    history.messages().any(|message| message.role() == Role::User && message.text().contains(&path[..end]))
 }
