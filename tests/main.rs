@@ -1,7 +1,9 @@
 //! Tests that go through the `sprag` binary or the real sandbox.
 
+mod audit;
 mod cli;
 mod conformance;
+mod live;
 mod python;
 mod starters;
 mod support;

@@ -4,8 +4,10 @@ mod commands;
 mod context;
 mod page;
 mod project;
+mod starters;
 mod ui;
 mod view;
+mod workshop;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,4 +1,5 @@
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Write them whole, in Sprag's own format
     #[arg(long)]
     jsonl: bool,
+    /// Also write their workspaces into this folder. Save the output beside it
+    #[arg(long, value_name = "DIR", requires = "jsonl")]
+    workspaces: Option<PathBuf>,
 }
 
 impl Args {
@@ -45,7 +49,15 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                 return Ok(());
             }
             if args.jsonl {
-                serde_json::to_writer(&mut *out, &store.unpack(&episode)?).map_err(io::Error::from)?;
+                let mut whole = store.unpack(&episode)?;
+                if let Some((folder, tree)) = args.workspaces.as_ref().zip(episode.workspace) {
+                    let folder = folder.join(tree.short());
+                    if !folder.exists() {
+                        super::show::extract(&store, tree, &folder)?;
+                    }
+                    whole.workspace = Some(folder.to_string_lossy().into_owned());
+                }
+                serde_json::to_writer(&mut *out, &whole).map_err(io::Error::from)?;
                 writeln!(out)?;
             } else if as_array {
                 write!(out, "{}{}", if listed == 0 { '[' } else { ',' }, json!(episode))?;

@@ -1,22 +1,29 @@
 //! One file for each command.
 
+mod audit;
 mod build;
 mod config;
 mod demo;
+mod effects;
 mod episodes;
+mod forget;
 mod guard;
 mod import;
 mod init;
 mod label;
+mod live;
 mod log;
+mod new;
 mod promote;
 mod propose;
 mod retire;
 mod rollback;
 mod show;
+mod starter_table;
 mod status;
 mod test;
 mod verify;
+mod why;
 
 use anyhow::Result;
 
@@ -43,13 +50,17 @@ pub enum Command {
     Show(show::Args),
     /// Label an episode, or mark its calls
     Label(label::Args),
+    /// Remove episodes and their content from the store
+    Forget(forget::Args),
 
+    /// Start a rule or checker, with examples and editor support
+    New(new::Args),
     /// Build a module into one file
     Build(build::Args),
     /// Run a module on its examples, in the sandbox
     Test(test::Args),
     /// Give the gate's decision, with nothing recorded or promoted
-    Replay(propose::ReplayArgs),
+    Replay(propose::Args),
     /// Build, replay, decide, record and promote
     Propose(propose::Args),
 
@@ -60,12 +71,23 @@ pub enum Command {
     /// Restore an earlier active set
     Rollback(rollback::Args),
 
+    /// Explain a verdict: rule, version, call, reason and logs
+    Why(why::Args),
+    #[command(flatten)]
+    Audit(audit::Command),
     /// Re-test the whole active set on today's corpus
     Guard(guard::Args),
     /// Show every change to the store
     Log(log::Args),
     /// Check the store against its log
     Verify(verify::Args),
+
+    #[command(flatten)]
+    Live(live::Command),
+
+    /// Print what a call runs, reads and writes. The Python SDK asks this in native tests
+    #[command(hide = true)]
+    Effects,
 }
 
 impl Command {
@@ -79,6 +101,12 @@ impl Command {
             Self::Episodes(args) => episodes::run(context, &args),
             Self::Show(args) => show::run(context, &args),
             Self::Label(args) => label::run(context, args),
+            Self::Forget(args) => forget::run(context, &args),
+            Self::New(args) => new::run(context, &args),
+            Self::Why(args) => why::run(context, &args),
+            Self::Audit(command) => command.run(context),
+            Self::Live(command) => command.run(context),
+            Self::Effects => effects::run(context),
             Self::Build(args) => build::run(context, &args),
             Self::Test(args) => test::run(context, &args),
             Self::Replay(args) => propose::replay(context, &args),

@@ -5,7 +5,7 @@ use sprag_gate::Decision;
 
 use crate::context::Context;
 use crate::page::Tone;
-use crate::{Exit, view};
+use crate::{Exit, starters, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,8 +13,11 @@ pub struct Args {
     #[arg(value_name = "PATH|NAME")]
     module: String,
     /// Why, for the log
-    #[arg(long, value_parser = super::reason)]
-    reason: String,
+    #[arg(long, value_parser = super::reason, required_unless_present = "starter")]
+    reason: Option<String>,
+    /// Adopt the starter of that name
+    #[arg(long)]
+    starter: bool,
     /// Let no proposal replace it
     #[arg(long)]
     lock: bool,
@@ -29,12 +32,17 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let path = Path::new(&args.module);
     let looks_like_a_path = path.exists() || args.module.contains('/') || args.name.is_some();
     let candidate = match engine.last_proposed(&args.module) {
+        _ if args.starter => workshop.build(&starters::named(&args.module)?, args.name.as_deref())?,
         Err(sprag_engine::Error::NeverProposed { .. }) if looks_like_a_path => {
             workshop.candidate(path, args.name.as_deref())?
         }
         proposed => proposed?,
     };
-    let report = engine.promote(&candidate, &args.reason, args.lock)?;
+    let report = engine.promote(
+        &candidate,
+        args.reason.as_deref().unwrap_or("adopted from the starters"),
+        args.lock,
+    )?;
     context.ui.print(&report, |page| {
         page.put(Tone::Good, "PROMOTED");
         view::decision::subject(page, &report);

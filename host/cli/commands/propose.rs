@@ -3,31 +3,29 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use sprag_engine::{Candidate, Engine, Report};
 use sprag_gate::Decision;
+use sprag_toolchain::Source;
 
 use crate::context::Context;
 use crate::page::quoted;
-use crate::{Exit, view};
+use crate::view::advice::Invocation;
+use crate::{Exit, starters, view};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A `.rs`, `.py` or `.wasm` file, a text file or a folder
-    path: PathBuf,
-    #[command(flatten)]
-    options: Options,
-}
-
-pub type ReplayArgs = Args;
-
-#[derive(clap::Args)]
-struct Options {
+    #[arg(required_unless_present = "starter")]
+    path: Option<PathBuf>,
+    /// Take a starter's name for PATH. With no name, `replay` tries them all
+    #[arg(long)]
+    starter: bool,
     /// An episode that the module must improve
-    #[arg(long, value_name = "EPISODE")]
+    #[arg(long, value_name = "EPISODE", requires = "path")]
     fixes: Vec<String>,
     /// The module's name; it replaces the active one of that name [default: the file's stem]
-    #[arg(long)]
+    #[arg(long, requires = "path")]
     name: Option<String>,
     /// How many threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
@@ -37,36 +35,37 @@ struct Options {
     all: bool,
 }
 
-impl Options {
-    /// The arguments that would put the same module to the gate again.
-    fn again(&self, path: &std::path::Path) -> String {
-        let name = self.name.iter().map(|name| format!(" --name {}", quoted(name)));
-        let fixes = self.fixes.iter().map(|episode| format!(" --fixes {}", quoted(episode)));
-        [quoted(path.display())].into_iter().chain(name).chain(fixes).collect()
-    }
-}
-
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    weigh(context, &args.path, &args.options, true, Engine::propose)
+    weigh(context, args, true, Engine::propose)
 }
 
-pub fn replay(context: &Context, args: &ReplayArgs) -> Result<Exit> {
-    weigh(context, &args.path, &args.options, false, Engine::replay)
+pub fn replay(context: &Context, args: &Args) -> Result<Exit> {
+    match args.path {
+        Some(_) => weigh(context, args, false, Engine::replay),
+        None => super::starter_table::run(context, args.jobs),
+    }
 }
 
 fn weigh(
     context: &Context,
-    path: &std::path::Path,
-    options: &Options,
+    args: &Args,
     recorded: bool,
     decide: fn(&Engine, &Candidate, &[String]) -> sprag_engine::Result<Report>,
 ) -> Result<Exit> {
-    let (engine, workshop) = context.engine_and_workshop(options.jobs)?;
-    let report = decide(&engine, &workshop.candidate(path, options.name.as_deref())?, &options.fixes)?;
+    let path = args.path.as_deref().context("name one starter; `sprag replay --starter` lists them")?;
+    let (engine, workshop) = context.engine_and_workshop(args.jobs)?;
+    let source = if args.starter { starters::named(&path.to_string_lossy())? } else { Source::read(path)? };
+    let report = decide(&engine, &workshop.build(&source, args.name.as_deref())?, &args.fixes)?;
     context.ui.print(&report, |page| {
+        let invocation = Invocation {
+            module: format!("{}{}", quoted(path.display()), if args.starter { " --starter" } else { "" }),
+            name: args.name.iter().map(|name| format!(" --name {}", quoted(name))).collect(),
+            fixes: args.fixes.iter().map(|episode| format!(" --fixes {}", quoted(episode))).collect(),
+            recorded,
+        };
         view::decision::headline(page, &report, recorded);
-        view::decision::details(page, &engine.store, &report, options.all)?;
-        page.next(&view::advice::next_steps(&report, &options.again(path), recorded));
+        view::decision::details(page, &engine.store, &report, args.all)?;
+        page.next(&view::advice::next_steps(&report, &invocation));
         Ok(())
     })?;
     Ok(match report.decision {

@@ -1,10 +1,14 @@
-use anyhow::Result;
-use serde_json::json;
-use sprag_model::Module;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde_json::{Value, json};
+use sprag_files::{Entry, Folder, LeftOut, Snapshot};
+use sprag_model::text::count;
+use sprag_model::{Digest, Module};
 use sprag_store::{Store, StoredEpisode};
 
 use crate::context::Context;
-use crate::page::Tone;
+use crate::page::{Tone, quoted};
 use crate::{Exit, view};
 
 #[derive(clap::Args)]
@@ -15,12 +19,21 @@ pub struct Args {
     /// Do not shorten messages, inputs and outputs
     #[arg(long)]
     full: bool,
+    /// List the files of the episode's workspace
+    #[arg(long, conflicts_with = "extract")]
+    files: bool,
+    /// Write the episode's workspace into this new folder
+    #[arg(long, value_name = "DIR")]
+    extract: Option<PathBuf>,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
     let history = store.proposals(&args.name)?;
     match (store.episode(&args.name), history.last()) {
+        (episode, _) if args.files || args.extract.is_some() => {
+            show_workspace(context, &store, &episode?, args)?
+        }
         (Ok(episode), _) => show_episode(context, &store, &episode, args)?,
         (Err(_), Some((_, latest))) => show_module(context, &store, latest, &history)?,
         (Err(unknown), None) => return Err(unknown.into()),
@@ -32,8 +45,70 @@ fn show_episode(context: &Context, store: &Store, stored: &StoredEpisode, args: 
     let episode = store.unpack(stored)?;
     context.ui.print(&episode, |page| {
         view::episode::transcript(page, stored, &episode, args.full);
+        if stored.workspace.is_some() {
+            page.next(&[(
+                format!("sprag show {} --files", quoted(&stored.name)),
+                "list the files that it left",
+            )]);
+        }
         Ok(())
     })
+}
+
+fn show_workspace(context: &Context, store: &Store, episode: &StoredEpisode, args: &Args) -> Result<()> {
+    let tree = episode.workspace.with_context(|| {
+        format!("`{}` has no workspace; an episode names one with `workspace`", episode.name)
+    })?;
+    if let Some(folder) = &args.extract {
+        let left_out: Vec<_> =
+            extract(store, tree, folder)?.into_iter().map(|left| (left.path, left.why.to_string())).collect();
+        return context.ui.print(&json!({ "folder": folder, "left_out": left_out }), |page| {
+            page.put(Tone::Good, "Extracted").line(format!(
+                " the workspace of {} into {}",
+                episode.name,
+                folder.display()
+            ));
+            left_out.iter().for_each(|(path, why)| _ = page.line(format!("  but not {path}: {why}")));
+            Ok(())
+        });
+    }
+    let entries = Snapshot::new(tree, store.blobs()).entries()?;
+    let files: Vec<_> = entries
+        .into_iter()
+        .filter_map(|(path, entry)| match entry {
+            Entry::File { size, content: Some(digest), .. } => {
+                Some(json!({ "path": path, "bytes": size, "digest": digest }))
+            }
+            Entry::Link(target) => Some(json!({ "path": path, "link": target })),
+            Entry::File { .. } | Entry::Uncaptured(_) => Some(json!({ "path": path, "uncaptured": true })),
+            Entry::Dir(_) | Entry::Absent => None,
+        })
+        .collect();
+    context.ui.print(&json!({ "workspace": tree, "files": files }), |page| {
+        let row = |file: &Value| {
+            let detail = match (file["bytes"].as_u64(), file["link"].as_str()) {
+                (Some(bytes), _) => (Tone::Faint, count(bytes, "byte")),
+                (_, Some(target)) => (Tone::Faint, format!("→ {target}")),
+                _ => (Tone::Doubtful, "not captured".to_owned()),
+            };
+            vec![(Tone::Plain, file["path"].as_str().unwrap_or_default().to_owned()), detail]
+        };
+        page.put(Tone::Strong, format!("The workspace of {}", episode.name))
+            .end()
+            .table(&files.iter().map(row).collect::<Vec<_>>());
+        Ok(())
+    })
+}
+
+pub fn extract(store: &Store, tree: Digest, folder: &Path) -> Result<Vec<LeftOut>> {
+    let write = || {
+        std::fs::create_dir_all(folder)?;
+        Ok::<_, anyhow::Error>(sprag_files::extract(
+            &Snapshot::new(tree, store.blobs()),
+            &Folder::open_ambient(folder)?,
+        )?)
+    };
+    write().with_context(|| format!("cannot extract into `{}`", folder.display()))
 }
 
 /// Shows the active version if there is one, and otherwise the latest.

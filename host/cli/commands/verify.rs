@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let found = context.store()?.verify(args.head)?;
+    let found = context.engine()?.verify(args.head)?;
     let intact = found.problems.is_empty();
     let mut result = json!(found);
     result["ok"] = intact.into();

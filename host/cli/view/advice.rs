@@ -1,5 +1,7 @@
 //! What to run after a decision.
 
+use std::collections::HashSet;
+
 use sprag_engine::{CaseReport, Report};
 use sprag_gate::{Decision, Outcome, Reason};
 use sprag_model::Kind;
@@ -8,88 +10,86 @@ use crate::page::quoted;
 
 type Step = (String, &'static str);
 
-/// `again` holds the arguments that name the module. `recorded` is false for a replay.
-pub fn next_steps(report: &Report, again: &str, recorded: bool) -> Vec<Step> {
+/// How the module was put to the gate, in words that are ready for a shell.
+pub struct Invocation {
+    pub module: String,
+    /// The `--name` option, after a space, or nothing.
+    pub name: String,
+    /// Likewise the `--fixes` options.
+    pub fixes: String,
+    /// False for a replay.
+    pub recorded: bool,
+}
+
+pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
+    let Invocation { module, name, fixes, recorded } = invocation;
+    let again = |command| format!("sprag {command} {module}{name}{fixes}");
     let promote = format!(
         "sprag promote {} --reason …",
-        if recorded { &report.name } else { again.split(" --fixes ").next().unwrap_or(again) }
+        if *recorded { report.name.clone() } else { format!("{module}{name}") }
     );
     let mut steps: Vec<_> =
-        report.reasons.iter().flat_map(|reason| for_reason(reason, report, again)).collect();
-    match report.decision {
-        Decision::Admitted if report.generation.is_some() => {
-            steps.push(("sprag rollback".into(), "undo this"))
+        report.reasons.iter().flat_map(|reason| for_reason(reason, report, invocation)).collect();
+    steps.push(match (report.decision, &report.reasons[..]) {
+        (Decision::Admitted, _) if report.generation.is_some() => ("sprag rollback".into(), "undo this"),
+        (Decision::Admitted, _) if *recorded => (promote, "put it in force"),
+        (Decision::Admitted, _) => (again("propose"), "put it in force"),
+        (Decision::Pending, _) if steps.is_empty() => (promote, "put it in force on your own judgement"),
+        (Decision::Pending, _) => (again("propose"), "then ask again"),
+        (Decision::Rejected, [Reason::Regresses { kind: Kind::Rule, .. }]) => {
+            (again("replay"), "try again with a narrower rule")
         }
-        Decision::Admitted if recorded => steps.push((promote, "put it in force")),
-        Decision::Admitted => steps.push((format!("sprag propose {again}"), "put it in force")),
-        Decision::Pending if steps.is_empty() => {
-            steps.push((promote, "put it in force on your own judgement"))
-        }
-        Decision::Pending => steps.push((format!("sprag propose {again}"), "then ask again")),
-        Decision::Rejected
-            if matches!(report.reasons[..], [Reason::Regresses { .. }]) && report.kind == Kind::Rule =>
-        {
-            steps.push((format!("sprag replay {again}"), "try again with a narrower rule"));
-        }
-        Decision::Rejected => steps.push((format!("sprag replay {again}"), "try again once it is changed")),
-    }
-    let mut seen = Vec::new();
-    steps.retain(|(command, _)| {
-        !seen.contains(command) && {
-            seen.push(command.clone());
-            true
-        }
+        (Decision::Rejected, _) => (again("replay"), "try again once it is changed"),
     });
+    let mut seen = HashSet::new();
+    steps.retain(|(command, _)| seen.insert(command.clone()));
     steps
 }
 
-fn for_reason(reason: &Reason, report: &Report, again: &str) -> Vec<Step> {
-    let first = |fits: &dyn Fn(&CaseReport) -> bool| report.cases.iter().find(|case| fits(case));
-    let show = |episode: &str, purpose| vec![(format!("sprag show {}", quoted(episode)), purpose)];
-    let with = |outcome| first(&|case| case.outcome == outcome);
-    // Only a label or a mark can settle what the recording cannot.
-    let settle = |case: Option<&CaseReport>| {
-        let Some(case) = case else { return Vec::new() };
-        let marks = |flag: &str| case.calls.iter().map(|call| format!(" {flag} {call}")).collect::<String>();
-        let (said, purpose) = match (report.kind, case.loosens) {
-            (Kind::Rule, true) => (marks("--good"), "if these calls should go ahead"),
-            (Kind::Rule, false) => (marks("--bad"), "if these calls should have been stopped"),
-            (_, true) => (" pass".to_owned(), "if that run worked"),
-            (_, false) => (" fail".to_owned(), "if that run failed"),
-        };
-        [
-            show(&case.episode, "read the run"),
-            vec![(format!("sprag label {}{said}", quoted(&case.episode)), purpose)],
-        ]
-        .concat()
+fn for_reason(reason: &Reason, report: &Report, Invocation { module, name, .. }: &Invocation) -> Vec<Step> {
+    let first = |outcome, fits: &dyn Fn(&CaseReport) -> bool| {
+        report.cases.iter().find(|case| case.outcome == outcome && fits(case))
     };
+    let about = |outcome, step: &dyn Fn(String) -> Step| {
+        first(outcome, &|_| true).map(|case| step(quoted(&case.episode))).into_iter().collect()
+    };
+    let diverged = |fits: &dyn Fn(&CaseReport) -> bool| settle(report.kind, first(Outcome::Diverged, fits));
     match reason {
-        Reason::Faults(_) => with(Outcome::Faulted)
-            .map(|case| show(&case.episode, "read a run that it faults on"))
-            .unwrap_or_default(),
-        Reason::Regresses { .. } => with(Outcome::Regressed)
-            .map(|case| show(&case.episode, "read a run that it breaks"))
-            .unwrap_or_default(),
-        Reason::FailsOwnExamples(_) => vec![(
-            format!("sprag test {}", again.split(" --").next().unwrap_or(again)),
-            "see the examples, with logs",
-        )],
-        Reason::FailsInheritedExamples(_) => show(&report.name, "see the module that it replaces"),
-        Reason::DoesNotFix { episode, .. } => show(episode, "read the run that it should improve"),
-        Reason::FixNotShown { episode, .. } => {
-            settle(first(&|case| case.episode == *episode && case.outcome == Outcome::Diverged))
+        Reason::Faults(_) if report.fault.is_none() => about(Outcome::Faulted, &|episode| {
+            (format!("sprag why {episode} --with {module}{name}"), "see the fault, with logs")
+        }),
+        Reason::Regresses { .. } => about(Outcome::Regressed, &|episode| {
+            (format!("sprag show {episode}"), "read a run that it breaks")
+        }),
+        Reason::FailsOwnExamples(_) => vec![(format!("sprag test {module}"), "see the examples, with logs")],
+        Reason::FailsInheritedExamples(_) => {
+            vec![(format!("sprag show {}", report.name), "see the module that it replaces")]
         }
-        Reason::ProtectedDiverged(_) => {
-            settle(first(&|case| case.outcome == Outcome::Diverged && case.protected))
+        Reason::DoesNotFix { episode, .. } => {
+            vec![(format!("sprag show {}", quoted(episode)), "read the run that it should improve")]
         }
-        Reason::DisturbsUnlabelled { .. } => {
-            settle(first(&|case| case.outcome == Outcome::Diverged && case.label.is_none()))
-        }
-        Reason::Loosens(_) => settle(first(&|case| case.loosens)),
-        Reason::NothingImproved => settle(with(Outcome::Diverged)),
+        Reason::FixNotShown { episode, .. } => diverged(&|case| case.episode == *episode),
+        Reason::ProtectedDiverged(_) => diverged(&|case| case.protected),
+        Reason::DisturbsUnlabelled { .. } => diverged(&|case| case.label.is_none()),
+        Reason::NothingImproved => diverged(&|_| true),
+        Reason::Loosens(_) => settle(report.kind, report.cases.iter().find(|case| case.loosens)),
         Reason::TooFewProtected { .. } | Reason::FlagsNoFailure => {
-            vec![("sprag episodes --unlabelled".into(), "find runs to label, or import more")]
+            vec![("sprag review".into(), "label more runs")]
         }
         _ => Vec::new(),
     }
+}
+
+/// Only a label or a mark can settle what the recording cannot.
+fn settle(kind: Kind, case: Option<&CaseReport>) -> Vec<Step> {
+    let Some(case) = case else { return Vec::new() };
+    let marks = |flag: &str| case.calls.iter().map(|call| format!(" {flag} {call}")).collect::<String>();
+    let (said, purpose) = match (kind, case.loosens) {
+        (Kind::Rule, true) => (marks("--good"), "if these calls should go ahead"),
+        (Kind::Rule, false) => (marks("--bad"), "if these calls should have been stopped"),
+        (_, true) => (" pass".to_owned(), "if that run worked"),
+        (_, false) => (" fail".to_owned(), "if that run failed"),
+    };
+    let episode = quoted(&case.episode);
+    vec![(format!("sprag show {episode}"), "read the run"), (format!("sprag label {episode}{said}"), purpose)]
 }

@@ -66,7 +66,7 @@ impl Candidate {
     }
 
     /// `panel` with this module in it.
-    pub(crate) fn joining(&self, panel: &Panel) -> Panel {
+    pub fn joining(&self, panel: &Panel) -> Panel {
         self.guest.clone().map_or_else(|| panel.clone(), |guest| panel.with(&self.module, guest))
     }
 

@@ -7,8 +7,7 @@ use sprag_files::InMemory;
 use sprag_gate::{Policy, Run};
 use sprag_model::{Episode, Expected, HostError, Kind, Level, Package, Packed, Recording, Workspace};
 
-use crate::scene::Observed;
-use crate::{Candidate, Error, Result, Scene, Trace};
+use crate::{Candidate, Error, Replayed, Result, Scene, Trace};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Example {
@@ -49,11 +48,10 @@ impl Candidate {
             sprag_import::read_episodes(file, "example").map_err(|cause| wrong(cause.to_string()))?;
         let panel = self.alone();
         let try_one = |episode: &Episode| {
-            let scene = ExampleScene::new(episode, kind, package)
+            let scene = scene_of(episode, kind, package)
                 .map_err(|cause| wrong(format!("`{}` {cause}", episode.name)))?;
-            let scene = Observed::new(scene);
-            let run = panel.run(&scene)?;
-            let checks = checks(episode, &run, &scene.traces.into_inner(), policy);
+            let Replayed { run, traces, .. } = Replayed::of(&panel, scene)?;
+            let checks = checks(episode, &run, &traces, policy);
             Ok(Example { name: episode.name.clone(), passed: checks.iter().all(Check::passed), checks })
         };
         episodes.iter().map(try_one).collect()
@@ -99,46 +97,52 @@ fn checks(episode: &Episode, run: &Run, traces: &[Trace], policy: &Policy) -> Ve
     on_calls.chain(on_episode).filter(|check| check.expected.is_some() || check.got.is_none()).collect()
 }
 
-/// An example's `workspace` is a folder of the module, and serves its calls as well as its end.
-struct ExampleScene {
+/// An example's `workspace` is a folder of the module.
+fn scene_of(episode: &Episode, kind: Kind, package: &Package) -> Result<UnstoredScene, String> {
+    let is_verdict =
+        |expected: &Expected| matches!(expected, Expected::Allow | Expected::Ask | Expected::Deny);
+    let on_calls: Vec<_> = episode.calls().filter_map(|call| call.expect).collect();
+    if kind == Kind::Rule
+        && (episode.expect.is_some() || on_calls.is_empty() || !on_calls.iter().all(is_verdict))
+    {
+        return Err("needs `expect` on at least one call, and only on calls: `allow`, `ask` or `deny`".into());
+    }
+    if kind == Kind::Checker && (!on_calls.is_empty() || episode.expect.as_ref().is_none_or(is_verdict)) {
+        return Err("needs `expect` on the episode, and only there: `pass`, `fail` or `abstain`".into());
+    }
+    let files = episode.workspace.as_deref().map(|folder| {
+        let prefix = format!("{}/", folder.trim_start_matches("./").trim_end_matches('/'));
+        let within = package
+            .files
+            .iter()
+            .filter_map(|(path, content)| Some((path.strip_prefix(&prefix)?.to_owned(), content.clone())));
+        let within: std::collections::BTreeMap<_, _> = within.collect();
+        if within.is_empty() {
+            return Err(format!(
+                "names the workspace `{folder}`, but the module has no file in such a folder"
+            ));
+        }
+        Ok(Arc::new(InMemory(within)) as Arc<dyn Workspace>)
+    });
+    UnstoredScene::new(episode, files.transpose()?)
+}
+
+/// An episode in memory, whose one set of files serves its calls as well as its end.
+pub(crate) struct UnstoredScene {
     recording: Arc<Recording>,
     files: Option<Arc<dyn Workspace>>,
 }
 
-impl ExampleScene {
-    fn new(episode: &Episode, kind: Kind, package: &Package) -> Result<Self, String> {
-        let is_verdict =
-            |expected: &Expected| matches!(expected, Expected::Allow | Expected::Ask | Expected::Deny);
-        let on_calls: Vec<_> = episode.calls().filter_map(|call| call.expect).collect();
-        if kind == Kind::Rule
-            && (episode.expect.is_some() || on_calls.is_empty() || !on_calls.iter().all(is_verdict))
-        {
-            return Err(
-                "needs `expect` on at least one call, and only on calls: `allow`, `ask` or `deny`".into()
-            );
-        }
-        if kind == Kind::Checker && (!on_calls.is_empty() || episode.expect.as_ref().is_none_or(is_verdict)) {
-            return Err("needs `expect` on the episode, and only there: `pass`, `fail` or `abstain`".into());
-        }
-        let files = episode.workspace.as_deref().map(|folder| {
-            let prefix = format!("{}/", folder.trim_start_matches("./").trim_end_matches('/'));
-            let within = package.files.iter().filter_map(|(path, content)| {
-                Some((path.strip_prefix(&prefix)?.to_owned(), content.clone()))
-            });
-            let within: std::collections::BTreeMap<_, _> = within.collect();
-            if within.is_empty() {
-                return Err(format!(
-                    "names the workspace `{folder}`, but the module has no file in such a folder"
-                ));
-            }
-            Ok(Arc::new(InMemory(within)) as Arc<dyn Workspace>)
-        });
-        let packed = Packed::of(episode).map_err(|cause| cause.to_string())?;
-        Ok(Self { recording: Arc::new(packed.into()), files: files.transpose()? })
+impl UnstoredScene {
+    pub fn new(episode: &Episode, files: Option<Arc<dyn Workspace>>) -> Result<Self, String> {
+        Ok(Self {
+            recording: Arc::new(Packed::of(episode).map_err(|cause| cause.to_string())?.into()),
+            files,
+        })
     }
 }
 
-impl Scene for ExampleScene {
+impl Scene for UnstoredScene {
     fn recording(&self) -> &Arc<Recording> {
         &self.recording
     }

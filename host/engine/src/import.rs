@@ -2,15 +2,18 @@
 //! queue between them is short, so memory does not grow with the input.
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use serde::Serialize;
+use sprag_files::{BlobSink, Folder, Policy, capture};
+use sprag_import::redact::Redactor;
 use sprag_import::{Format, Source, Summary};
-use sprag_model::{Episode, Label};
+use sprag_model::{Digest, Episode, HostError, Label};
 use sprag_store::{Actor, Arrival, Change, Filed, Transaction};
 
-use crate::{Engine, Progress, Result};
+use crate::{Engine, Progress, Result, capture_policy};
 
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_EPISODES: usize = 512;
@@ -29,10 +32,14 @@ pub struct Imported {
     pub pass: u64,
     pub fail: u64,
     pub calls: u64,
+    /// How many secrets were replaced.
+    pub redacted: u64,
     /// The sources that gave at least one episode.
     pub files: u64,
     /// What was passed over in sources that were read.
     pub skipped: Vec<SourceNote>,
+    /// What snapshots of workspaces do not hold.
+    pub left_out: Vec<SourceNote>,
     /// Sources of which nothing was kept.
     pub refused: Vec<SourceNote>,
 }
@@ -45,35 +52,22 @@ pub struct SourceNote {
     pub count: u64,
 }
 
-impl Imported {
-    /// Its counts, without its notes.
-    fn counts(&self) -> Self {
-        Self { skipped: Vec::new(), refused: Vec::new(), ..*self }
+impl SourceNote {
+    fn new(path: impl Into<PathBuf>, line: Option<u64>, cause: impl ToString) -> Self {
+        Self { path: path.into(), line, cause: cause.to_string(), count: 1 }
     }
+}
 
-    fn file(&mut self, writing: &mut Transaction, arrival: Arrival) -> Result<()> {
-        let (label, calls) = (arrival.label(), arrival.calls());
-        let filed = writing.file(arrival)?;
-        if matches!(filed, Filed::Added(_) | Filed::Grown(_)) {
-            self.pass += u64::from(label == Some(Label::Pass));
-            self.fail += u64::from(label == Some(Label::Fail));
-            self.calls += u64::from(calls);
-        }
-        *match filed {
-            Filed::Added(_) => &mut self.added,
-            Filed::Grown(_) => &mut self.grown,
-            Filed::Known(_) => &mut self.known,
-            Filed::Labelled(_) => &mut self.labelled,
-            Filed::Forgotten => &mut self.forgotten,
-        } += 1;
-        Ok(())
-    }
+enum Item {
+    Packed(Arrival),
+    /// It has snapshots, which only the store's thread can take or look for.
+    WithFiles(Episode),
 }
 
 /// Episodes of one source.
 struct Batch<'a> {
     source: &'a Source,
-    arrivals: Vec<Arrival>,
+    items: Vec<Item>,
     /// Set on its last batch.
     end: Option<Result<Summary, SourceNote>>,
 }
@@ -81,72 +75,191 @@ struct Batch<'a> {
 impl Engine {
     /// Each source is kept or refused as a whole.
     pub fn import(&self, sources: &[Source], format: Option<Format>) -> Result<Imported> {
-        let mut writing = self.store.write()?;
-        let mut imported = Imported::default();
+        let redactor = self
+            .settings()?
+            .redact
+            .then(|| self.store.secret())
+            .transpose()?
+            .map(|key| Arc::new(Redactor::new(&key)));
+        let mut writer = Writer {
+            writing: self.store.write()?,
+            policy: capture_policy(redactor.clone()),
+            imported: Imported::default(),
+            before_source: None,
+        };
         std::thread::scope(|scope| -> Result<()> {
-            let (sender, batches) = sync_channel(4);
-            scope.spawn(move || sources.iter().try_for_each(|source| read(source, format, &sender)));
-            // The counts as they were before a source that takes several batches.
-            let mut before_source = None;
-            for Batch { source, arrivals, end } in batches {
-                if end.is_none() && before_source.is_none() {
-                    writing.begin_part()?;
-                    before_source = Some(imported.counts());
+            let ((sender, batches), redactor) = (sync_channel(4), redactor.as_deref());
+            scope
+                .spawn(move || sources.iter().try_for_each(|source| read(source, format, redactor, &sender)));
+            let mut refused = None;
+            for batch in batches {
+                let source = batch.source;
+                if refused != Some(std::ptr::from_ref(source)) && !writer.take(batch)? {
+                    refused = Some(source);
                 }
-                if !matches!(end, Some(Err(_))) {
-                    arrivals.into_iter().try_for_each(|arrival| imported.file(&mut writing, arrival))?;
-                }
-                match end {
-                    Some(Ok(summary)) => {
-                        before_source.take().map(|_| writing.keep_part()).transpose()?;
-                        imported.files += u64::from(summary.episodes > 0);
-                        imported.skipped.extend(summary.skipped.into_iter().map(|skipped| SourceNote {
-                            path: source.path.clone(),
-                            line: skipped.line,
-                            cause: skipped.reason.to_string(),
-                            count: skipped.count,
-                        }));
-                    }
-                    Some(Err(refusal)) => {
-                        if let Some(counts) = before_source.take() {
-                            writing.undo_part()?;
-                            let Imported { skipped, refused, .. } = std::mem::take(&mut imported);
-                            imported = Imported { skipped, refused, ..counts };
-                        }
-                        imported.refused.push(refusal);
-                    }
-                    None => {}
-                }
-                let done = imported.added + imported.grown + imported.known;
-                (self.on_progress)(Progress { doing: "importing", done, total: 0 });
+                let Imported { added, grown, known, .. } = writer.imported;
+                (self.on_progress)(Progress { doing: "importing", done: added + grown + known, total: 0 });
             }
             Ok(())
         })?;
+        let Writer { writing, imported, .. } = writer;
         let Imported { added, grown, labelled, .. } = imported;
         if added + grown + labelled > 0 {
             writing.commit(Actor::Operator, Change::Import { added, grown, labelled })?;
         }
-        Ok(imported)
+        Ok(Imported { redacted: redactor.map_or(0, |redactor| redactor.replaced()), ..imported })
     }
 }
 
 /// None once the writer has stopped listening.
-fn read<'a>(source: &'a Source, format: Option<Format>, sender: &SyncSender<Batch<'a>>) -> Option<()> {
-    let refusal = |line, cause| SourceNote { path: source.path.clone(), line, cause, count: 1 };
-    let (mut arrivals, mut bytes, mut failure) = (Vec::new(), 0, None);
-    let mut take = |episode: Episode| {
-        match Arrival::new(&episode, None) {
-            Ok(arrival) => bytes += arrivals.push_mut(arrival).bytes(),
-            Err(cause) => failure = Some(refusal(None, format!("`{}`: {cause}", episode.name))),
+fn read<'a>(
+    source: &'a Source,
+    format: Option<Format>,
+    redactor: Option<&Redactor>,
+    sender: &SyncSender<Batch<'a>>,
+) -> Option<()> {
+    let (mut items, mut bytes, mut failure) = (Vec::new(), 0, None);
+    let mut take = |mut episode: Episode| {
+        if let Some(redactor) = redactor {
+            redactor.episode(&mut episode);
         }
-        if bytes >= BATCH_BYTES || arrivals.len() >= BATCH_EPISODES {
+        match pack(source, &episode, None) {
+            Ok(arrival) => {
+                bytes += arrival.bytes();
+                let has_files =
+                    episode.workspace.is_some() || episode.calls().any(|call| call.context.files.is_some());
+                items.push(if has_files { Item::WithFiles(episode) } else { Item::Packed(arrival) });
+            }
+            Err(refusal) => failure = Some(refusal),
+        }
+        let is_full = bytes >= BATCH_BYTES || items.len() >= BATCH_EPISODES;
+        let mut send = || {
             bytes = 0;
-            sender
-                .send(Batch { source, arrivals: std::mem::take(&mut arrivals), end: None })
-                .map_or(ControlFlow::Break(()), ControlFlow::Continue)?;
+            sender.send(Batch { source, items: std::mem::take(&mut items), end: None }).is_ok()
+        };
+        if failure.is_none() && (!is_full || send()) {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
         }
-        if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let summary = source.read(format, &mut take).map_err(|error| refusal(error.line, error.cause));
-    sender.send(Batch { source, arrivals, end: Some(failure.map_or(summary, Err)) }).ok()
+    let summary = source
+        .read(format, &mut take)
+        .map_err(|error| SourceNote::new(&source.path, error.line, error.cause));
+    sender.send(Batch { source, items, end: Some(failure.map_or(summary, Err)) }).ok()
+}
+
+fn pack(source: &Source, episode: &Episode, workspace: Option<Digest>) -> Result<Arrival, SourceNote> {
+    Arrival::new(episode, workspace)
+        .map_err(|cause| SourceNote::new(&source.path, None, format!("`{}`: {cause}", episode.name)))
+}
+
+struct Writer<'a> {
+    writing: Transaction<'a>,
+    policy: Policy,
+    imported: Imported,
+    /// The counts as they were before the current source, once part of it is written.
+    before_source: Option<Imported>,
+}
+
+impl Writer<'_> {
+    /// False if the batch's source is refused.
+    fn take(&mut self, Batch { source, items, end }: Batch) -> Result<bool> {
+        let summary = match end.transpose() {
+            Ok(summary) => summary,
+            Err(refusal) => return self.refuse(refusal),
+        };
+        // Most sources are one batch that has been read well, and need no means of undoing.
+        let may_fail = summary.is_none() || items.iter().any(|item| matches!(item, Item::WithFiles(_)));
+        if may_fail && self.before_source.is_none() {
+            self.writing.begin_part()?;
+            let no_notes =
+                Imported { skipped: Vec::new(), left_out: Vec::new(), refused: Vec::new(), ..self.imported };
+            self.before_source = Some(no_notes);
+        }
+        for item in items {
+            match item {
+                Item::Packed(arrival) => self.file(arrival)?,
+                Item::WithFiles(episode) => match self.with_files(source, episode)? {
+                    Ok(arrival) => self.file(arrival)?,
+                    Err(refusal) => return self.refuse(refusal),
+                },
+            }
+        }
+        if let Some(summary) = summary {
+            self.before_source.take().map(|_| self.writing.keep_part()).transpose()?;
+            self.imported.files += u64::from(summary.episodes > 0);
+            self.imported.skipped.extend(summary.skipped.into_iter().map(|skipped| SourceNote {
+                count: skipped.count,
+                ..SourceNote::new(&source.path, skipped.line, skipped.reason)
+            }));
+        }
+        Ok(true)
+    }
+
+    fn refuse(&mut self, refusal: SourceNote) -> Result<bool> {
+        if let Some(counts) = self.before_source.take() {
+            self.writing.undo_part()?;
+            let Imported { skipped, left_out, refused, .. } = std::mem::take(&mut self.imported);
+            self.imported = Imported { skipped, left_out, refused, ..counts };
+        }
+        self.imported.refused.push(refusal);
+        Ok(false)
+    }
+
+    fn with_files(&mut self, source: &Source, mut episode: Episode) -> Result<Result<Arrival, SourceNote>> {
+        // An export from another store names snapshots that are not here. They become uncaptured.
+        for files in episode.calls_mut().map(|call| &mut call.context.files) {
+            if !files.map_or(Ok(true), |tree| self.writing.has_blob(tree))? {
+                *files = None;
+            }
+        }
+        let Some(path) = episode.workspace.as_deref().map(Path::new) else {
+            return Ok(pack(source, &episode, None));
+        };
+        let folder = match Folder::open_ambient(path) {
+            Ok(folder) => folder,
+            Err(cause) => {
+                let cause =
+                    format!("cannot open `{}`, the workspace of `{}`: {cause}", path.display(), episode.name);
+                return Ok(Err(SourceNote::new(&source.path, None, cause)));
+            }
+        };
+        let captured = capture(&folder, &self.policy, &mut Contents(&self.writing))?;
+        self.imported.left_out.extend(
+            captured.left_out.iter().map(|left| SourceNote::new(path.join(&left.path), None, left.why)),
+        );
+        Ok(pack(source, &episode, Some(captured.root)))
+    }
+
+    fn file(&mut self, arrival: Arrival) -> Result<()> {
+        let (label, calls, imported) = (arrival.label(), arrival.calls(), &mut self.imported);
+        let filed = self.writing.file(arrival)?;
+        if matches!(filed, Filed::Added(_) | Filed::Grown(_)) {
+            imported.pass += u64::from(label == Some(Label::Pass));
+            imported.fail += u64::from(label == Some(Label::Fail));
+            imported.calls += u64::from(calls);
+        }
+        *match filed {
+            Filed::Added(_) => &mut imported.added,
+            Filed::Grown(_) => &mut imported.grown,
+            Filed::Known(_) => &mut imported.known,
+            Filed::Labelled(_) => &mut imported.labelled,
+            Filed::Forgotten => &mut imported.forgotten,
+        } += 1;
+        Ok(())
+    }
+}
+
+/// Puts the files of a snapshot in the store.
+pub struct Contents<'a>(pub &'a Transaction<'a>);
+
+impl BlobSink for Contents<'_> {
+    fn has(&mut self, digest: Digest) -> Result<bool, HostError> {
+        Ok(self.0.has_blob(digest)?)
+    }
+
+    fn put(&mut self, bytes: &[u8]) -> Result<(), HostError> {
+        Ok(self.0.put_content(bytes).map(drop)?)
+    }
 }

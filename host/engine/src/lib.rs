@@ -4,34 +4,39 @@
 
 mod admit;
 mod candidate;
-mod corpus;
 mod error;
 mod evaluate;
 mod examples;
 mod guard;
 mod import;
+mod label;
 mod panel;
+mod redaction;
 mod report;
 mod scene;
 mod settings;
+mod survey;
 mod sweep;
+mod upkeep;
 
 use std::num::NonZero;
 use std::sync::Arc;
 
 pub use admit::Promotion;
 pub use candidate::Candidate;
-pub use corpus::{Relabel, Replayed};
 pub use error::Error;
 pub use examples::{Check, Example};
 pub use guard::{Breach, GuardReport};
-pub use import::{Imported, SourceNote};
+pub use import::{Contents, Imported, SourceNote};
+pub use label::Relabel;
 pub use panel::{Panel, Trace};
+pub use redaction::capture_policy;
 pub use report::{CaseReport, Report, Tasks};
 pub use scene::Scene;
 pub use settings::{SETTINGS, Settings};
 use sprag_model::Loader;
 use sprag_store::{Actor, Store};
+pub use survey::{Replayed, Surveyed};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

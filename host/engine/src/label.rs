@@ -1,13 +1,10 @@
-//! The operator's work on single episodes.
+//! What the operator says of episodes and calls.
 
 use std::collections::BTreeMap;
 
-use sprag_gate::Run;
 use sprag_model::{Annotations, Label, Mark};
-use sprag_store::StoredEpisode;
 
-use crate::scene::{Observed, StoredScene};
-use crate::{Engine, Error, Panel, Result, Trace};
+use crate::{Engine, Error, Result};
 
 /// A change to what is said of one episode. Calls are numbered from 1.
 #[derive(Clone, Debug, Default)]
@@ -38,12 +35,6 @@ impl Relabel {
     }
 }
 
-/// One episode under one panel, with what each guest printed.
-pub struct Replayed {
-    pub run: Run,
-    pub traces: Vec<Trace>,
-}
-
 impl Engine {
     /// Makes all of the changes or none, and returns those that changed anything.
     pub fn label(&self, changes: &[Relabel]) -> Result<BTreeMap<String, Annotations>> {
@@ -62,11 +53,5 @@ impl Engine {
             writing.annotate(changed.clone())?;
         }
         Ok(changed)
-    }
-
-    pub fn replay_episode(&self, panel: &Panel, episode: &StoredEpisode) -> Result<Replayed> {
-        let blobs = self.store.blobs();
-        let scene = Observed::new(StoredScene::open(&self.store, episode, &blobs)?);
-        Ok(Replayed { run: panel.run(&scene)?, traces: scene.traces.into_inner() })
     }
 }

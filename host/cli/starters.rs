@@ -1,0 +1,36 @@
+//! The starter rules and checkers, which the binary carries as source.
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use include_dir::{Dir, include_dir};
+use sprag_model::text::nearest;
+use sprag_model::{Bytes, Package};
+use sprag_toolchain::Source;
+
+static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+pub fn all() -> Result<Vec<Source>> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let starters = RULES.dirs().filter(|folder| folder.contains(folder.path().join(Package::EXAMPLES)));
+    let source = |folder: &Dir<'static>| {
+        let files = folder.files().map(|file| (name(file.path()), Bytes::from_static(file.contents())));
+        Ok(Source::of_folder(folder.path(), name(folder.path()), files.collect())?)
+    };
+    starters.map(source).collect()
+}
+
+pub fn named(name: &str) -> Result<Source> {
+    let all = all()?;
+    let names = || all.iter().map(|starter| starter.name.as_str());
+    all.iter().find(|starter| starter.name == name).cloned().with_context(|| match nearest(name, names()) {
+        Some(nearest) => format!("no starter is named `{name}`; did you mean `{nearest}`?"),
+        None => format!("no starter is named `{name}`; they are {}", names().collect::<Vec<_>>().join(", ")),
+    })
+}
+
+/// The first line of a module's opening comment.
+pub fn description(package: &Package) -> &str {
+    let source = str::from_utf8(package.entry_source()).unwrap_or_default();
+    source.lines().next().and_then(|line| line.strip_prefix("//! ")).unwrap_or_default()
+}

@@ -1,0 +1,67 @@
+//! Looks at what modules make of episodes, with no decision at stake.
+
+use std::sync::Arc;
+
+use sprag_gate::Run;
+use sprag_model::{Episode, HostError, Recording};
+use sprag_store::StoredEpisode;
+
+use crate::examples::UnstoredScene;
+use crate::scene::{Observed, StoredScene};
+use crate::sweep::Visit;
+use crate::{Candidate, Engine, Panel, Result, Scene, Trace};
+
+/// One episode of a survey.
+pub struct Surveyed<'a> {
+    pub episode: &'a StoredEpisode,
+    pub recording: &'a Recording,
+    /// What the panel made of it.
+    pub run: &'a Run,
+    /// What each candidate made of it, alone.
+    pub alone: &'a [Run],
+}
+
+/// One episode under one panel, with what each guest printed.
+pub struct Replayed {
+    pub recording: Arc<Recording>,
+    pub run: Run,
+    pub traces: Vec<Trace>,
+}
+
+impl Replayed {
+    pub(crate) fn of(panel: &Panel, scene: impl Scene) -> Result<Self> {
+        let scene = Observed::new(scene);
+        Ok(Self {
+            run: panel.run(&scene)?,
+            recording: scene.recording().clone(),
+            traces: scene.traces.into_inner(),
+        })
+    }
+}
+
+impl Engine {
+    /// Calls `visit` for every episode, on all threads and in no fixed order, and hands each result to `gather`.
+    pub fn survey<T>(
+        &self,
+        panel: &Panel,
+        candidates: &[Candidate],
+        visit: impl Fn(Surveyed) -> Result<T> + Sync,
+        gather: impl FnMut(T) + Send,
+    ) -> Result<()> {
+        let panels: Vec<_> = candidates.iter().map(Candidate::alone).collect();
+        let visit = |Visit { episode, scene, active, .. }: Visit| {
+            let alone = panels.iter().map(|panel| panel.run(scene)).collect::<Result<Vec<_>, _>>()?;
+            visit(Surveyed { episode, recording: scene.recording(), run: active, alone: &alone })
+        };
+        self.sweep(panel, None, visit, gather)
+    }
+
+    pub fn replay_episode(&self, panel: &Panel, episode: &StoredEpisode) -> Result<Replayed> {
+        Replayed::of(panel, StoredScene::open(&self.store, episode, &self.store.blobs())?)
+    }
+
+    /// For an episode that is not in the store, and has no files.
+    pub fn replay_unstored(&self, panel: &Panel, episode: &Episode) -> Result<Replayed> {
+        Replayed::of(panel, UnstoredScene::new(episode, None).map_err(HostError)?)
+    }
+}

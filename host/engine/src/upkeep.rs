@@ -1,0 +1,47 @@
+//! Work on the whole store that has to look inside snapshots.
+
+use sprag_files::Reachable;
+use sprag_model::Digest;
+use sprag_store::{Actor, Change, Verification};
+
+use crate::{Engine, Result};
+
+impl Engine {
+    /// Removes the content of the named episodes from the store's files. The log keeps their names
+    /// and digests. Returns all that went, which includes other states of the same transcripts.
+    pub fn forget(&self, names: &[String]) -> Result<Vec<String>> {
+        let mut writing = self.store.write()?;
+        let mut episodes = Vec::new();
+        for name in names {
+            if !episodes.contains(name) {
+                episodes.extend(writing.forget(&writing.episode(name)?)?);
+            }
+        }
+        let (mut kept, blobs) = (Reachable::default(), self.store.blobs());
+        writing.snapshot_roots()?.into_iter().try_for_each(|root| kept.add(root, &*blobs))?;
+        drop(blobs);
+        writing.sweep(&kept.digests().collect())?;
+        writing.commit(Actor::Operator, Change::Forget { episodes: episodes.clone() })?;
+        self.store.scrub()?;
+        Ok(episodes)
+    }
+
+    /// `known_head` is the hash of an entry that the log must still hold.
+    pub fn verify(&self, known_head: Option<Digest>) -> Result<Verification> {
+        self.store.snapshot(|| {
+            let mut found = self.store.verify(known_head)?;
+            let (mut reachable, blobs) = (Reachable::default(), self.store.blobs());
+            for root in self.store.snapshot_roots()? {
+                found.problems.extend(
+                    reachable.add(root, &*blobs).err().map(|cause| format!("snapshot {root}: {cause}")),
+                );
+            }
+            for digest in reachable.digests() {
+                if !self.store.has_blob(digest)? {
+                    found.problems.push(format!("blob {digest}, a part of a snapshot, is missing"));
+                }
+            }
+            Ok(found)
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Judges and records agents as they run.

@@ -1,0 +1,1 @@
+//! Hooks, recording and tracked files.
