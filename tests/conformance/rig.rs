@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use sprag_toolchain::{Source, Toolchain};
 use tempfile::TempDir;
 
 use super::template::Wat;
+use crate::support::cache;
 
 pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(options()).unwrap());
 pub static UNRULY_WASM: LazyLock<Bytes> = LazyLock::new(|| build("unruly"));
@@ -39,18 +40,14 @@ impl BlobSink for Store {
     }
 }
 
-fn cache() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("conformance")
-}
-
 pub fn options() -> Options {
     let compiler = env!("CARGO_BIN_EXE_sprag").into();
-    Options { cache: cache().join("native"), compiler, pool: Some(2), limits: Limits::default() }
+    Options { cache: cache().join("conformance"), compiler, pool: Some(2), limits: Limits::default() }
 }
 
 pub fn build(guest: &str) -> Bytes {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/conformance/guests/{guest}.rs"));
-    let built = Toolchain::new(&cache()).build(&Source::read(&path).unwrap());
+    let built = Toolchain::new(&cache().join("rust")).build(&Source::read(&path).unwrap());
     built.unwrap_or_else(|error| panic!("{error}")).bytes().clone()
 }
 
