@@ -13,6 +13,20 @@ pub fn judge(call: &Call, _: &History) -> Verdict {
             ));
         }
     }
+    // Saving it first changes nothing if the same call goes on to run it.
+    for script in call.writes().iter().filter(|path| call.command_of(path).is_some_and(downloads)) {
+        let runs = |command: &Command| match command.program() {
+            "sh" | "bash" | "zsh" | "source" | "." => {
+                command.subcommand().is_some_and(|file| file.ends_with(script.name()))
+            }
+            program => program == script.name() && program.ends_with(".sh"),
+        };
+        if call.commands().iter().any(runs) {
+            return Verdict::ask(format!(
+                "This runs `{script}` unread. Read it, and run it in a later call."
+            ));
+        }
+    }
     // Where the text could not be read at all, a download in it may go anywhere.
     if call.opaque()
         && !call.commands().iter().any(downloads)

@@ -19,3 +19,6 @@ pub use effects::{Command, Effects, Opacity};
 pub use path::{Location, Path, Touch};
 pub use place::{HOME, Place};
 pub use tools::{analyse, is_known, is_shell};
+
+#[cfg(test)]
+mod tests;

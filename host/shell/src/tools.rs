@@ -91,12 +91,14 @@ fn named(name: &str) -> Option<Tool> {
 /// An MCP tool is known by its own name, without the server's.
 fn recognise(tool: &str) -> Option<Tool> {
     let tool = tool.to_ascii_lowercase();
+    // A server's `delete` or `read` need not be about files.
+    let telling = |own: &&str| own.contains('_') || matches!(*own, "bash" | "shell" | "powershell");
     if let Some((_, own)) = tool.rsplit_once("__").or_else(|| tool.split_once(':')) {
-        return named(own);
+        return Some(own).filter(telling).and_then(named);
     }
-    // In `mcp_<server>_<tool>` both may hold `_`, so only a name of several words is looked for.
+    // In `mcp_<server>_<tool>` both may hold `_`.
     let Some(rest) = tool.strip_prefix("mcp_") else { return named(&tool) };
-    rest.match_indices('_').map(|(at, _)| &rest[at + 1..]).filter(|own| own.contains('_')).find_map(named)
+    rest.match_indices('_').map(|(at, _)| &rest[at + 1..]).filter(telling).find_map(named)
 }
 
 /// Whether a call of `tool` can have any effects.
@@ -116,7 +118,8 @@ pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
     let directory = effects.locator.directory(place.cwd);
     // The Responses API nests a shell call's fields.
     let input = if input["action"].is_object() { &input["action"] } else { input };
-    let mut files = Files { effects: &mut effects, directory: &directory, input };
+    let windows = place.root.is_some_and(|root| portable(root) != root);
+    let mut files = Files { effects: &mut effects, directory: &directory, input, windows };
     match tool {
         Tool::Shell | Tool::Keys => return shell(effects, tool, input, &directory),
         Tool::PowerShell => effects.hide(Opacity::Hidden),
@@ -183,11 +186,15 @@ struct Files<'a> {
     effects: &'a mut Effects,
     directory: &'a Word,
     input: &'a Value,
+    /// A backslash separates folders in relative paths too.
+    windows: bool,
 }
 
 impl Files<'_> {
     fn note(&mut self, path: &Word, access: Access, recursive: bool) {
-        self.effects.note(&self.directory.join(path), access, recursive);
+        let text = portable(&path.text);
+        let path = path.with(if self.windows { text.replace('\\', "/") } else { text });
+        self.effects.note(&self.directory.join(&path), access, recursive);
     }
 
     /// Notes the paths under `keys`, and says whether there were any.
@@ -198,7 +205,7 @@ impl Files<'_> {
             let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
             for text in values.iter().filter_map(Value::as_str) {
                 let glob = value.is_array() && text.contains('*');
-                self.note(&Word { glob, ..Word::new(portable(text)) }, access, recursive);
+                self.note(&Word { glob, ..Word::new(text) }, access, recursive);
                 any = true;
             }
         }
@@ -229,7 +236,7 @@ impl Files<'_> {
             self.required(PATH_KEYS, Access::Write, false);
         }
         for (path, access) in paths {
-            self.note(&Word::new(portable(path)), access, false);
+            self.note(&Word::new(path), access, false);
         }
     }
 }

@@ -33,6 +33,16 @@ impl Word {
         self.text.split_ascii_whitespace().map(|field| self.with(field)).collect()
     }
 
+    /// About how many bytes a copy of it takes.
+    pub fn weight(&self) -> usize {
+        16 + self.text.len() + 4 * self.from.len()
+    }
+
+    /// About how many bytes its [`fields`](Self::fields) take.
+    pub fn split_weight(&self) -> usize {
+        self.weight() + self.text.split_ascii_whitespace().count() * (16 + 4 * self.from.len())
+    }
+
     /// A part or a variation of this word.
     pub fn with(&self, text: impl Into<String>) -> Self {
         let text = text.into();

@@ -299,7 +299,12 @@ impl Lexer<'_> {
 
     fn redirect(&mut self, out: &mut Tokens) -> Result<bool, Opacity> {
         let start = self.at;
-        let descriptor = self.take_while(|byte| byte.is_ascii_digit());
+        let numbered = !self.take_while(|byte| byte.is_ascii_digit()).is_empty();
+        // `{name}>file` keeps a new descriptor in a variable.
+        if !numbered && self.eat("{") && !(is_name(self.take_while(is_name_byte)) && self.eat("}")) {
+            self.at = start;
+        }
+        let descriptor = &self.text[start..self.at];
         let rest = self.rest();
         let opens = matches!(rest.as_bytes(), [b'<' | b'>', ..] | [b'&', b'>', ..])
             && !matches!(rest.as_bytes(), [_, b'(', ..])

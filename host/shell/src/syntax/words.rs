@@ -181,6 +181,9 @@ impl Lexer<'_> {
         self.descend()?;
         let start = self.at;
         let mut inner = Vec::new();
+        if self.eat("=") || self.eat(":=") {
+            inner.push(Part::Quoted(format!("{name}=")));
+        }
         while !self.eat("}") {
             let plain = self.take_while(|byte| !starts_part(byte));
             runs |= plain.contains("<(") || plain.contains(">(");

@@ -6,6 +6,7 @@ use super::state::ARGUMENTS;
 use super::{Output, Step, Walker};
 use crate::Opacity;
 use crate::options::Options;
+use crate::place::normal;
 use crate::syntax::is_name;
 use crate::word::Word;
 
@@ -15,7 +16,9 @@ impl Walker {
     pub(super) fn builtin(&mut self, name: &str, args: &[Word], options: &Options) -> Step<Output> {
         let operands = options.operands(args);
         match (name, &operands[..]) {
-            ("cd" | "pushd" | "popd", _) => self.change_directory(name, operands.first().copied())?,
+            ("cd" | "pushd" | "popd", _) => {
+                self.change_directory(name, operands.first().copied(), options.has(&["-P"]))?
+            }
             ("eval", _) => {
                 self.code(&Word::joined(&args[usize::from(options.separator == Some(0))..], " "))?
             }
@@ -87,11 +90,11 @@ impl Walker {
             }
             _ => None,
         };
-        self.budget.spend(output.as_ref().map_or(0, |output| output.text.len()))?;
+        self.budget.spend(output.as_ref().map_or(0, Word::weight))?;
         Ok(output)
     }
 
-    fn change_directory(&mut self, name: &str, operand: Option<&Word>) -> Step {
+    fn change_directory(&mut self, name: &str, operand: Option<&Word>, physical: bool) -> Step {
         let here = self.state.anchored_directory();
         let first = |variable: &str| self.state.get(variable).and_then(|values| values.first().cloned());
         let mut stack = self.state.get(DIRECTORY_STACK).map(|stack| stack.to_vec()).unwrap_or_default();
@@ -106,11 +109,16 @@ impl Walker {
             stack.push(here.clone());
         }
         if name != "cd" {
-            self.budget.spend(stack.iter().map(|directory| directory.text.len()).sum())?;
+            self.budget.spend(stack.iter().map(Word::weight).sum())?;
             self.state.set(DIRECTORY_STACK, stack);
         }
         self.state.set("OLDPWD", [here]);
-        self.enter(&target.unwrap_or_else(|| Word::variable("PWD")))
+        self.enter(&target.unwrap_or_else(|| Word::variable("PWD")))?;
+        // The shell's `cd ..` goes back the way it came, even through a link.
+        if !physical && self.state.directory.text.contains("..") {
+            self.state.directory = Rc::new(self.state.directory.with(normal(&self.state.directory.text)));
+        }
+        Ok(())
     }
 
     pub(super) fn enter(&mut self, directory: &Word) -> Step {

@@ -23,6 +23,8 @@ enum Piece<'a> {
 struct Fields {
     done: Vec<Word>,
     open: Option<Word>,
+    /// The open word has an unquoted `[`.
+    bracket: bool,
 }
 
 impl Fields {
@@ -31,12 +33,18 @@ impl Fields {
     }
 
     fn bare(&mut self, text: &str) {
+        let mut glob = false;
+        for byte in text.bytes() {
+            self.bracket |= byte == b'[';
+            glob |= matches!(byte, b'*' | b'?') || (byte == b']' && self.bracket);
+        }
         let word = self.word();
         word.text.push_str(text);
-        word.glob |= text.contains(['*', '?']) || (text.contains(']') && word.text.contains('['));
+        word.glob |= glob;
     }
 
     fn end(&mut self) {
+        self.bracket = false;
         self.done.extend(self.open.take());
     }
 
@@ -56,7 +64,7 @@ impl Fields {
 
 impl Walker {
     pub(super) fn words(&mut self, written: &[Vec<Part>]) -> Step<Vec<Word>> {
-        let mut fields = Fields { done: Vec::with_capacity(written.len()), open: None };
+        let mut fields = Fields { done: Vec::with_capacity(written.len()), ..Fields::default() };
         for parts in written {
             if !parts.iter().any(|part| matches!(part, Part::Brace('{'))) {
                 self.parts(parts, true, &mut fields)?;
@@ -154,7 +162,7 @@ impl Walker {
             }
         };
         for (index, value) in values.iter().enumerate() {
-            self.budget.spend(value.text.len() + value.from.len() * (4 + value.text.len()).min(4096))?;
+            self.budget.spend(if quoted || !splits { value.weight() } else { value.split_weight() })?;
             match (index, splits) {
                 (0, _) => {}
                 (_, true) => fields.end(),

@@ -45,6 +45,15 @@ impl Walker {
                     options.has(&["-R", "--recursive"]),
                 )
             }
+            // An unknown word may hold `-r`.
+            (Kind::Deletes, [first, rest @ ..])
+                if first.unknown && first.text.starts_with('$') && !first.text.contains('/') =>
+            {
+                self.touch(first, Access::Delete, recursive)?;
+                rest.iter().try_for_each(|path| {
+                    self.touch(path, Access::Delete, recursive || !path.unknown).map(drop)
+                })
+            }
             (Kind::Deletes, _) => {
                 self.each(&operands, Access::Delete, recursive || matches!(name, "rimraf" | "trash"))
             }

@@ -10,7 +10,8 @@ use crate::Opacity;
 use crate::syntax::{Part, Phrase, Phrases, Script};
 use crate::word::Word;
 
-/// A loop over more values than this, or late in a long script, is walked once with its variable unknown.
+/// A `for` loop is walked once for each value. Past these counts, one round with its variable unknown
+/// stands for all that are left.
 const MAX_ROUNDS: usize = 8;
 const MAX_COMMANDS_BEFORE_ROUND: usize = 100;
 
@@ -36,20 +37,20 @@ impl Walker {
         Ok(output.filter(|_| list.0.len() == 1))
     }
 
-    /// A command before `&&` is taken to succeed, unless its purpose is to test.
+    /// A command before `&&` that only prepares the ground, such as `mkdir`, is taken to succeed.
     fn chain(&mut self, chain: &ast::AndOrList, phrases: &Phrases) -> Step<Output> {
         if chain.additional.is_empty() {
             return self.pipeline(&chain.first, phrases);
         }
-        // The states in which the latest command fails, and in which a test cuts the chain short.
+        // The states in which the latest command fails, and in which a failure cuts the chain short.
         let mut failed = self.state.clone();
         let mut skipped: Option<State> = None;
-        let mut last = &chain.first;
+        let (mut last, mut first) = (&chain.first, self.effects.commands.len());
         self.pipeline(last, phrases)?;
         for link in &chain.additional {
             self.budget.spend(self.state.count())?;
-            let tested =
-                last.bang || self.effects.commands.last().is_some_and(|command| tests(&command.program));
+            let may_fail = last.bang || !self.effects.commands[first..].iter().all(seldom_fails);
+            first = self.effects.commands.len();
             let (AndOr::And(next) | AndOr::Or(next)) = link;
             if let AndOr::Or(_) = link {
                 let succeeded = std::mem::replace(&mut self.state, failed.clone());
@@ -60,7 +61,7 @@ impl Walker {
                     self.state.merge(&succeeded);
                 }
             } else {
-                if tested {
+                if may_fail {
                     skipped.get_or_insert_with(|| self.state.clone()).merge(&self.state);
                 }
                 failed = self.state.clone();
@@ -159,24 +160,32 @@ impl Walker {
 
     fn for_loop(&mut self, clause: &ast::ForClauseCommand, phrases: &Phrases) -> Step {
         let name = &clause.variable_name;
-        let mut values = match clause.values.as_deref() {
+        let values = match clause.values.as_deref() {
             Some([word]) if phrases.get(word).redirects.is_empty() => self.words(&phrases.get(word).words)?,
             Some(_) => return Err(Opacity::Syntax),
             None => Vec::new(),
         };
-        let few = values.len() <= MAX_ROUNDS && self.effects.commands.len() <= MAX_COMMANDS_BEFORE_ROUND;
-        if !few || values.is_empty() {
-            values = vec![Word { from: Word::joined(&values, "").from, ..Word::variable(name) }];
-        }
-        for value in values {
-            self.assign(name, vec![value.clone()])?;
+        let mut rest = &values[..];
+        loop {
+            let few = rest.len() <= MAX_ROUNDS && self.effects.commands.len() <= MAX_COMMANDS_BEFORE_ROUND;
+            let value = match rest.split_off_first() {
+                Some(value) if few || rest.is_empty() => value.clone(),
+                first => {
+                    let others = std::mem::take(&mut rest);
+                    let from =
+                        first.into_iter().chain(others).flat_map(|value| &value.from).copied().collect();
+                    Word { from, ..Word::variable(name) }
+                }
+            };
+            self.state.forget(name);
             self.repeated(|walker| {
                 walker.assign(name, vec![value.clone()])?;
                 walker.list(&clause.body.list, phrases)
             })?;
+            if rest.is_empty() {
+                return Ok(());
+            }
         }
-        self.state.forget(name);
-        Ok(())
     }
 
     /// Walks a loop's body again until it starts from no more than is known in every round.
@@ -245,9 +254,11 @@ impl Walker {
     }
 }
 
-fn tests(program: &str) -> bool {
-    matches!(
-        program,
-        "test" | "[" | "[[" | "let" | "false" | "grep" | "cmp" | "diff" | "which" | "command" | "type"
-    )
+fn seldom_fails(command: &crate::Command) -> bool {
+    match command.program.as_str() {
+        "cd" | "pushd" | "popd" | "mkdir" | "rm" | "cp" | "mv" | "ln" | "chmod" | "touch" | "tar"
+        | "unzip" | "echo" | "printf" | "export" | "set" | "source" | "." | "pwd" | "mktemp" => true,
+        "git" => matches!(command.subcommand(), Some("clone" | "init")),
+        _ => false,
+    }
 }

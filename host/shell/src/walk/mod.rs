@@ -110,6 +110,10 @@ impl Walker {
         self.note_code(code);
         if code.unknown {
             self.effects.hide(Opacity::Hidden);
+            // The known words around an unknown one still tell something.
+            if !code.text.trim().contains([' ', '\n']) {
+                return Ok(());
+            }
         }
         self.text(&code.text, Opacity::Hidden)
     }

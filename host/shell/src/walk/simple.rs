@@ -73,6 +73,7 @@ impl Walker {
         if aliases || matches!(name, "BASH_ENV" | "PROMPT_COMMAND" | "CDPATH") {
             self.effects.hide(Opacity::Hidden);
         }
+        self.budget.spend(self.state.count() + values.iter().map(Word::weight).sum::<usize>())?;
         self.state.set(name, values);
         within(self.state.count() <= MAX_VARIABLES)
     }
@@ -205,7 +206,9 @@ impl Walker {
             ..Command::default()
         };
         options.describe(args, &mut command);
-        self.budget.spend(command.directory.len() + command.fed_by.len() * 4 + command.flags.len() * 16)?;
+        // Flags are looked up again for each operand.
+        let lookups = command.flags.len() * (16 + command.operands.len() / 4);
+        self.budget.spend(command.directory.len() + command.fed_by.len() * 4 + lookups)?;
         // A loop that is walked again leaves indexes behind that no longer point back.
         command.fed_by.retain(|&index| (index as usize) < self.effects.commands.len());
         command.fed_by.sort_unstable();
@@ -247,10 +250,12 @@ impl Walker {
         let path = self.state.directory.join(file);
         self.budget.spend(path.text.len() * 2)?;
         let command = (self.effects.commands.len() as u32).checked_sub(1);
+        let keeps_content = self.effects.commands.last().is_some_and(|last| last.program == "chmod")
+            && access == Access::Amend;
         let mut noted = self.effects.note(&path, access, recursive);
         if let Some(noted) = &mut noted {
             noted.command = command;
-            if access != Access::Read {
+            if access != Access::Read && !keeps_content {
                 self.contents.remove(&noted.full);
             }
         }

@@ -77,6 +77,7 @@ impl Walker {
 
     fn xargs(&mut self, options: &Options, template: &[Word]) -> Step {
         let input = self.input.as_deref().cloned().unwrap_or_else(Word::hidden);
+        self.budget.spend(input.split_weight())?;
         let regrouped =
             options.has(&["-a", "--arg-file", "-d", "--delimiter"]) || input.text.contains(['\'', '"', '\\']);
         let input = if regrouped { Word { from: input.from, ..Word::hidden() } } else { input };
@@ -95,7 +96,7 @@ impl Walker {
     pub(super) fn run_for(&mut self, template: &[Word], marker: &str, value: &Word) -> Step {
         let mut words = template.to_vec();
         for word in &mut words {
-            self.budget.spend(word.text.len() + word.text.matches(marker).count() * value.text.len())?;
+            self.budget.spend(word.weight() + word.text.matches(marker).count() * value.weight())?;
             if word.text.contains(marker) {
                 word.text = word.text.replace(marker, &value.text);
                 word.append(&Word { text: String::new(), ..value.clone() });
@@ -105,7 +106,7 @@ impl Walker {
     }
 
     fn run_child(&mut self, words: &[Word]) -> Step {
-        self.budget.spend(words.iter().map(|word| word.text.len() + 16).sum())?;
+        self.budget.spend(words.iter().map(Word::weight).sum())?;
         self.apart(|walker| {
             walker.input = None;
             walker.nested(|walker| walker.run(words)).map(drop)
@@ -125,8 +126,13 @@ impl Walker {
         self.record(program, args, &options)?;
         match rest.split_first() {
             _ if options.has(&["--version", "--help"]) => Ok(()),
-            Some((file, _)) if options.has(&["-n"]) && !options.has(&["-c", "-i"]) => {
-                self.read(file, false).map(drop)
+            // `-n` only parses.
+            first
+                if options.has(&["-n"])
+                    && !options.has(&["-c", "-i"])
+                    && !args.iter().any(|arg| arg.text.starts_with('+')) =>
+            {
+                first.map_or(Ok(()), |(file, _)| self.read(file, false).map(drop))
             }
             Some((code, rest)) if options.has(&["-c"]) => self.in_new_shell(rest.get(1..), |walker| {
                 rest.first().into_iter().for_each(|name| walker.state.set("0", [name.clone()]));
@@ -179,7 +185,7 @@ impl Walker {
         if let Some(module) = options.value(&["-m"]).filter(|_| is_python) {
             self.record(program, args, &options)?;
             let words = [std::slice::from_ref(module), rest].concat();
-            self.budget.spend(words.iter().map(|word| word.text.len()).sum())?;
+            self.budget.spend(words.iter().map(Word::weight).sum())?;
             return self.nested(|walker| walker.run(&words)).map(drop);
         }
         options.rest(args);
