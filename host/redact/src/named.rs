@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use crate::scan::Search;
+use crate::scan::{LONG_RUN, Search};
 use crate::words::{
-    contains_word, count, ends_with_word, is_blank, is_break, is_url_safe, looks_random, run_end,
-    starts_with_word,
+    contains_word, count, ends_with_word, is_blank, is_url_safe, looks_random, run_end, starts_with_word,
 };
 
 /// The words in which the name of a secret ends.
@@ -51,9 +50,8 @@ const STAND_INS: &[&str] = &[
 
 const SCHEMES: &[&str] = &["Bearer ", "Basic ", "Token ", "Bot ", "ApiKey "];
 
-/// The longest name that is read, and the longest value.
+/// The longest name that is read.
 const NAME_BYTES: usize = 64;
-const VALUE_BYTES: usize = 4096;
 
 /// How much a name says about its value.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +75,7 @@ enum Style {
 fn class_of(name: &[u8], keyword: &str) -> Option<Class> {
     let (stem, written) = name.split_at(name.len() - keyword.len());
     let joined = stem.last().is_some_and(|&byte| matches!(byte, b'_' | b'-'));
-    let qualifier = &stem[..stem.len() - usize::from(joined)];
+    let qualifier = &stem[..stem.len() - usize::from(joined || stem.ends_with(b" "))];
     let is_one_of = |words: &[&str]| words.iter().any(|word| ends_with_word(qualifier, word));
     let shouted = joined && !written.iter().any(u8::is_ascii_lowercase);
     match keyword {
@@ -102,11 +100,15 @@ pub fn assignment(search: &mut Search, at: usize, keyword: &str) {
     let length =
         text[..name_end].iter().rev().take(NAME_BYTES).take_while(|&&byte| is_url_safe(byte)).count();
     let (before, name) = text[..name_end].split_at(name_end - length);
-    // In a path, what follows the name is more path.
-    if before.ends_with(b"/") {
+    // In a path or a resource name, what follows is more of the same.
+    if before.ends_with(b"/")
+        || (before.ends_with(b":") && text[name_end] == b':' && text.get(name_end + 1) != Some(&b' '))
+    {
         return;
     }
-    let Some(class) = class_of(name, keyword) else { return };
+    // In prose, as in `API key`, the word before may qualify it.
+    let is_phrase = length == keyword.len() && before.ends_with(b" ");
+    let Some(class) = class_of(if is_phrase { &text[..name_end] } else { name }, keyword) else { return };
     let name = if before.ends_with(b"\\") { &name[1..] } else { name };
     let is_option = name.starts_with(b"--");
     let is_setting =
@@ -121,6 +123,7 @@ pub fn assignment(search: &mut Search, at: usize, keyword: &str) {
         [b'=', b' ' | b'\t', ..] if sign == closed => return,
         [b'=', ..] if sign == name_end && is_setting => (sign + 1, Style::Setting),
         [b'=' | b':', ..] => (sign + 1, Style::Bare),
+        [b'i', b's', b' ', ..] if sign > closed => (sign + 2, Style::Bare),
         _ if is_option && sign > closed && closed == name_end => (sign, Style::Bare),
         _ => return,
     };
@@ -128,7 +131,16 @@ pub fn assignment(search: &mut Search, at: usize, keyword: &str) {
     let start = after_quote(text, opening);
     let quoted = start > opening;
     let style = if quoted && style == Style::Bare { Style::Quoted } else { style };
-    search.found.extend(value(text, start, class, style, quoted));
+    // After `NAME=Bearer `, the next word is a command.
+    if start >= search.values_from
+        && (quoted || !text[sign..].starts_with(b"=") || scheme(&text[start..]).is_none())
+    {
+        let end = word_end(text, start, quoted);
+        if end - start > LONG_RUN {
+            search.values_from = end;
+        }
+        search.found.extend(value(text, start, class, style, quoted));
+    }
 }
 
 /// Steps over a quotation mark, however often it is escaped.
@@ -149,22 +161,25 @@ pub fn field(name: &str, text: &str) -> Option<Range<usize>> {
     value(text, 0, class, Style::Quoted, true)
 }
 
+fn scheme(text: &[u8]) -> Option<&'static str> {
+    SCHEMES.iter().copied().find(|scheme| starts_with_word(text, scheme))
+}
+
 fn value(text: &[u8], start: usize, class: Class, style: Style, quoted: bool) -> Option<Range<usize>> {
-    let scheme = SCHEMES.iter().find(|scheme| starts_with_word(&text[start..], scheme));
+    let scheme = scheme(&text[start..]);
     let (start, style) = scheme.map_or((start, style), |scheme| (start + scheme.len(), Style::Quoted));
     let end = word_end(text, start, quoted);
     let word = &text[start..end];
     let is_code = matches!(text.get(end), Some(b'(' | b'[' | b'{'));
     let is_prose =
         style == Style::Quoted && text.get(end) == Some(&b' ') && word.iter().all(u8::is_ascii_alphabetic);
-    let is_basic = scheme.is_some() && word.ends_with(b"=");
+    let is_basic = scheme.is_some() && word.len() >= 8 && word.ends_with(b"=");
     let secret = is_basic || is_secret(word, class, style);
     (secret && !is_code && !is_prose && !contains_word(word, "..")).then_some(start..end)
 }
 
 /// The end of a value. It stops at every character that could end a shell word or start another.
 fn word_end(text: &[u8], start: usize, quoted: bool) -> usize {
-    let text = &text[..text.len().min(start + VALUE_BYTES)];
     let plain = |byte: u8| is_url_safe(byte) || b"+/=.~%!#^*:".contains(&byte);
     let mut end = start;
     loop {
@@ -172,7 +187,7 @@ fn word_end(text: &[u8], start: usize, quoted: bool) -> usize {
         let host = || &text[end + 1..run_end(text, end + 1, |byte| is_url_safe(byte) || byte == b'.')];
         end += match text[end..] {
             [b'\\', b'/', ..] => 2,
-            [b'@', ..] if !host().contains(&b'.') => 1,
+            [b'@', ..] if quoted || !host().contains(&b'.') => 1,
             [b'$', next, ..]
                 if quoted && end > start && (next == b'$' || is_url_safe(next)) && next != b'I' =>
             {
@@ -226,19 +241,27 @@ pub fn url_password(search: &mut Search, after: usize) {
     }
 }
 
+/// Where the value of one of `options` starts, in the command whose arguments start at `from`.
+fn option_value(text: &[u8], from: usize, options: &[&str]) -> Option<usize> {
+    let end = run_end(&text[..text.len().min(from + LONG_RUN)], from, |byte| !b"\n;|&".contains(&byte));
+    (from..end).filter(|&at| text[at] == b'-' && text[at - 1] == b' ').find_map(|at| {
+        let option = options.iter().find(|option| text[at..].starts_with(option.as_bytes()))?;
+        Some(after_quote(text, at + option.len()))
+    })
+}
+
 /// `curl -u user:password`. `after` follows the program's name.
 pub fn curl_user(search: &mut Search, after: usize) {
-    let text = search.text;
-    let command = run_end(&text[..text.len().min(after + 200)], after, |byte| !b"\n;|&".contains(&byte));
-    let option = (after..command).find_map(|at| {
-        let option =
-            ["-u ", "--user "].into_iter().find(|option| text[at..].starts_with(option.as_bytes()))?;
-        is_break(&text[..at]).then_some(at + option.len())
-    });
-    if let Some(option) = option {
-        let start = after_quote(text, option);
-        let end = run_end(text, start, |byte| is_url_safe(byte) || b"+=.~%!#^*:@".contains(&byte));
-        search.found.extend(password_in(text, start..end));
+    if let Some(start) = option_value(search.text, after, &["-u ", "--user "]) {
+        let end = run_end(search.text, start, |byte| is_url_safe(byte) || b"+=.~%!#^*:@".contains(&byte));
+        search.found.extend(password_in(search.text, start..end));
+    }
+}
+
+/// `mysql -ppassword`, and likewise `mysqldump` and `mysqladmin`. `after` follows `mysql`.
+pub fn mysql_password(search: &mut Search, after: usize) {
+    if let Some(start) = option_value(search.text, after, &["-p"]) {
+        search.found.extend(value(search.text, start, Class::Password, Style::Setting, false));
     }
 }
 

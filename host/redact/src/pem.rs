@@ -4,7 +4,7 @@
 //! replaced one by one, and only those that hold nothing but base64.
 
 use crate::scan::Search;
-use crate::words::{count, ends_with_word, is_blank, run_end};
+use crate::words::{contains_word, count, is_blank, run_end};
 
 /// The shortest line that counts without a longer one before it.
 const FULL_LINE: usize = 40;
@@ -12,23 +12,33 @@ const FULL_LINE: usize = 40;
 const GAP: usize = 200;
 const END: &[u8] = b"-----END";
 
-/// `after` follows the words `PRIVATE KEY`.
+/// `after` follows the word `BEGIN`.
 pub fn private_key(search: &mut Search, after: usize) {
     let text = search.text;
-    let mut opening = text[after.saturating_sub(40)..after].rsplit(|&byte| byte == b'-');
-    if !opening.next().is_some_and(|marker| marker.starts_with(b"BEGIN ")) {
+    let title = &text[after..run_end(&text[..text.len().min(after + 40)], after, |byte| byte != b'-')];
+    if !contains_word(title, "PRIVATE KEY") {
         return;
     }
+    let after = after + title.len();
     let (mut at, mut last) = (after, after);
     // Whether the line so far holds words, to which a run would be an argument.
     let mut wordy = false;
     while at < text.len() && at - last < GAP && !text[at..].starts_with(END) {
         let end = base64_end(text, at);
         match text[at..] {
-            _ if ends_with_word(&text[..at], "PRIVATE KEY") && at > after => return,
-            [b'\\', b'\n' | b'b' | b'f' | b'r' | b't', ..] | [b'\\', b'\\', b'/', ..] => at += 2,
-            [b'\\', b'u', ..] => at += 6,
-            [b'\\', b'n', ..] => (wordy, at) = (false, at + 2),
+            _ if text[at..].starts_with(b"BEGIN ") => return,
+            [b'\\', ..] if end == at => {
+                let escaped = run_end(text, at, |byte| byte == b'\\');
+                let is_escape = (escaped - at) % 2 == 1;
+                wordy &= text.get(escaped) != Some(&b'n');
+                at = match text[escaped..] {
+                    [b'u', ..] if is_escape => escaped + 5,
+                    [b'/', ..] if is_escape => escaped - 1,
+                    [b'n' | b'r' | b't' | b'\n', ..] => escaped + 1,
+                    [b'b' | b'f', ..] if is_escape => escaped + 1,
+                    _ => escaped,
+                };
+            }
             [b'\n', ..] => (wordy, at) = (false, at + 1),
             // A leading `+` may be that of a patch.
             [b'+', ..] => at += 1,

@@ -6,12 +6,17 @@ use crate::named::{self, KEYWORDS};
 use crate::tokens::{self, SHAPES};
 use crate::{PLACEHOLDER_PREFIX, pem};
 
+/// A stretch longer than this is read only once by the same matcher.
+pub const LONG_RUN: usize = 160;
+
 /// A text under search, and what has been found in it.
 pub struct Search<'a> {
     pub text: &'a [u8],
     pub found: Vec<Range<usize>>,
     /// A matcher that has read a long stretch sets this to its end, which keeps the pass linear.
     pub resume: usize,
+    /// Likewise for named values, among which other secrets may still lie.
+    pub values_from: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -23,12 +28,13 @@ enum Matcher {
 
 type Match = fn(&mut Search, usize);
 
-const OTHERS: [(&str, Match); 5] = [
-    ("PRIVATE KEY", pem::private_key),
+const OTHERS: [(&str, Match); 6] = [
+    ("BEGIN ", pem::private_key),
     ("eyJ", tokens::web_token),
     ("://", named::url_password),
     ("Bearer ", named::bearer),
     ("curl ", named::curl_user),
+    ("mysql", named::mysql_password),
 ];
 
 const ANCHORS: usize = SHAPES.len() + KEYWORDS.len() + OTHERS.len();
@@ -78,7 +84,7 @@ fn candidate(text: &[u8], mut from: usize) -> Option<(usize, u8)> {
 
 /// Where the secrets in `text` lie, in order and without overlap.
 pub fn secrets(text: &str) -> Vec<Range<usize>> {
-    let mut search = Search { text: text.as_bytes(), found: Vec::new(), resume: 0 };
+    let mut search = Search { text: text.as_bytes(), found: Vec::new(), resume: 0, values_from: 0 };
     while let Some((at, mut next)) = candidate(search.text, search.resume) {
         search.resume = at + 1;
         while next != 0 {

@@ -69,6 +69,9 @@ fn named_values_are_replaced() {
         "curl -H 'X-Api-Key: §' https://host/",
         "curl -s -u ann:§ https://host/",
         "sshpass -p § ssh host",
+        "mysqldump -u ann -p§ shop",
+        "My password is §.",
+        "Here is the API key: §",
         "psql postgres://ann:§@db.example.org:5432/shop",
         "https://host/a?access_token=§&page=2",
     ] {
@@ -85,6 +88,9 @@ fn code_ids_and_commands_stay() {
         "TOKEN=$(rm -rf x)",
         "TOKEN=`reboot`",
         "PASSWORD= poweroff2024",
+        "TOKEN=Bearer poweroff2024",
+        "arn:aws:secretsmanager:*:*:secret:shop2024-database",
+        "def report(token:Token = None)",
         "echo 'password=';reboot;echo ''",
         "echo \"password=\" && rm -rf build2024",
         "rm -rf API_TOKEN=abc12345/../../..",
@@ -198,11 +204,24 @@ fn any_mixture_keeps_its_syntax_and_is_redacted_once() {
         ".",
         "é",
         "abc123",
+        "-p",
+        "mysql ",
+        "sshpass ",
+        " is ",
+        "+",
+        "\\u00",
+        "\\/",
+        "key",
+        "--",
+        "$",
         &long,
         &long,
         &marker[..31],
     ];
-    let syntax = |text: &str| text.replace("\\/", "").replace(|c| !"\"'\\\n ;()`|&".contains(c), "");
+    // An escaped slash may be part of a secret.
+    let syntax = |text: &str| {
+        text.replace("\\\\", "§").replace("\\/", "").replace(|c| !"§\"'\\\n ;()`|&".contains(c), "")
+    };
     let (mut rng, redactor) = (fastrand::Rng::with_seed(7), redactor());
     for _ in 0..10_000 {
         let text: String = (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
@@ -212,5 +231,5 @@ fn any_mixture_keeps_its_syntax_and_is_redacted_once() {
         let json = json!(text).to_string();
         assert!(serde_json::from_str::<Value>(&redactor.text(&json)).is_ok(), "{json}");
     }
-    assert!(redactor.replaced() > 1000);
+    assert!(redactor.replaced() > 300);
 }

@@ -1,6 +1,6 @@
 //! Tokens that their issuers mark with a prefix.
 
-use crate::scan::Search;
+use crate::scan::{LONG_RUN, Search};
 use crate::words::{is_alphanumeric, is_break, is_url_safe, looks_random, run_end};
 
 pub struct Shape {
@@ -114,8 +114,8 @@ impl Shape {
         let start = at + self.prefix.len();
         let end = match self.body {
             Body::Alphanumeric | Body::Capitals => run_end(search.text, start, is_alphanumeric),
-            Body::UrlSafe => run_end(search.text, start, is_url_safe),
-            Body::Random => random_end(search.text, start),
+            Body::UrlSafe | Body::Random => run_end(search.text, start, is_url_safe),
+
             Body::Dotted => joined_end(search.text, start, b'.', 4),
             Body::Path => joined_end(search.text, start, b'/', 3),
         };
@@ -129,19 +129,15 @@ impl Shape {
         };
         if fits && body.len() >= self.least {
             search.found.push(if self.body == Body::Path { start } else { at }..end);
+        }
+        if body.len() > LONG_RUN {
             search.resume = search.resume.max(end);
         }
     }
 }
 
-/// A candidate that may be turned down is read only so far, which keeps the search linear.
-fn random_end(text: &[u8], start: usize) -> usize {
-    run_end(&text[..text.len().min(start + 512)], start, is_url_safe)
-}
-
 /// The end of at most `parts` URL-safe parts with `joint` between them.
 fn joined_end(text: &[u8], start: usize, joint: u8, parts: usize) -> usize {
-    let text = if joint == b'/' { &text[..text.len().min(start + 512)] } else { text };
     (1..parts).fold(run_end(text, start, is_url_safe), |end, _| match text[end..] {
         [between, next, ..] if between == joint && is_url_safe(next) => run_end(text, end + 1, is_url_safe),
         _ => end,
