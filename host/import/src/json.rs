@@ -51,8 +51,12 @@ impl<'a> Json<'a> {
         self.as_str().unwrap_or_default()
     }
 
+    /// A number, which may be written as a string.
     pub fn as_f64(&self) -> Option<f64> {
-        if let Self::Number(number) = self { number.as_f64() } else { None }
+        match self {
+            Self::Number(number) => number.as_f64(),
+            _ => self.as_str()?.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+        }
     }
 
     /// An identifier, which may be written as a string or as a number.

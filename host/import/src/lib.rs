@@ -4,6 +4,7 @@
 //! cut into records, the first of which tell its [`Format`]; that format's reader builds the episodes.
 
 mod beside;
+mod brackets;
 mod formats;
 mod host;
 mod json;

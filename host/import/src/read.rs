@@ -9,6 +9,7 @@ use sprag_model::Episode;
 use sprag_model::text::decoded;
 
 use crate::formats::Reader;
+use crate::json::Json;
 use crate::records::{Malformed, Record, Records};
 use crate::run::Run;
 use crate::summary::shown;
@@ -24,7 +25,7 @@ pub type Each<'a> = dyn FnMut(Episode) -> ControlFlow<()> + 'a;
 pub struct Sink<'a> {
     /// The file's name without its extension.
     pub stem: &'a str,
-    /// The real path of the file's folder.
+    /// The absolute path of the file's folder.
     pub folder: Option<&'a Path>,
     pub summary: Summary,
     /// The line of the record that is being read.
@@ -127,67 +128,70 @@ pub fn stream(
     let unreadable =
         |error: ImportError| if named { Err(error) } else { Ok(Some(Reason::Unreadable(error.to_string()))) };
     let mut records = Records::new(decoded(input));
-    let (mut head, mut bytes) = (Vec::new(), 0);
-    let (mut recognised, mut amiss) = (None, None);
-    while recognised.is_none() && head.len() < LOOKAHEAD && bytes < LOOKAHEAD_BYTES {
+    let (mut head, mut bytes, mut amiss) = (Vec::<Record>::new(), 0, None);
+    let mut reading = loop {
         let record = match records.next() {
-            Ok(Some(record)) => record.into_owned(),
-            Ok(None) => break,
+            Ok(Some(record)) if head.len() < LOOKAHEAD && bytes < LOOKAHEAD_BYTES => record,
+            Ok(None) if head.is_empty() => {
+                sink.skip(Reason::Empty);
+                return Ok(None);
+            }
+            Ok(_) => return amiss.map_or(Ok(Some(Reason::NotATranscript)), unreadable),
             Err(error) => return unreadable(error),
         };
-        recognised = wanted.filter(|_| named).or_else(|| match record.json() {
-            Ok(json) => Format::of(&json),
-            Err(malformed) => {
-                if head.is_empty() && record.text().starts_with(['{', '[']) {
-                    amiss = Some(malformed.error);
-                }
-                None
+        let json = record.json();
+        if let Some(format) = wanted.filter(|_| named).or_else(|| Format::of(json.as_ref().ok()?)) {
+            if wanted.is_some_and(|wanted| !wanted.is_like(format)) {
+                return Ok(Some(Reason::OtherFormat(format)));
             }
-        });
-        bytes += record.text().len();
-        head.push(record);
-    }
-    let format = match (recognised, wanted) {
-        _ if head.is_empty() => {
-            sink.skip(Reason::Empty);
-            return Ok(None);
+            sink.summary.format = Some(format);
+            let mut reading = Reading { format, reader: format.reader() };
+            head.iter().try_for_each(|earlier| reading.feed(earlier, None, sink))?;
+            reading.feed(&record, json.ok(), sink)?;
+            break reading;
         }
-        (Some(found), Some(wanted)) if found != wanted => return Ok(Some(Reason::OtherFormat(found))),
-        (Some(format), _) => format,
-        (None, _) => return amiss.map_or(Ok(Some(Reason::NotATranscript)), unreadable),
+        if head.is_empty() && record.text().starts_with(['{', '[']) {
+            amiss = json.as_ref().err().map(|malformed| malformed.error.clone());
+        }
+        drop(json);
+        bytes += record.text().len();
+        head.push(record.into_owned());
     };
-    sink.summary.format = Some(format);
-    let mut reader = format.reader();
-    for record in head {
-        feed(&mut *reader, format, &record, sink)?;
-    }
     while !sink.stopped
         && let Some(record) = records.next()?
     {
-        feed(&mut *reader, format, &record, sink)?;
+        reading.feed(&record, None, sink)?;
     }
     sink.line = None;
-    reader.finish(sink)?;
-
+    reading.reader.finish(sink)?;
     Ok(None)
 }
 
-fn feed(
-    reader: &mut dyn Reader,
+struct Reading {
     format: Format,
-    record: &Record,
-    sink: &mut Sink,
-) -> Result<(), ImportError> {
-    sink.line = Some(record.line);
-    match reader.record(record, sink) {
-        Ok(()) if record.lossy => sink.skip(Reason::InvalidText),
-        Ok(()) => {}
-        Err(Refusal::Invalid(error)) => return Err(error.at(record.line)),
-        Err(Refusal::Malformed(bad)) if bad.unfinished && record.at_end => sink.skip(Reason::CutOff),
-        Err(Refusal::Malformed(bad)) if format.is_strict() || bad.is_too_deep() => return Err(bad.error),
-        Err(Refusal::Malformed(_)) => sink.skip(Reason::NotJson),
+    reader: Box<dyn Reader>,
+}
+
+impl Reading {
+    /// `json` is the record, if it has been parsed already.
+    fn feed(&mut self, record: &Record, json: Option<Json>, sink: &mut Sink) -> Result<(), ImportError> {
+        sink.line = Some(record.line);
+        let read = match json {
+            Some(json) => self.reader.parsed(record, &json, sink),
+            None => self.reader.record(record, sink),
+        };
+        match read {
+            Ok(()) if record.lossy => sink.skip(Reason::InvalidText),
+            Ok(()) => {}
+            Err(Refusal::Invalid(error)) => return Err(error.at(record.line)),
+            Err(Refusal::Malformed(bad)) if bad.unfinished && record.at_end => sink.skip(Reason::CutOff),
+            Err(Refusal::Malformed(bad)) if self.format.is_strict() || bad.is_too_deep() => {
+                return Err(bad.error);
+            }
+            Err(Refusal::Malformed(_)) => sink.skip(Reason::NotJson),
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Reads Sprag's own format from memory. Nothing may be cut off, and `workspace` stays as written.

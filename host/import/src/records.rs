@@ -6,13 +6,14 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memchr3};
+use memchr::{memchr, memchr_iter};
 use serde::Deserialize;
 
+use crate::brackets::Brackets;
 use crate::json::{Json, repaired};
 use crate::{ImportError, limits};
 
-const CHUNK: u64 = 128 << 10;
+const CHUNK: u64 = 64 << 10;
 
 pub struct Record<'a> {
     text: Cow<'a, str>,
@@ -96,11 +97,12 @@ pub struct Records<R> {
     line: u64,
     total: u64,
     in_array: bool,
+    ended: bool,
 }
 
 impl<R: Read> Records<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, buffer: Vec::new(), start: 0, line: 1, total: 0, in_array: false }
+        Self { reader, buffer: Vec::new(), start: 0, line: 1, total: 0, in_array: false, ended: false }
     }
 
     pub fn next(&mut self) -> Result<Option<Record<'_>>, ImportError> {
@@ -128,7 +130,7 @@ impl<R: Read> Records<R> {
             self.start += 1;
         };
         let at_end = self.byte(length)?.is_none();
-        self.in_array &= !at_end;
+
         let bytes = &self.buffer[self.start..][..length];
         let record = Record { opens_array, at_end, ..Record::new(bytes, self.line) };
         self.line += memchr_iter(b'\n', bytes).count() as u64;
@@ -146,32 +148,28 @@ impl<R: Read> Records<R> {
         self.find(0, |bytes| memchr(b'\n', bytes))
     }
 
-    /// An object takes one line if that line closes it, or if the next line starts another.
+    /// A line that ends in a brace is a whole record, unless the next one plainly goes on with it.
     fn object_length(&mut self) -> Result<usize, ImportError> {
-        let length = self.line_length()?;
-        let last = self.buffer[self.start..][..length].trim_ascii_end().last().copied();
-        let followed = last != Some(b'[') && self.byte(length + 1)? == Some(b'{');
-        if last == Some(b'}') || followed { Ok(length) } else { self.value_length() }
+        let line = self.line_length()?;
+        let closed = self.buffer[self.start..][..line].trim_ascii_end().ends_with(b"}");
+        if closed && !matches!(self.byte(line + 1)?, Some(b' ' | b'\t' | b',' | b']' | b'}')) {
+            return Ok(line);
+        }
+        let length = self.value_length()?;
+        let text = &self.buffer[self.start..][..length];
+        Ok(if text.ends_with(b"\n") { text.trim_ascii_end().len() } else { length })
     }
 
-    /// Up to the closing bracket, a line break inside a string, or the end of the input.
     fn value_length(&mut self) -> Result<usize, ImportError> {
-        let structural = |byte: &u8| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']');
-        let (mut at, mut depth, mut in_string) = (0, 0usize, false);
+        let mut brackets = Brackets::default();
         loop {
-            at = match in_string {
-                true => self.find(at, |bytes| memchr3(b'"', b'\\', b'\n', bytes))?,
-                false => self.find(at, |bytes| bytes.iter().position(structural))?,
-            };
-            match self.byte(at)? {
-                None | Some(b'\n') => return Ok(at),
-                Some(b'"') => in_string = !in_string,
-                Some(b'\\') => at += usize::from(self.byte(at + 1)?.is_some()),
-                Some(b'{' | b'[') => depth += 1,
-                Some(_) if depth == 1 => return Ok(at + 1),
-                Some(_) => depth -= 1,
+            if let Some(length) = brackets.end(&self.buffer[self.start..]) {
+                return Ok(length);
             }
-            at += 1;
+            if !self.fill()? {
+                self.in_array = false;
+                return Ok(self.buffer.len() - self.start);
+            }
         }
     }
 
@@ -201,12 +199,17 @@ impl<R: Read> Records<R> {
     /// Returns whether there was more to read.
     #[cold]
     fn fill(&mut self) -> Result<bool, ImportError> {
+        if self.ended {
+            return Ok(false);
+        }
         self.buffer.drain(..std::mem::take(&mut self.start));
         if self.buffer.len() > limits::RECORD_BYTES {
             return Err(too_long().at(self.line));
         }
+        self.buffer.reserve(CHUNK as usize);
         let read = self.reader.by_ref().take(CHUNK).read_to_end(&mut self.buffer)?;
         self.total += read as u64;
+        self.ended = (read as u64) < CHUNK;
         if self.total > limits::FILE_BYTES { Err(too_large()) } else { Ok(read > 0) }
     }
 }

@@ -89,11 +89,11 @@ impl Source {
             );
         }
         if self.path.is_dir() && beside::is_trial(&self.path) {
-            let trial = fs::canonicalize(&self.path)?;
+            let trial = absolute(&self.path)?;
             return self.trial(&trial, beside::transcripts(&trial, format), format, each);
         }
         let beside = self.path.parent().unwrap_or(Path::new(""));
-        let folder = fs::canonicalize(Path::new(".").join(beside))?;
+        let folder = absolute(&Path::new(".").join(beside))?;
         if let Some(trial) = beside::trial_of(&folder, &self.path) {
             return self.trial(trial, [self.path.clone()].into_iter(), format, each);
         }
@@ -190,7 +190,7 @@ impl Source {
     ) -> Result<Summary, ImportError> {
         let mut magic = Vec::new();
         input.reader().take(4).read_to_end(&mut magic)?;
-        // `--format` settles what a named file is, and picks among the files of a folder.
+
         let read = match &magic[..] {
             b"PK\x03\x04" if format.is_none_or(|format| format == Format::Inspect) => {
                 input.archive(magic, &mut sink)
@@ -217,6 +217,11 @@ impl Source {
         }
         Ok(sink.summary)
     }
+}
+
+/// A path whose folders have their own names, wherever the import is run from.
+fn absolute(path: &Path) -> io::Result<PathBuf> {
+    if path.iter().any(|part| part == "..") { fs::canonicalize(path) } else { std::path::absolute(path) }
 }
 
 enum Input {

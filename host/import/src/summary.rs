@@ -92,7 +92,7 @@ impl fmt::Display for Skipped {
 }
 
 /// Why a source was refused. Episodes that it has already given should be dropped.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{cause}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct ImportError {
     pub line: Option<u64>,

@@ -81,20 +81,19 @@ impl Api {
 }
 
 impl Reader for Api {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, record: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         if record.opens_array {
             self.finish(sink)?;
         }
-        if items(&json).next().is_none() {
-            add(&mut self.open, &json, sink);
+        if items(json).next().is_none() {
+            add(&mut self.open, json, sink);
             return Ok(sink.check(&mut self.open)?);
         }
         self.finish(sink)?;
-        let (mut run, request) = (Run::default(), request(&json));
+        let (mut run, request) = (Run::default(), request(json));
         run.say(Role::System, text_of(request["system"].or(&request["instructions"])), None);
         run.say(Role::User, request["input"].str().into(), None);
-        items(&json).for_each(|item| add(&mut run, item, sink));
+        items(json).for_each(|item| add(&mut run, item, sink));
         run.episode.label = json["label"].str().parse().ok().or(json["reward"].as_f64().map(label_of));
         run.episode.task = json["task"].or(&json["task_id"]).id();
         run.episode.reference = json["reference"].or(&json["ground_truth"]).to_value();

@@ -18,13 +18,12 @@ pub fn fits(record: &Json) -> bool {
 pub struct Atif;
 
 impl Reader for Atif {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         if !json["steps"].is_array() {
             sink.unknown(json["schema_version"].or(&json["type"]).str());
             return Ok(());
         }
-        Ok(trajectory(&json, sink.stem, sink)?)
+        Ok(trajectory(json, sink.stem, sink)?)
     }
 }
 

@@ -92,8 +92,7 @@ impl Claude {
 }
 
 impl Reader for Claude {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         match json["type"].str() {
             kind @ ("user" | "assistant") => {
                 let role = match kind {
@@ -101,10 +100,10 @@ impl Reader for Claude {
                     _ if json["isMeta"].is_true() || json["isCompactSummary"].is_true() => Role::System,
                     _ => Role::User,
                 };
-                self.follow(&json, sink)?;
-                self.message(role, &json);
+                self.follow(json, sink)?;
+                self.message(role, json);
             }
-            "system" if json["subtype"].str() == "init" => self.follow(&json, sink)?,
+            "system" if json["subtype"].str() == "init" => self.follow(json, sink)?,
             kind if IN_TRANSCRIPTS.contains(&kind) || IN_STREAMS.contains(&kind) => {}
             kind => sink.unknown(kind),
         }

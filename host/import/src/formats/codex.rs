@@ -132,21 +132,20 @@ impl Codex {
 }
 
 impl Reader for Codex {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         let payload = &json["payload"];
         match json["type"].str() {
             "session_meta" => self.header(payload["id"].str(), payload, sink)?,
-            "thread.started" => self.header(json["thread_id"].str(), &json, sink)?,
+            "thread.started" => self.header(json["thread_id"].str(), json, sink)?,
             _ if json["ordinal"].as_f64().is_some_and(|ordinal| ordinal < self.first_ordinal) => {}
             "turn_context" => self.run.enter(payload["cwd"].str()),
             "response_item" => self.item(payload, sink),
             "event_msg" => self.event(payload),
             "item.completed" => self.completed(&json["item"], sink),
-            "" if is_bare_header(&json) => self.header(json["id"].str(), &json, sink)?,
+            "" if is_bare_header(json) => self.header(json["id"].str(), json, sink)?,
             kind if BOOKKEEPING.contains(&kind) || json.has("record_type") => {}
             kind if json.has("payload") => sink.unknown(kind),
-            _ => self.item(&json, sink),
+            _ => self.item(json, sink),
         }
         Ok(sink.check(&mut self.run)?)
     }

@@ -21,10 +21,7 @@ pub fn text_of(content: &Json) -> String {
 }
 
 fn is_part(part: &Json) -> bool {
-    part.as_str().is_some()
-        || part["text"].as_str().is_some()
-        || part_text(part).is_some()
-        || is_unspoken(part)
+    part["type"].str().ends_with("text") || part_text(part).is_some() || is_unspoken(part)
 }
 
 fn is_unspoken(part: &Json) -> bool {
@@ -58,7 +55,7 @@ pub fn arguments(arguments: &Json) -> Value {
 }
 
 pub fn role_of(name: &str) -> Option<Role> {
-    match name {
+    match &*name.trim().to_ascii_lowercase() {
         "system" | "developer" => Some(Role::System),
         "user" => Some(Role::User),
         "assistant" | "agent" => Some(Role::Assistant),

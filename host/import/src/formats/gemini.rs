@@ -108,15 +108,14 @@ fn exited_badly(output: &str) -> bool {
 }
 
 impl Reader for Gemini {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         match json.fields().next().map_or("", |(key, _)| key) {
-            _ if fits(&json) => self.header(&json, sink)?,
+            _ if fits(json) => self.header(json, sink)?,
             "$set" | "$rewindTo" | "$patch" => {}
             operation if operation.starts_with('$') => sink.unknown(operation),
-            _ => self.message(&json, sink),
+            _ => self.message(json, sink),
         }
-        for message in json["$set"].or(&json)["messages"].items() {
+        for message in json["$set"].or(json)["messages"].items() {
             self.message(message, sink);
         }
         Ok(sink.check(&mut self.run)?)

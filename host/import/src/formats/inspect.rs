@@ -23,8 +23,7 @@ pub fn fits(record: &Json) -> bool {
 pub struct Inspect;
 
 impl Reader for Inspect {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let log = record.json()?;
+    fn parsed(&mut self, _: &Record, log: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         Ok(log["samples"]
             .items()
             .iter()
@@ -128,7 +127,7 @@ fn label(score: &Json) -> Option<Label> {
         Json::Text(text) => match &*text.to_lowercase() {
             "c" | "yes" | "true" => 1.0,
             "i" | "p" | "n" | "no" | "false" => 0.0,
-            number => number.parse().ok()?,
+            _ => score.as_f64()?,
         },
         _ => score.as_f64()?,
     };

@@ -40,7 +40,12 @@ keywords! {
 
 /// Turns the records of one file into episodes.
 pub(crate) trait Reader {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal>;
+    /// Takes a record that is not parsed yet.
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
+        self.parsed(record, &record.json()?, sink)
+    }
+
+    fn parsed(&mut self, record: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal>;
 
     /// Hands over what is still open at the end of the file.
     fn finish(&mut self, _sink: &mut Sink) -> Result<(), ImportError> {
@@ -78,6 +83,13 @@ impl Format {
                 Box::new(api::Api::new(self))
             }
         }
+    }
+
+    /// Whether asking for one of the two formats means the other as well.
+    pub(crate) fn is_like(self, other: Self) -> bool {
+        let is_api =
+            |format| matches!(format, Self::OpenaiChat | Self::OpenaiResponses | Self::AnthropicMessages);
+        self == other || (is_api(self) && is_api(other))
     }
 
     /// Whether a malformed record refuses the whole file.

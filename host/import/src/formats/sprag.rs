@@ -135,6 +135,10 @@ pub fn fits(record: &Json) -> bool {
 pub struct Sprag;
 
 impl Reader for Sprag {
+    fn parsed(&mut self, record: &Record, _: &Json, sink: &mut Sink) -> Result<(), Refusal> {
+        self.record(record, sink)
+    }
+
     fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
         let line: Line = record.parse().map_err(|mut malformed| {
             if let Some(cause) = suggestion(&malformed.error.cause) {

@@ -20,12 +20,11 @@ pub fn fits(record: &Json) -> bool {
 pub struct Tau2;
 
 impl Reader for Tau2 {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         let domain = json["info"]["environment_info"]["domain_name"].as_str();
         let tasks: HashMap<_, _> =
             json["tasks"].items().iter().filter_map(|task| Some((task["id"].id()?, task))).collect();
-        for simulation in json.get("simulations").map_or(slice::from_ref(&json), Json::items) {
+        for simulation in json.get("simulations").map_or(slice::from_ref(json), Json::items) {
             let (Some(task), true) = (simulation["task_id"].id(), simulation["messages"].is_array()) else {
                 sink.unknown("simulation without messages");
                 continue;

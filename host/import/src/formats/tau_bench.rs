@@ -21,9 +21,8 @@ pub fn fits(record: &Json) -> bool {
 pub struct TauBench;
 
 impl Reader for TauBench {
-    fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let json = record.json()?;
-        check_spelling(&json, &KEYS)?;
+    fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
+        check_spelling(json, &KEYS)?;
         let needs = |key: &str, kind: &str| ImportError::new(format_args!("a run needs `{key}`, as {kind}"));
         let task = json["task_id"].id().ok_or_else(|| needs("task_id", "a number or a string"))?;
         if !json["traj"].is_array() {

@@ -13,7 +13,7 @@ use crate::support::{read, read_path};
 fn data() -> Option<PathBuf> {
     let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data");
     if !data.is_dir() {
-        writeln!(std::io::stderr(), "skipped: ../shared is not present").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: ../shared is not present");
     }
     data.is_dir().then_some(data)
 }
