@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod claims;
+mod comparison;
 mod diff;
 mod laws;
 mod search;

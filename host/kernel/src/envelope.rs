@@ -120,6 +120,13 @@ pub(crate) fn bits(mut set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+impl Fact {
+    /// The calls that give it `value`.
+    pub fn making(&self, value: bool) -> &[Pattern] {
+        if value { &self.set_by } else { &self.cleared_by }
+    }
+}
+
 impl Use {
     /// The effects that it lets the kernel see.
     pub fn effects(&self) -> &'static [Effect] {

@@ -67,6 +67,21 @@ impl Pattern {
         target_fits && self.tool.as_ref().is_none_or(|pattern| wildcard(pattern, tool))
     }
 
+    /// Whether it matches every call that `other` does, as far as their words show.
+    pub fn includes(&self, other: &Self) -> bool {
+        let target = |(effect, place): &(Effect, String)| Touch {
+            effect: *effect,
+            target: place.clone(),
+            deep: false,
+            counted: false,
+        };
+        // `*` also covers what lies outside the workspace.
+        let anywhere = |pattern: &Self| pattern.target.as_ref().is_none_or(|(_, place)| place == "*");
+        let touches = Vec::from_iter(other.target.as_ref().map(target));
+        (anywhere(self) || !anywhere(other))
+            && self.matches(other.tool.as_deref().unwrap_or("*"), &touches, Match::Certainly)
+    }
+
     pub fn matches(&self, tool: &str, touches: &[Touch], how: Match) -> bool {
         parts(touches).any(|part| self.matches_part(tool, part, how))
     }
@@ -115,7 +130,8 @@ impl Flags {
         let any = |patterns: &[Pattern], how| patterns.iter().any(|it| it.matches_part(tool, part, how));
         let mut flags = Self::default();
         for (index, fact) in envelope.facts.iter().enumerate() {
-            for (patterns, value) in [(&fact.set_by, true), (&fact.cleared_by, false)] {
+            for value in [true, false] {
+                let patterns = fact.making(value);
                 if any(patterns, Match::Possibly) {
                     flags.drops |= flag(index, !value);
                     flags.raises |= if any(patterns, Match::Certainly) { flag(index, value) } else { 0 };

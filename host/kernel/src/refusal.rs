@@ -144,8 +144,7 @@ impl Action<'_> {
             Check::Known(index) | Check::Undisturbed(index) => {
                 let position = bits(self.flags.needs | self.flags.drops).nth(index)?;
                 let (fact, value) = envelope.fact_of(position)?;
-                let (raised_by, dropped_by) =
-                    if value { (&fact.set_by, &fact.cleared_by) } else { (&fact.cleared_by, &fact.set_by) };
+                let (raised_by, dropped_by) = (fact.making(value), fact.making(!value));
                 let (raise, drop) = (either(raised_by), either(dropped_by));
                 let advice = if check == Check::Undisturbed(index) {
                     format!("It is also {drop}, which undoes that. Leave that part out")

@@ -21,7 +21,7 @@ type Set<T> = std::collections::HashSet<T, FxBuildHasher>;
 /// For one search.
 const MAX_STATES: usize = 1_000_000;
 /// For one check or comparison.
-const MAX_TRANSITIONS: u64 = 500_000_000;
+const MAX_TRANSITIONS: u64 = 100_000_000;
 const MAX_JOINED: usize = 20_000;
 
 /// An automaton that watches the calls.

@@ -50,7 +50,11 @@ pub fn read(presets: Option<Node>, own: Option<Node>) -> Parsed<Tools> {
     }
     for entry in own {
         if entry.value.as_bool() != Some(false) {
-            tools.insert(name(entry, entry.key)?, tool(entry)?);
+            let own = tool(entry)?;
+            // Asking for approval must not drop what a preset declares.
+            let preset = tools.remove(entry.key).filter(|_| own.uses.is_empty());
+            let approval = own.approval;
+            tools.insert(name(entry, entry.key)?, Tool { approval, ..preset.unwrap_or(own) });
         } else if tools.remove(entry.key).is_none() {
             return Err(entry.unknown("preset tool", entry.key, tools.keys().map(String::as_str)));
         } else if let Some(wide) = tools.keys().find(|wide| overlap(wide, entry.key)) {
@@ -105,6 +109,8 @@ fn tool(node: Node) -> Parsed<Tool> {
         };
         let uses = match field.key {
             "reads" => vec![Use::Reads(field.string()?)],
+            // The tool would ignore the name that is not its own, and take the working directory unseen.
+            "lists" | "searches" if field.text()?.contains('|') => return Err(field.expected("one argument")),
             "lists" => vec![Use::Lists(field.string()?)],
             "searches" => vec![Use::Searches(field.string()?)],
             "writes" => vec![Use::Writes(field.string()?)],

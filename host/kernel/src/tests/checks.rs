@@ -141,6 +141,33 @@ fn a_changed_law_or_a_hidden_effect_takes_the_operator() {
     assert!(matches!(changed("{ reads = \"file_path\" }", "{}").width, Width::Wider { .. }));
 }
 
+#[test]
+fn an_agent_cannot_narrow_its_way_out_of_what_it_has_done() {
+    let tools = "tools = { read.reads = 'path', send.contacts = 'url' }\n";
+    let guard =
+        "facts.tainted.set_by.reads = 'secrets'\nguard = { action.tool = 'send', forbids = 'tainted' }";
+    let old = parse(&format!(
+        "{tools}allow = {{ read = '.', hosts = ['a.test', 'b.test'] }}\nlimits.hosts = 1\n{guard}"
+    ));
+    for (rest, frees) in [
+        (format!("limits.hosts = 1\n{guard}"), false),
+        (format!("limits.hosts = 1\n{}", guard.replace("'secrets'", "'other'")), true),
+        (
+            format!(
+                "limits.hosts = 1\n{}",
+                guard.replace(".reads = 'secrets'", " = [{ reads = 'secrets' }, { reads = 'src/a' }]")
+            ),
+            false,
+        ),
+        ("limits.hosts = 1".into(), true),
+        (guard.into(), true),
+    ] {
+        let found =
+            diff(&old, &parse(&format!("{tools}allow = {{ read = 'src', hosts = 'b.test' }}\n{rest}")));
+        assert_eq!((found.is_no_wider(), found.needs_operator()), (true, frees), "{rest}");
+    }
+}
+
 /// The tool `ship` needs every fact, and each fact has its own setter and clearer.
 fn many_facts(facts: usize, tools: usize, laws: usize) -> Envelope {
     let mut text = String::from("tools.ship = {}\n");

@@ -43,6 +43,7 @@ fn a_mistake_is_an_error_with_its_line() {
         ("[\"src\"]", "[\"../src\"]", "line 12: `../src` is not a plain path"),
         ("writes = \"src\"", "writes = \"/w/src\"", "line 25: `writes` must be relative"),
         ("\"api.", "\"https://api.", "line 13: `https://api.example.org` is not a host"),
+        ("{ reads = \"file_path\"", "{ searches = 'a|b'", "line 2: `searches` must be one argument"),
         ("deploy    =", "\"de*loy\" =", "line 8: `de*loy` is no tool name"),
         (
             "[tools]",
@@ -65,6 +66,13 @@ fn every_tool_of_every_preset_can_run() {
         assert_eq!(report.idle_tools, [""; 0]);
         assert!(matches!(report.laws[0].finding, crate::Finding::Broken { .. }), "{report}");
     }
+}
+
+#[test]
+fn asking_for_approval_keeps_what_a_preset_declares() {
+    let mut run = Run::new("presets = 'claude-code'\ntools = { Write.approval = true, Bash = false }");
+    run.refuses("allow.write", "Write", write("a", 1));
+    run.refuses("tools", "Bash", json!({}));
 }
 
 #[test]
