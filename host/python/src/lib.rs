@@ -1,6 +1,12 @@
 //! Python for Sprag: the interpreter component, and the conventions of checker scripts.
 
+mod build;
 mod header;
+mod interpreter;
+mod link;
 pub mod reward;
+mod sources;
 
 pub use header::{Header, HeaderError};
+pub use interpreter::Interpreter;
+pub use sources::runner_files;

@@ -1,5 +1,7 @@
 //! All that the host holds for one judgement. Making one allocates nothing.
 
+use std::sync::Arc;
+
 use sprag_model::{Digest, HostError, View};
 use wasmtime::component::ResourceTable;
 
@@ -7,6 +9,7 @@ use crate::RunLimits;
 use crate::logs::Logs;
 use crate::meter::Meter;
 use crate::mounts::Files;
+use crate::python::Program;
 use crate::wasi::Chance;
 
 pub(crate) struct Context {
@@ -16,6 +19,8 @@ pub(crate) struct Context {
     pub handles: ResourceTable,
     pub files: Files,
     pub logs: Logs,
+    /// What the interpreter runs, if the guest is that.
+    pub python: Option<Arc<Program>>,
     /// Virtual nanoseconds since the run began.
     pub elapsed: u64,
     chance: Option<Chance>,
@@ -26,7 +31,7 @@ impl Context {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits.handles);
         let meter = Meter::new(limits, view.as_ref().map_or(0, View::size));
-        Self { view, meter, handles, files, logs: Logs::default(), elapsed: 0, chance: None }
+        Self { view, meter, handles, files, logs: Logs::default(), python: None, elapsed: 0, chance: None }
     }
 
     pub fn chance(&mut self) -> Result<&mut Chance, HostError> {

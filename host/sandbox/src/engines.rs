@@ -94,6 +94,7 @@ struct Lane {
 /// The right to run one guest in a lane.
 pub(crate) struct Turn<'a> {
     pub lane: usize,
+    engines: &'a Engines,
     _held: Option<MutexGuard<'a, ()>>,
 }
 
@@ -128,7 +129,7 @@ impl Engines {
     pub fn turn(&self) -> Turn<'_> {
         let home = self.home();
         if !self.pooled {
-            return Turn { lane: home, _held: None };
+            return Turn { lane: home, engines: self, _held: None };
         }
         let free = (home..self.lanes.len()).chain(0..home).find_map(|lane| {
             match self.lanes[lane].in_use.try_lock() {
@@ -141,7 +142,7 @@ impl Engines {
             (home, self.lanes[home].in_use.lock().unwrap_or_else(PoisonError::into_inner))
         });
         HOME.set(lane);
-        Turn { lane, _held: Some(held) }
+        Turn { lane, engines: self, _held: Some(held) }
     }
 
     pub fn engine(&self, lane: usize) -> Result<&Engine, HostError> {
@@ -158,15 +159,18 @@ impl Engines {
         };
         self.lanes[lane].engine.get_or_init(make).as_ref().map_err(Clone::clone)
     }
+}
 
+impl Turn<'_> {
     /// Starts the lane's watchdog thread, unless `fuel` runs out well before the backstop even at
     /// ten nanoseconds a unit. So a short-lived process seldom pays for a thread.
-    pub fn watch(&self, lane: usize, fuel: u64) -> Result<(), HostError> {
-        if u128::from(fuel) * 10 < self.backstop.as_nanos() {
+    pub fn watch(&self, fuel: u64) -> Result<(), HostError> {
+        let &Self { lane, engines, .. } = self;
+        if u128::from(fuel) * 10 < engines.backstop.as_nanos() {
             return Ok(());
         }
         let start = || {
-            let (engine, tick) = (self.engine(lane)?.weak(), self.backstop / BACKSTOP_TICKS);
+            let (engine, tick) = (engines.engine(lane)?.weak(), engines.backstop / BACKSTOP_TICKS);
             let watchdog = move || {
                 while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
                     std::thread::sleep(tick);
@@ -178,7 +182,7 @@ impl Engines {
                 .map(drop)
                 .map_err(HostError::new)
         };
-        self.lanes[lane].watchdog.get_or_init(start).clone()
+        engines.lanes[lane].watchdog.get_or_init(start).clone()
     }
 }
 

@@ -17,6 +17,8 @@ mod logs;
 mod meter;
 mod mounts;
 mod native;
+mod python;
+mod run;
 mod wasi;
 
 use std::path::PathBuf;
@@ -42,7 +44,7 @@ const HOST_INTERFACE: u64 = 1;
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The folder for native code. Whoever can write to it can run code in this process.
+    /// The folder for native code and the Python interpreter. Whoever can write to it can run code in this process.
     pub cache: PathBuf,
     /// An executable that calls [`compile_child`] when it is run as `compiler COMPILE_COMMAND args..`.
     pub compiler: PathBuf,
@@ -57,6 +59,7 @@ pub struct Sandbox(Arc<Shared>);
 struct Shared {
     options: Options,
     engines: Engines,
+    python: python::Python,
 }
 
 impl Sandbox {
@@ -67,7 +70,9 @@ impl Sandbox {
             compiler: std::path::absolute(&options.compiler).map_err(HostError::new)?,
             ..options
         };
-        Ok(Self(Arc::new(Shared { engines: Engines::new(options.pool, options.limits.backstop), options })))
+        let engines = Engines::new(options.pool, options.limits.backstop);
+        let python = python::Python::new(&options.cache, engines.lanes());
+        Ok(Self(Arc::new(Shared { options, engines, python })))
     }
 }
 
@@ -80,17 +85,20 @@ impl Loader for Sandbox {
     ) -> Result<Arc<dyn Guest>, LoadError> {
         match runtime {
             Runtime::Wasm => Ok(Arc::new(WasmGuest::load(self.0.clone(), digest, blobs)?)),
-            Runtime::Python | Runtime::Native | Runtime::Text => {
+            Runtime::Python => python::load(self.0.clone(), digest, blobs),
+            Runtime::Native | Runtime::Text => {
                 Err(LoadError::Refused(format!("the sandbox cannot run a `{runtime}` module")))
             }
         }
     }
 
     fn fingerprint(&self) -> Digest {
+        let Limits { wasm, python_rule, python_checker, .. } = self.0.options.limits;
         Hasher::new("sprag sandbox")
             .number(HOST_INTERFACE)
             .part(env!("SPRAG_WASMTIME_VERSION"))
-            .part(format!("{:?}", self.0.options.limits.wasm))
+            .part(sprag_python::Interpreter::digest().0)
+            .part(format!("{wasm:?} {python_rule:?} {python_checker:?}"))
             .finish()
     }
 }

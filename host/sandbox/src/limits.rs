@@ -8,6 +8,10 @@ use crate::Quota;
 pub struct Limits {
     /// For a module that is a component of its own.
     pub wasm: RunLimits,
+    /// As for `wasm`, but with 500 million fuel and 20,000 a byte, and 256 MiB of memory.
+    pub python_rule: RunLimits,
+    /// As for a rule, but with 5,000 million fuel and 50,000 a byte, and 1 Gi of host work.
+    pub python_checker: RunLimits,
     pub compile: CompileLimits,
     /// Wall-clock time for one judgement. Passing it is a host error, never a fault. Default: 2 minutes.
     pub backstop: Duration,
@@ -58,16 +62,29 @@ pub struct CompileLimits {
 
 impl Default for Limits {
     fn default() -> Self {
+        let wasm = RunLimits {
+            fuel: Allowance { base: 50_000_000, per_byte: 10_000 },
+            memory: Allowance { base: 64 << 20, per_byte: 100 },
+            host_work: Allowance { base: 64 << 20, per_byte: 1_024 },
+            handles: 1_024,
+            files: Quota::default(),
+            virtual_time: Duration::from_hours(30 * 24),
+            log_bytes: 64 << 10,
+        };
+        let python_rule = RunLimits {
+            fuel: Allowance { base: 500_000_000, per_byte: 20_000 },
+            memory: Allowance { base: 256 << 20, ..wasm.memory },
+            ..wasm
+        };
+        let python_checker = RunLimits {
+            fuel: Allowance { base: 5_000_000_000, per_byte: 50_000 },
+            host_work: Allowance { base: 1 << 30, ..wasm.host_work },
+            ..python_rule
+        };
         Self {
-            wasm: RunLimits {
-                fuel: Allowance { base: 50_000_000, per_byte: 10_000 },
-                memory: Allowance { base: 64 << 20, per_byte: 100 },
-                host_work: Allowance { base: 64 << 20, per_byte: 1_024 },
-                handles: 1_024,
-                files: Quota::default(),
-                virtual_time: Duration::from_hours(30 * 24),
-                log_bytes: 64 << 10,
-            },
+            wasm,
+            python_rule,
+            python_checker,
             compile: CompileLimits {
                 component_bytes: 64 << 20,
                 time: Duration::from_mins(2),

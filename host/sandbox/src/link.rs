@@ -9,9 +9,10 @@ use wasmtime::{Result, bail};
 use crate::context::Context;
 use crate::failure::fault;
 use crate::meter::CALL_PRICE;
-use crate::{episode, wasi};
+use crate::{episode, python, wasi};
 
-pub(crate) fn link(component: &Component) -> Result<InstancePre<Context>> {
+/// Only Sprag's own interpreter gets the interface that serves it.
+pub(crate) fn link(component: &Component, is_interpreter: bool) -> Result<InstancePre<Context>> {
     let engine = component.engine();
     let mut linker = Linker::new(engine);
     for (full_name, import) in component.component_type().imports(engine) {
@@ -23,6 +24,7 @@ pub(crate) fn link(component: &Component) -> Result<InstancePre<Context>> {
         let (interface, version) = full_name.split_once('@').unwrap_or_default();
         let define = match interface {
             "sprag:guest/episode" if version.starts_with("1.") => episode::define,
+            "sprag:python/runner" if is_interpreter => python::define,
             _ if interface.starts_with("wasi:") && version.starts_with("0.2.") => wasi::define,
             _ => bail!("it imports `{full_name}`, which Sprag does not provide"),
         };

@@ -19,6 +19,16 @@ impl Logs {
         self.dropped += excess;
     }
 
+    /// The whole lines among the last `limit` bytes, or the end of the last line.
+    pub fn ending(&self, limit: usize) -> String {
+        let all = self.head.iter().chain(&self.tail).copied();
+        let mut bytes: Vec<u8> = all.rev().take(limit).collect();
+        bytes.reverse();
+        let text = String::from_utf8_lossy(&bytes);
+        let text = text.trim_end();
+        text.split_once('\n').filter(|_| bytes.len() == limit).map_or(text, |(_, whole)| whole).to_owned()
+    }
+
     pub fn into_text(mut self) -> String {
         if self.dropped > 0 {
             self.head.extend(format!("\n[{} bytes of output left out]\n", self.dropped).bytes());

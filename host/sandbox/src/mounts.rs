@@ -23,6 +23,21 @@ impl Mounts {
         ];
         Self { fixed, workspace_at: vec!["/workspace".into()] }
     }
+
+    /// Adds what scripts expect: the workspace at a path of their choice, a folder for rewards and `/dev/null`.
+    pub fn for_scripts(mut self, workspace: &str) -> Self {
+        if self.workspace_at != [workspace] {
+            // A folder inside the workspace's usual place takes that place over.
+            self.workspace_at.retain(|usual| !workspace.starts_with(&format!("{usual}/")));
+            self.workspace_at.push(workspace.into());
+        }
+        let devices = InMemory([("null".into(), Bytes::new())].into());
+        self.fixed.extend([
+            Mount { at: vec![sprag_python::reward::FOLDER.into()], lower: None, writable: true },
+            Mount { at: vec!["/dev".into()], lower: Some(Arc::new(devices)), writable: true },
+        ]);
+        self
+    }
 }
 
 /// The files of one run. The overlay is made when the guest first asks for it.

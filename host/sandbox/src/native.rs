@@ -1,12 +1,13 @@
 //! The cache of native code.
 //!
 //! An entry is wasmtime's own file followed by a CRC-32 of the entry's name and that file. The
-//! checksum finds damage, not tampering: the folder is its owner's alone.
+//! checksum finds damage, not tampering: the folder is its owner's alone. A large entry is summed
+//! again only when its file has changed, since a hook has no time to read the whole interpreter.
 
 use std::fs::{DirBuilder, File};
 use std::hash::Hash;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 use memmap2::{Mmap, MmapOptions};
@@ -17,6 +18,18 @@ use wasmtime::component::Component;
 use crate::Options;
 use crate::compile::compile;
 
+const LARGE_BYTES: u64 = 4 << 20;
+
+/// The component with this digest, if it is in the cache.
+pub(crate) fn cached(options: &Options, engine: &Engine, digest: Digest) -> Option<Component> {
+    let name = entry_name(engine, digest);
+    open(engine, &options.cache.join(&name), &name).ok()
+}
+
+pub(crate) fn make_cache(options: &Options) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(&options.cache)
+}
+
 /// The component with this digest. `wasm` is called only if it has to be compiled.
 pub(crate) fn component(
     options: &Options,
@@ -24,18 +37,15 @@ pub(crate) fn component(
     digest: Digest,
     wasm: impl FnOnce() -> Result<Bytes, HostError>,
 ) -> Result<Component, LoadError> {
-    let name = entry_name(engine, digest);
-    let path = options.cache.join(&name);
-    if let Ok(component) = open(engine, &path, &name) {
+    if let Some(component) = cached(options, engine, digest) {
         return Ok(component);
     }
+    let name = entry_name(engine, digest);
+    let path = options.cache.join(&name);
     let failed = |error: wasmtime::Error| {
         HostError(format!("cannot keep native code in `{}`: {error:#}", options.cache.display()))
     };
-    let scratch = DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(&options.cache)
+    let scratch = make_cache(options)
         .and_then(|()| tempfile::tempdir_in(&options.cache))
         .map_err(|error| failed(error.into()))?;
     let fresh = scratch.path().join(&name);
@@ -66,7 +76,7 @@ fn entry_name(engine: &Engine, digest: Digest) -> String {
     format!("{}-{}.cwasm", digest.hex(), Hasher::new("sprag native 1").part(settings.0).finish().short())
 }
 
-fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
+pub(crate) fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();
     crc.update(name.as_bytes());
     crc.update(code);
@@ -84,10 +94,38 @@ fn seal(path: &Path, name: &str) -> io::Result<()> {
     File::options().append(true).open(path)?.write_all(&checksum)
 }
 
+/// The content of an entry, if its checksum is right.
+pub(crate) fn unsealed<'a>(name: &str, entry: &'a [u8]) -> Option<&'a [u8]> {
+    entry
+        .split_last_chunk()
+        .filter(|(content, sum)| checksum(name, content) == **sum)
+        .map(|(content, _)| content)
+}
+
+fn is_whole(path: &Path, name: &str) -> io::Result<bool> {
+    let file = path.metadata()?;
+    if file.len() < LARGE_BYTES {
+        return Ok(unsealed(name, &map(path)?).is_some());
+    }
+    // Any write moves the time of the last change, which no program can set.
+    let state = format!("{} {} {}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    let record = path.with_extension("checked");
+    if std::fs::read(&record).is_ok_and(|checked| checked == state.as_bytes()) {
+        return Ok(true);
+    }
+    // Nothing syncs an entry as it is written, and the record must not outlast it in a crash.
+    File::open(path)?.sync_all()?;
+    let whole = unsealed(name, &map(path)?).is_some();
+    if whole {
+        // Without the record, the next load is only slower.
+        _ = std::fs::write(record, state);
+    }
+    Ok(whole)
+}
+
 #[expect(unsafe_code, reason = "loading native code")]
 fn open(engine: &Engine, path: &Path, name: &str) -> wasmtime::Result<Component> {
-    let whole = map(path)?.split_last_chunk().is_some_and(|(code, sum)| checksum(name, code) == *sum);
-    wasmtime::ensure!(whole, "the entry is damaged");
+    wasmtime::ensure!(is_whole(path, name)?, "the entry is damaged");
     // SAFETY: our own compile child wrote this file for these settings, and it is whole.
     unsafe { Component::deserialize_file(engine, path) }
 }

@@ -1,0 +1,101 @@
+"""What wasm cannot do. Each use of it is a fault, since an exception would read as a failed check."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
+
+from sprag_runner import faults
+
+WAY_OUT = (
+    "To run a checker outside wasm, put `native = true` under `[tool.sprag]` in its header; "
+    "the operator allows that with `sprag config set native_checkers true`."
+)
+
+#: Parts of the standard library that need what wasm lacks, or that no checker needs.
+LEFT_OUT = frozenset(
+    """antigravity ctypes curses ensurepip idlelib pty pydoc_data ssl this tkinter tty turtle turtledemo
+    venv""".split()
+)
+
+#: Packages that are often installed, so that no agent was meant to write a module of that name.
+_COMMON = frozenset(
+    """PIL PyPDF2 aiohttp astropy boto3 bs4 chess cryptography cv2 datasets dateutil django docx duckdb
+    fastapi fitz flask git grpc h5py httpx hypothesis jax jinja2 jsonschema lxml matplotlib mlflow mock
+    networkx nltk numpy openai openpyxl pandas paramiko pdfplumber pexpect pip pkg_resources playwright
+    polars pptx psutil psycopg2 pyarrow pydantic pymongo pypdf pytz redis regex requests scipy seaborn
+    selenium setuptools skimage sklearn sqlalchemy statsmodels sympy tensorflow toml torch torchvision tqdm
+    transformers urllib3 xarray yaml""".split()
+)
+
+_OF_USERS = frozenset("chown getegid geteuid getgid getlogin getuid statvfs umask".split())
+
+
+def is_known(package: str) -> bool:
+    return package in _COMMON or package in sys.stdlib_module_names
+
+
+def cannot_import(package: str) -> str:
+    if is_known(package):
+        return f"`{package}` cannot be imported in wasm. {WAY_OUT}"
+    return (
+        f"`{package}` is neither in the standard library nor beside the script. If it is in the workspace, "
+        f"add that folder to `sys.path`. If it is an installed package, wasm cannot import it. {WAY_OUT}"
+    )
+
+
+def no_modes(what: str) -> str:
+    return f"{what} needs file permissions, which wasm does not show. {WAY_OUT}"
+
+
+def refusal(what: str, lacks: str) -> Callable[..., NoReturn]:
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
+        faults.refuse(f"`{what}` needs {lacks}, which wasm does not have. {WAY_OUT}")
+
+    return refuse
+
+
+def install() -> None:
+    refused: list[tuple[Any, str, str, str]] = [
+        (subprocess.Popen, "subprocess", "processes", "__init__"),
+        (os, "os.{}", "processes", "system popen fork execv execve posix_spawn kill killpg waitpid pipe"),
+        (shutil, "shutil.{}", "installed programs", "which"),
+        (socket.socket, "socket", "a network", "__init__"),
+        (socket, "socket.{}", "a network", "getaddrinfo gethostbyname gethostname socketpair"),
+        (threading.Thread, "threading", "threads", "start"),
+        (_thread, "_thread.{}", "threads", "start_new_thread"),
+        (signal, "signal.{}", "signals", "alarm setitimer"),
+    ]
+    for owner, what, lacks, names in refused:
+        for name in names.split():
+            setattr(owner, name, refusal(what.format(name), lacks))
+    vars(signal).setdefault("SIGALRM", signal.SIGTERM)
+    sys.modules["_multiprocessing"] = processes = ModuleType("_multiprocessing")
+    sem_lock = type("SemLock", (), {"__init__": refusal("multiprocessing", "processes"), "SEM_VALUE_MAX": 0})
+    vars(processes).update(SemLock=sem_lock, sem_unlink=None)
+    real_access = os.access
+
+    def lacking(name: str) -> NoReturn:
+        # The standard library asks whether these exist, and copes.
+        if name in _OF_USERS and sys._getframe(1).f_code.co_filename.startswith(faults.root):
+            refusal(f"os.{name}", "users and permissions")()
+        raise AttributeError(f"module 'os' has no attribute {name!r}")
+
+    def access(path: Any, mode: int, **options: Any) -> bool:
+        if mode & os.X_OK and os.path.isfile(path):
+            faults.refuse(no_modes("`os.X_OK`"))
+        return real_access(path, mode, **options)
+
+    def chmod(path: Any, *args: object, **options: object) -> None:
+        os.stat(path)
+
+    vars(os).update(__getattr__=lacking, access=access, chmod=chmod, _exit=sys.exit)

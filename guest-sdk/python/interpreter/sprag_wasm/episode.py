@@ -1,0 +1,144 @@
+"""The SDK's types over the host's episode. Nothing is copied until it is asked for."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+from wit_world.imports import episode as host
+
+from sprag import Call, Episode, History, Message
+from sprag._call import Status
+from sprag._history import Role
+
+_STATUSES: tuple[Status, ...] = ("unanswered", "succeeded", "failed", "denied")
+_ROLES: tuple[Role, ...] = ("system", "user", "assistant")
+
+T = TypeVar("T")
+
+
+class SeenCall(Call):
+    def __init__(self, number: int, status: Status) -> None:
+        self._number, self._status, self._root = number, status, None
+
+    @cached_property
+    def tool(self) -> str:  # type: ignore[override]
+        return str(host.tool(self._number))
+
+    @cached_property
+    def input(self) -> Any:
+        return json.loads(host.input(self._number))
+
+    @cached_property
+    def output(self) -> str | None:  # type: ignore[override]
+        text: str | None = host.output(self._number)
+        return text
+
+    def _effect(self, name: str) -> Any:
+        answer = getattr(host, name)(self._number)
+        return answer if name == "opaque" else json.loads(answer)
+
+
+class _Lazy(Sequence[T]):
+    """Behaves as the list that a unit test gets in its place."""
+
+    @cached_property
+    def _all(self) -> list[T]:
+        return [*iter(self)]
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __bool__(self) -> bool:
+        return any(True for _ in self)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int) and -8 <= index < 8:
+            for found in islice(self, index, None) if index >= 0 else islice(reversed(self), ~index, None):
+                return found
+        return self._all[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self._all == other
+
+    def __add__(self, other: Sequence[T]) -> list[T]:
+        return [*self, *other]
+
+    def __radd__(self, other: Sequence[T]) -> list[T]:
+        return [*other, *self]
+
+    def __repr__(self) -> str:
+        return repr(self._all)
+
+
+class _Calls(_Lazy[Call]):
+    def __init__(self, history: SeenHistory, pattern: str) -> None:
+        self._history, self._pattern = history, pattern
+
+    def _from(self, newest: bool) -> Iterator[Call]:
+        fetched, start, end, batch = self._history.fetched, 0, self._history.call_count, 2
+        while start < end:
+            batch = min(batch * 4, 512)
+            found = host.find_calls(self._pattern, start, end, newest, batch)
+            for it in found:
+                yield fetched.get(it.call) or fetched.setdefault(
+                    it.call, SeenCall(it.call, _STATUSES[it.status._value_])
+                )
+            if len(found) < batch:
+                return
+            start, end = (start, found[-1].call) if newest else (found[-1].call + 1, end)
+
+    def __iter__(self) -> Iterator[Call]:
+        return self._from(newest=False)
+
+    def __reversed__(self) -> Iterator[Call]:
+        return self._from(newest=True)
+
+
+class _Messages(_Lazy[Message]):
+    def __init__(self) -> None:
+        self._numbers = range(host.message_count())
+        self._fetched: dict[int, Message] = {}
+
+    def _get(self, number: int) -> Message:
+        if number not in self._fetched:
+            it = host.get_message(number)
+            self._fetched[number] = Message(_ROLES[it.role._value_], it.text, it.calls_before)
+        return self._fetched[number]
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[Message]:
+        return map(self._get, self._numbers)
+
+    def __reversed__(self) -> Iterator[Message]:
+        return map(self._get, reversed(self._numbers))
+
+
+class SeenHistory(History):
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self.fetched: dict[int, Call] = {}
+
+    def calls(self, tool: str = "*") -> Sequence[Call]:
+        if not isinstance(tool, str):
+            raise TypeError(f"`calls` takes one name, in which `*` stands for any text, not {tool!r}")
+        return _Calls(self, tool)
+
+    @property
+    def call_count(self) -> int:
+        return self._count
+
+    @cached_property
+    def messages(self) -> Sequence[Message]:
+        return _Messages()
+
+
+class SeenEpisode(SeenHistory, Episode):
+    @cached_property
+    def reference(self) -> Any:
+        return json.loads(host.reference())

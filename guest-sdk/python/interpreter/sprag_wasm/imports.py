@@ -1,0 +1,110 @@
+"""Imports at run time. Bytecode comes from the host, and a package that wasm lacks is a fault."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import CodeType, FrameType, ModuleType
+from typing import Any, SupportsIndex
+
+from sprag_runner import faults
+from wit_world.imports import runner as host
+
+from . import absent
+
+#: Where the standard library was when the interpreter was built. There is no such folder later.
+LIBRARY = "/python"
+
+#: Every module of the standard library, and whether it is a package.
+standard: dict[str, bool] = {}
+#: The top-level modules that are in the snapshot only for speed.
+preloaded: set[str] = set()
+#: The running program's marshalled code, by path.
+own_files: dict[str, bytes] = {}
+#: The modules that the running program can do without.
+optional: list[str] = []
+
+
+class _Library(Loader):
+    """Finds and loads the modules in one folder of the standard library."""
+
+    def __init__(self, path: str) -> None:
+        if not f"{path}/".startswith(f"{LIBRARY}/"):
+            raise ImportError(path)
+
+    def find_spec(self, name: str, target: object = None) -> ModuleSpec | None:
+        if name not in standard:
+            return None
+        stem = f"{LIBRARY}/{name.replace('.', '/')}"
+        spec = ModuleSpec(name, self, origin=f"{stem}/__init__.py" if standard[name] else f"{stem}.py")
+        spec.has_location = True
+        spec.submodule_search_locations = [stem] if standard[name] else None
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        exec(marshal.loads(host.library(module.__name__)), vars(module))
+
+
+class _LastResort:
+    """Is asked only for what no other finder has."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        if path is not None or name in optional:
+            return
+        frame: FrameType | None = sys._getframe(1)
+        while frame and frame.f_code.co_filename.startswith(("<frozen importlib", f"{LIBRARY}/importlib/")):
+            frame = frame.f_back
+        importer = frame.f_code.co_filename if frame else ""
+        if importer.startswith((f"{LIBRARY}/", "<frozen")):
+            # The standard library copes without its optional parts, but would call every time zone unknown.
+            refused = name == "tzdata"
+        else:
+            # Where the workspace is searched, a missing module may be one that the agent failed to write.
+            searches_only_itself = all(f"{it}/".startswith((faults.root, f"{LIBRARY}/")) for it in sys.path)
+            refused = absent.is_known(name) or (importer.startswith(faults.root) and searches_only_itself)
+        if refused:
+            faults.refuse(absent.cannot_import(name))
+
+
+class _SearchPath(list[str]):
+    """`sys.path`. A folder put before the standard library hides its modules, preloaded or not."""
+
+    def insert(self, index: SupportsIndex, folder: str) -> None:
+        if isinstance(folder, str) and LIBRARY in self[index:] and os.path.isdir(folder or "."):
+            forget(shadowed_in(folder or "."))
+        super().insert(index, folder)
+
+
+def shadowed_in(folder: str) -> list[str]:
+    stems = {name: name.removesuffix(".py") for name in os.listdir(folder)}
+    return [
+        stem
+        for name, stem in stems.items()
+        if stem in preloaded and os.path.isfile(f"{folder}/{name}" + "/__init__.py" * (name == stem))
+    ]
+
+
+def forget(packages: Iterable[str]) -> None:
+    for package in packages:
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+            del sys.modules[name]
+
+
+def install() -> None:
+    from_source = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+        compiled = own_files.get(loader.path)
+        return marshal.loads(compiled) if compiled else from_source(loader, name)
+
+    loader: Any = SourceFileLoader
+    loader.get_code = get_code
+    sys.dont_write_bytecode = True
+    sys.path = _SearchPath([LIBRARY])
+    sys.path_hooks.insert(0, _Library)
+    sys.path_importer_cache.clear()
+    sys.meta_path.append(_LastResort())

@@ -1,0 +1,87 @@
+"""Runs once, when the interpreter is built, and leaves it as every judgement will find it."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import linecache
+import marshal
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import NoReturn
+
+from sprag_runner import faults, pytest
+from wit_world.imports import runner as host
+
+from . import absent, imports
+
+#: Imported now, since that costs a judgement nothing. The rest of the library is loaded on demand.
+_PRELOADED = """
+    argparse array base64 binascii bisect bz2 calendar cmath codecs concurrent.futures configparser copy csv
+    dataclasses datetime decimal difflib email.parser email.utils encodings.ascii encodings.cp1252
+    encodings.cp437 encodings.idna encodings.latin_1 encodings.unicode_escape encodings.utf_16
+    encodings.utf_8_sig filecmp fnmatch fractions glob gzip hashlib heapq hmac html html.parser
+    importlib.util ipaddress itertools json logging lzma math mimetypes operator pickle pprint queue
+    random runpy secrets shlex sqlite3 statistics string struct sysconfig tarfile textwrap time tomllib
+    traceback unicodedata unittest.mock urllib.request
+    uuid xml.dom.minidom xml.etree.ElementTree zipfile zlib _strptime
+""".split()
+
+#: The build folder, which componentize-py mounts here.
+_OUTPUT = "/0/library.zip"
+
+#: Free heap to start with, so that a small judgement never grows its memory.
+_SPARE_BYTES = 8 << 20
+
+
+def _sources(folder: str, package: str = "") -> Iterator[tuple[str, str]]:
+    for name in sorted(os.listdir(folder)):
+        module = package + name.removesuffix(".py")
+        if module in absent.LEFT_OUT or name == "__main__.py":
+            continue
+        if name.endswith(".py"):
+            yield module.removesuffix(".__init__"), f"{folder}/{name}"
+        elif os.path.isfile(f"{folder}/{name}/__init__.py"):
+            yield from _sources(f"{folder}/{name}", f"{module}.")
+
+
+def _write_library() -> None:
+    import zipfile
+
+    with zipfile.ZipFile(_OUTPUT, "w") as archive:
+        for module, path in _sources(imports.LIBRARY):
+            with open(path, "rb") as file:
+                code = compile(file.read(), path, "exec", dont_inherit=True)
+            archive.writestr(zipfile.ZipInfo(module), marshal.dumps(code))
+            imports.standard[module] = path.endswith("/__init__.py")
+
+
+def _stop(cause: str) -> NoReturn:
+    host.fault(cause.encode(errors="replace").decode())
+    raise AssertionError("the host does not return from a fault")
+
+
+def prepare() -> None:
+    needed = set(sys.modules)
+    for name in _PRELOADED:
+        importlib.import_module(name)
+    imports.preloaded.update(name for name in sys.modules.keys() - needed if "." not in name)
+    _write_library()
+    sys.modules["sysconfig"].get_config_vars()
+    vars(sys.modules["logging"])["_startTime"] = 0
+    sys.modules["pytest"] = pytest
+    faults.stop = _stop
+    absent.install()
+    imports.install()
+    # Scripts are written for Linux, and some skip their checks elsewhere.
+    vars(sys)["platform"] = "linux"
+    vars(platform)["system"] = lambda: "Linux"
+    tempfile.tempdir = "/tmp"
+    linecache.clearcache()
+    gc.collect()
+    # A collection would otherwise write to every object, and so copy every page of the snapshot.
+    gc.freeze()
+    bytes(_SPARE_BYTES)

@@ -1,0 +1,92 @@
+//! The interpreter in the user's cache: one archive, built when it is first needed.
+
+use std::collections::HashMap;
+use std::fs::{self, DirBuilder, File};
+use std::io::{BufReader, Read};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use sprag_model::{Bytes, Digest, Hasher, HostError};
+use zip::ZipArchive;
+
+use crate::build::{COMPONENT, TOOL, build};
+use crate::sources;
+
+static DIGEST: LazyLock<Digest> = LazyLock::new(|| {
+    let mut hasher = Hasher::new("sprag python");
+    hasher.part(TOOL).part(env!("CARGO_PKG_VERSION"));
+    for (path, content) in sources::files() {
+        hasher.part(path).part(content);
+    }
+    hasher.finish()
+});
+
+pub struct Interpreter {
+    cache: PathBuf,
+    /// The modules of the standard library that have been read so far.
+    library: Mutex<HashMap<String, Bytes>>,
+}
+
+impl Interpreter {
+    /// Touches no file.
+    pub fn new(cache: &Path) -> Self {
+        Self { cache: cache.to_owned(), library: Mutex::default() }
+    }
+
+    /// Names all that the interpreter is built from. It is the same on every machine.
+    pub fn digest() -> Digest {
+        *DIGEST
+    }
+
+    /// A component of the world `sprag:python/interpreter`.
+    pub fn component(&self) -> Result<Bytes, HostError> {
+        self.entry(COMPONENT)
+    }
+
+    /// The bytecode of a module of the standard library, which is empty if there is no such module.
+    pub fn library(&self, module: &str) -> Result<Bytes, HostError> {
+        let mut library = self.library.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(code) = library.get(module) {
+            return Ok(code.clone());
+        }
+        let code = self.entry(module)?;
+        if !code.is_empty() {
+            library.insert(module.to_owned(), code.clone());
+        }
+        Ok(code)
+    }
+
+    /// Builds the archive if it is missing or damaged.
+    fn entry(&self, name: &str) -> Result<Bytes, HostError> {
+        let path = self.cache.join(format!("python-{}.zip", Self::digest().short()));
+        let build_and_read = |_| {
+            let in_cache = || format!("cannot write to `{}`", self.cache.display());
+            DirBuilder::new().recursive(true).mode(0o700).create(&self.cache).with_context(in_cache)?;
+            let lock = File::create(self.cache.join("python-build.lock")).with_context(in_cache)?;
+            lock.lock()?;
+            read(&path, name).or_else(|_| {
+                tracing::info!(
+                    "building the Python interpreter with {TOOL}, once; this takes up to a minute"
+                );
+                let work = tempfile::Builder::new().prefix("python-build-").tempdir_in(&self.cache)?;
+                fs::rename(build(work.path())?, &path)?;
+                read(&path, name)
+            })
+        };
+        read(&path, name)
+            .or_else(build_and_read)
+            .context("cannot build the Python interpreter")
+            .map_err(HostError::new)
+    }
+}
+
+/// The archive's checksums find damage.
+fn read(path: &Path, name: &str) -> Result<Bytes> {
+    let (mut archive, mut content) = (ZipArchive::new(BufReader::new(File::open(path)?))?, Vec::new());
+    if let Some(index) = archive.index_for_name(name) {
+        archive.by_index(index)?.read_to_end(&mut content)?;
+    }
+    Ok(content.into())
+}

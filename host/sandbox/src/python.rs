@@ -1,0 +1,104 @@
+//! Python modules: one interpreter component, with each module's bytecode as its data.
+
+mod program;
+mod runner;
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use sprag_model::{
+    Blobs, Digest, Guest, HostError, LoadError, Manifest, Ran, Score, Stop, Verdict, View, Workspace,
+};
+use sprag_python::Interpreter;
+use wasmtime::component::Component;
+
+pub(crate) use self::program::Program;
+pub(crate) use self::runner::define;
+use crate::failure::contained;
+use crate::guest::{Code, WasmGuest};
+use crate::mounts::Mounts;
+use crate::run::Prepared;
+use crate::{Shared, native};
+
+pub(crate) struct Python {
+    interpreter: Arc<Interpreter>,
+    /// By lane.
+    prepared: Box<[OnceLock<Prepared>]>,
+}
+
+impl Python {
+    pub fn new(cache: &Path, lanes: usize) -> Self {
+        let prepared = (0..lanes).map(|_| OnceLock::new()).collect();
+        Self { interpreter: Arc::new(Interpreter::new(cache)), prepared }
+    }
+
+    /// No failure here is a module's fault.
+    pub fn prepared(&self, shared: &Shared, lane: usize) -> Result<&Prepared, HostError> {
+        if let Some(prepared) = self.prepared[lane].get() {
+            return Ok(prepared);
+        }
+        let fresh = Prepared::new(&self.component(shared, lane)?, true).map_err(HostError::new)?;
+        Ok(self.prepared[lane].get_or_init(|| fresh))
+    }
+
+    fn component(
+        &self,
+        Shared { options, engines, .. }: &Shared,
+        lane: usize,
+    ) -> Result<Component, HostError> {
+        let (engine, digest) = (engines.engine(lane)?, Interpreter::digest());
+        if let Some(component) = native::cached(options, engine, digest) {
+            return Ok(component);
+        }
+        // This takes seconds, so other threads and processes wait for the result.
+        let _lock = native::make_cache(options)
+            .and_then(|()| File::create(options.cache.join("python-native.lock")))
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .map_err(|error| HostError(format!("cannot write to `{}`: {error}", options.cache.display())))?;
+        let wasm = || {
+            let component = self.interpreter.component()?;
+            tracing::info!("compiling the Python interpreter for this machine, once");
+            Ok(component)
+        };
+        native::component(options, engine, digest, wasm).map_err(|error| match error {
+            LoadError::Refused(cause) => HostError(format!("cannot compile the Python interpreter: {cause}")),
+            LoadError::Host(error) => error,
+        })
+    }
+}
+
+pub(crate) fn load(
+    shared: Arc<Shared>,
+    digest: Digest,
+    blobs: Arc<dyn Blobs>,
+) -> Result<Arc<dyn Guest>, LoadError> {
+    contained(|| {
+        shared.python.prepared(&shared, shared.engines.home())?;
+        let guest: Arc<dyn Guest> = match Program::of(&shared, digest, &blobs)? {
+            Ok(program) => {
+                let mounts = Arc::new(Mounts::standard(digest, blobs).for_scripts(&program.workspace));
+                Arc::new(WasmGuest { shared, code: Code::Python(Arc::new(program)), mounts })
+            }
+            Err(stop) => Arc::new(Uncompiled(stop)),
+        };
+        Ok(guest)
+    })
+}
+
+/// A module whose source is at fault. Every run says so.
+struct Uncompiled(Stop);
+
+impl Guest for Uncompiled {
+    fn describe(&self) -> Result<Ran<Manifest>, HostError> {
+        Ok(Err(self.0.clone()).into())
+    }
+
+    fn judge(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Verdict>, HostError> {
+        Ok(Err(self.0.clone()).into())
+    }
+
+    fn check(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
+        Ok(Err(self.0.clone()).into())
+    }
+}

@@ -1,0 +1,45 @@
+//! The `runner` interface: what the interpreter needs beyond what any guest gets.
+
+use sprag_model::{FaultKind, Fraction, HostError};
+use sprag_python::reward;
+use wasmtime::Result;
+
+use super::Program;
+use crate::context::Context;
+use crate::failure::fault;
+use crate::link::Import;
+
+/// How much of a script's output goes into the reason of its failure.
+const PRINTED_BYTES: usize = 1_000;
+
+pub(crate) fn define(import: Import) -> Result<()> {
+    match import.name {
+        "program" => import.func(|context, ()| {
+            let bytecode = program(context)?.bytecode.clone();
+            context.meter.charge(bytecode.len())?;
+            Ok(bytecode)
+        }),
+        "library" => import.func(|context, (module,): (String,)| {
+            let bytecode = program(context)?.interpreter.library(&module)?.to_vec();
+            // Looking for a module that is not there costs as much as a large one.
+            context.meter.charge(if bytecode.is_empty() { 1 << 20 } else { bytecode.len() })?;
+            Ok(bytecode)
+        }),
+        "fault" => import.metered(|_, (cause,): (String,)| Err::<(), _>(fault(FaultKind::Trap, cause))),
+        "printed" => import.func(|context, ()| {
+            context.meter.charge(PRINTED_BYTES)?;
+            Ok(context.logs.ending(PRINTED_BYTES))
+        }),
+        "reward" => import.func(|context, (name, content): (String, Vec<u8>)| {
+            context.meter.charge(name.len() + content.len())?;
+            reward::parse(&name, &content)
+                .map(Fraction::to_f64)
+                .map_err(|cause| fault(FaultKind::BadResult, cause))
+        }),
+        _ => import.unknown(),
+    }
+}
+
+fn program(context: &Context) -> Result<&Program, HostError> {
+    context.python.as_deref().ok_or_else(|| HostError::new("the interpreter was given no program"))
+}

@@ -1,0 +1,6 @@
+from sprag import checker
+
+
+@checker
+def check(episode):
+    return True

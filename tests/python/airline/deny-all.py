@@ -1,0 +1,6 @@
+from sprag import deny, rule
+
+
+@rule
+def judge(call, history):
+    return deny("Do nothing.")

@@ -1,0 +1,63 @@
+//! The interpreter itself: its library, its cache, and that no build of it differs from another.
+
+use sprag_sandbox::{Limits, Sandbox};
+
+use super::rig::*;
+use crate::support::Project;
+
+#[test]
+fn the_standard_library_is_there() {
+    let source = r#"
+import codecs, graphlib, hashlib, importlib, plistlib, xml.sax, wave, email.mime.text
+for name in "decimal csv tomllib statistics difflib zipfile sqlite3 doctest shelve pydoc timeit".split():
+    importlib.import_module(name)
+for codec in "utf-16 utf-32 utf-8-sig latin-1 cp1251 koi8-r shift_jis gbk euc-kr big5 mac-roman".split():
+    assert "a".encode(codec).decode(codec) == "a"
+assert hashlib.sha3_256(b"").hexdigest().startswith("a7ffc6") and codecs.encode("a", "rot13") == "n"
+assert plistlib.loads(plistlib.dumps({"a": [1]})) == {"a": [1]}
+"#;
+    assert_eq!(scored(check(source)), (1.0, String::new()));
+}
+
+#[test]
+fn two_builds_give_the_same_verdicts() {
+    let source = r#"
+import os, random, tempfile, time, uuid
+class Plain: pass
+objects = [Plain() for _ in range(20)]
+print(hash("a"), set("abcdefghij"), [objects.index(it) for it in set(objects)], id(objects), {int, str, Plain})
+print(random.random(), os.urandom(4), uuid.uuid4(), time.time(), time.monotonic(), tempfile.mktemp())
+"#;
+    let run = |sandbox: &Sandbox, text| {
+        let ran =
+            load_in(sandbox, &package(&[("a.py", source)])).check(episode(text), workspace(&[])).unwrap();
+        (ran.logs.clone(), scored(ran))
+    };
+    let cache = tempfile::tempdir().unwrap();
+    let other = sandbox(cache.path(), Limits::default());
+    assert_eq!(run(&other, "one"), run(&SANDBOX, "one"));
+    assert_ne!(run(&other, "one"), run(&other, "two"));
+
+    // Whatever is damaged in the cache is made again.
+    let expected = run(&other, "one");
+    drop(other);
+    for entry in std::fs::read_dir(cache.path()).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut bytes = std::fs::read(&entry).unwrap();
+        let middle = bytes.len() / 2;
+        if let Some(byte) = bytes.get_mut(middle).filter(|_| entry.extension().is_some_and(|it| it != "zip"))
+        {
+            *byte ^= 1;
+            std::fs::write(entry, bytes).unwrap();
+        }
+    }
+    assert_eq!(run(&sandbox(cache.path(), Limits::default()), "one"), expected);
+}
+
+#[test]
+fn a_missing_python_is_explained() {
+    let project = Project::with_refunds();
+    let mut replay = project.write("a.py", "print()").command(&["replay", "a.py"]);
+    let finished =
+        replay.env("PATH", project.home()).env("SPRAG_CACHE", project.home().join("cache")).output();
+    crate::support::Finished::from(finished.unwrap()).exits(1).says("needs `python3`");
+}
