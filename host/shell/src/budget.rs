@@ -4,10 +4,8 @@ use crate::Opacity;
 
 /// Of groups, loops, substitutions, functions and inner shells together.
 pub const MAX_DEPTH: usize = 32;
-/// The grammar tries each `case` item twice, so nested ones cost it exponential time.
-pub const MAX_CASE_DEPTH: usize = 4;
 pub const MAX_TEXT: usize = 4 << 20;
-pub const MAX_WORDS: usize = 200_000;
+pub const MAX_WORDS: usize = 100_000;
 pub const MAX_COMMANDS: usize = 10_000;
 pub const MAX_VARIABLES: usize = 512;
 
@@ -15,16 +13,26 @@ pub const MAX_VARIABLES: usize = 512;
 const STEP: usize = 16;
 
 /// The work that is left. It is in proportion to the input, so a short text cannot expand without end.
-pub struct Budget(usize);
+pub struct Budget {
+    bytes: usize,
+    tokens: usize,
+}
 
 impl Budget {
     pub fn for_input(bytes: usize) -> Self {
-        Self((400_000 + bytes.min(MAX_TEXT) * 64).min(MAX_TEXT * 8))
+        Self { bytes: (400_000 + bytes.min(MAX_TEXT) * 64).min(MAX_TEXT * 8), tokens: MAX_WORDS }
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<(), Opacity> {
-        self.0 = self.0.saturating_sub(STEP + bytes);
-        within(self.0 > 0)
+        self.bytes = self.bytes.saturating_sub(STEP + bytes);
+        within(self.bytes > 0)
+    }
+
+    /// Counts words, operators and quoted parts, which bounds the size of all trees together.
+    pub fn tokens(&mut self, count: usize) -> Result<(), Opacity> {
+        self.tokens = self.tokens.saturating_sub(count);
+        within(self.tokens > 0)?;
+        self.spend(0)
     }
 }
 

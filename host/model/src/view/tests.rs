@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{Episode, PackError, Packed};
+use crate::{Episode, Kind, Manifest, PackError, Packed};
 
 fn call(id: &str, tool: &str) -> Value {
     json!({"type": "call", "id": id, "tool": tool, "input": {"id": id}})
@@ -97,4 +97,31 @@ fn find_merges_tools_in_order_from_either_end() {
     assert_eq!(view.find("get_*", 0..4, true, 2), [3, 2]);
     assert_eq!(view.find("*", 3..9, true, 9), [4, 3]);
     assert!(view.find("get_a", 7..9, false, 9).is_empty());
+}
+
+#[test]
+fn filters_take_wrapped_and_opaque_commands_but_no_other_tool() {
+    let run = |command: &str| json!({"type": "call", "tool": "Bash", "input": {"command": command}});
+    let recording = recording(&[run("sudo git push"), run("echo git"), run("eval $x"), call("", "git")]);
+    let woken = |tools: &[&str], programs: &[&str]| {
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        let manifest =
+            Manifest { tools: owned(tools), programs: owned(programs), ..Manifest::of(Kind::Rule) };
+        (0..4).filter(|&index| recording.call(index).wakes(&manifest).unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(woken(&[], &[]), [0, 1, 2, 3]);
+    assert_eq!(woken(&[], &["g*"]), [0, 2]);
+    assert_eq!(woken(&["Bash"], &["sudo"]), [0, 2]);
+    assert!(woken(&["git"], &["git"]).is_empty());
+}
+
+#[test]
+fn paths_are_placed_by_what_was_recorded_with_the_call() {
+    let read = json!({
+        "type": "call", "tool": "Read", "input": {"file_path": "link/a"},
+        "cwd": "/w/src", "resolved": {"/w/src/link": "/out"},
+    });
+    let view = View::of_call(recording(&[read]), 0, Arc::default());
+    let expected = r#"{"reads":[{"path":"/out/a","location":"outside"}],"writes":[]}"#;
+    assert_eq!(view.call(0).unwrap().paths_json(), Ok(expected));
 }

@@ -90,7 +90,6 @@ struct Lexer<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
-    words: usize,
     budget: &'a mut Budget,
 }
 
@@ -98,7 +97,7 @@ struct Lexer<'a> {
 pub fn parse(text: &str, depth: usize, budget: &mut Budget) -> Result<Script, Opacity> {
     within(text.len() <= MAX_TEXT)?;
     budget.spend(text.len())?;
-    Lexer { text, at: 0, depth, words: 0, budget }.script(false)
+    Lexer { text, at: 0, depth, budget }.script(false)
 }
 
 pub fn is_name(text: &str) -> bool {

@@ -8,7 +8,7 @@ use brush_parser::{ParserOptions, SourcePosition, SourceSpan, Token, parse_token
 use super::heredoc::Heredoc;
 use super::{Lexer, Part, Phrase, Phrases, Redirect, Script, Stream, is_name, is_name_byte};
 use crate::Opacity;
-use crate::budget::{MAX_CASE_DEPTH, MAX_DEPTH, within};
+use crate::budget::{MAX_DEPTH, within};
 
 /// What the next word would be. A keyword is one only where the shell takes it for one.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +74,15 @@ impl Tokens {
         self.phrases.last_mut().expect("a phrase was started")
     }
 
+    /// A simple command in braces, which may stand wherever a compound one may.
+    fn group(&mut self, words: Vec<Vec<Part>>) {
+        self.keyword("{", Next::Command);
+        self.start_phrase(Next::Argument);
+        self.phrase().words = words;
+        self.operator(";", Next::Command);
+        self.keyword("}", Next::AfterCompound);
+    }
+
     fn word(&mut self, parts: Vec<Part>) {
         match self.next {
             Next::Argument => {}
@@ -125,7 +134,9 @@ impl Lexer<'_> {
     }
 
     fn token(&mut self, out: &mut Tokens, enclosed: bool) -> Result<(), Opacity> {
-        self.count_word()?;
+        // The grammar may try each `case` item twice, so a nested one costs it exponential time.
+        let cases = out.closers.iter().filter(|&&closer| closer == "esac").count();
+        self.budget.tokens(2_usize.saturating_pow(cases as u32))?;
         if self.redirect(out)? || self.arithmetic_command(out)? {
             return Ok(());
         }
@@ -218,7 +229,7 @@ impl Lexer<'_> {
         self.descend()?;
         out.closers.push(closer);
         out.keyword(keyword, next);
-        within(out.closers.iter().filter(|&&closer| closer == "esac").count() <= MAX_CASE_DEPTH)
+        Ok(())
     }
 
     fn close(&mut self, closer: &str, out: &mut Tokens) -> Result<(), Opacity> {
@@ -260,9 +271,9 @@ impl Lexer<'_> {
 
     /// `[[ … ]]` becomes a simple command without its operators: only its substitutions can act.
     fn test(&mut self, out: &mut Tokens) -> Result<(), Opacity> {
-        out.word(vec![Part::Quoted("[[".into())]);
+        let mut words = vec![vec![Part::Quoted("[[".into())]];
         loop {
-            self.count_word()?;
+            self.budget.tokens(1)?;
             if self.peek() != Some(b'#') {
                 self.skip_blanks();
             }
@@ -270,10 +281,10 @@ impl Lexer<'_> {
             match &parts[..] {
                 [] => drop(self.take_char().ok_or(Opacity::Syntax)?),
                 [Part::Bare(text)] if text == "]]" => break,
-                _ => out.word(parts),
+                _ => words.push(parts),
             }
         }
-        out.next = Next::AfterCompound;
+        out.group(words);
         Ok(())
     }
 
@@ -284,8 +295,7 @@ impl Lexer<'_> {
         }
         let Some(expression) = self.arithmetic()? else { return Ok(false) };
         if out.next == Next::Command {
-            out.word(vec![Part::Bare("let".into())]);
-            out.word(vec![expression]);
+            out.group(vec![vec![Part::Bare("let".into())], vec![expression]]);
         } else {
             out.keyword("_", Next::LoopIn);
             out.keyword("in", Next::LoopValues);

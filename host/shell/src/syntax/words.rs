@@ -2,7 +2,6 @@
 
 use super::{Lexer, Part, is_name, is_name_byte, parse};
 use crate::Opacity;
-use crate::budget::{MAX_WORDS, within};
 
 fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
@@ -32,12 +31,6 @@ fn unreadable(cause: Opacity) -> Part {
 }
 
 impl Lexer<'_> {
-    pub(super) fn count_word(&mut self) -> Result<(), Opacity> {
-        self.words += 1;
-        within(self.words <= MAX_WORDS)?;
-        self.budget.spend(0)
-    }
-
     /// Empty if no word starts here.
     pub(super) fn word(&mut self) -> Result<Vec<Part>, Opacity> {
         let mut parts = Vec::with_capacity(1);
@@ -59,7 +52,7 @@ impl Lexer<'_> {
     }
 
     fn part(&mut self, parts: &mut Vec<Part>) -> Result<(), Opacity> {
-        self.count_word()?;
+        self.budget.tokens(1)?;
         match self.take_char() {
             Some('\'') => {
                 let end = self.rest().find('\'').ok_or(Opacity::Syntax)?;
@@ -86,7 +79,7 @@ impl Lexer<'_> {
         self.at += 1;
         let mut elements = Vec::new();
         loop {
-            self.count_word()?;
+            self.budget.tokens(1)?;
             self.skip_blanks();
             if self.eat(")") {
                 self.depth -= 1;
@@ -125,18 +118,17 @@ impl Lexer<'_> {
 
     /// Text in which only `$`, backquotes and backslashes act, as in a here-document.
     pub(super) fn expanding(&mut self, text: &str) -> Vec<Part> {
-        let mut lexer = Lexer { text, at: 0, depth: self.depth, words: self.words, budget: self.budget };
+        let mut lexer = Lexer { text, at: 0, depth: self.depth, budget: self.budget };
         let mut parts = Vec::new();
         if let Err(cause) = lexer.descend().and_then(|()| lexer.double_quoted(&mut parts, false)) {
             parts.push(unreadable(cause));
         }
-        self.words = lexer.words;
         parts
     }
 
     /// Reads what follows a `$`.
     fn dollar(&mut self, parts: &mut Vec<Part>, quoted: bool) -> Result<(), Opacity> {
-        self.count_word()?;
+        self.budget.tokens(1)?;
         while self.eat("\\\n") {}
         if let Some(expression) = self.arithmetic()? {
             parts.push(expression);

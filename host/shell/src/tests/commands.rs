@@ -69,6 +69,8 @@ fn every_command_of_every_construct_is_seen() {
             "echo $((1 + $(git push)))",
             "[[ -n $(git push) && $x =~ ^(a|#b)$ ]]",
             "[[ a ]] > log && git push",
+            "f() [[ $(git push) ]]",
+            "if ((1)) then git push; fi",
             "diff <(git push) b",
             "a > >(git push)",
             "echo > \"$(git push)\"",
