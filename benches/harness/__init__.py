@@ -1,0 +1,1 @@
+"""The parts of Sprag's benchmarks. `benches/run.py` is the entry."""

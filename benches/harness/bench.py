@@ -1,0 +1,52 @@
+"""What every benchmark is given: the binary, the recorded data and a scratch folder."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .timing import Finished, run
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SHARED = REPOSITORY.parent / "shared"
+DECISIONS = (0, 3, 4)
+
+
+def cargo_built(*selection: str) -> Path:
+    """Builds one target of the workspace, optimised, and gives its executable."""
+    command = ["cargo", "build", "--release", "--message-format=json", *selection]
+    messages = map(json.loads, run(command, cwd=REPOSITORY).output.splitlines())
+    return next(Path(m["executable"]) for m in messages if m.get("executable") and m["target"]["name"] == selection[-1])
+
+
+def program(name: str, source: str) -> str:
+    found = shutil.which(name)
+    if found is None:
+        raise SystemExit(f"this benchmark needs `{name}` on the PATH; install it from {source}")
+    return found
+
+
+@dataclass(frozen=True)
+class Store:
+    binary: Path
+    folder: Path
+
+    def __call__(self, *arguments: str | Path, statuses: Sequence[int] = (0,)) -> Finished:
+        command = [self.binary, "--json", "--store", self.folder, *arguments]
+        return run(command, cwd=self.folder.parent, statuses=statuses)
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    scratch: Path
+    episodes: int
+    rounds: int
+
+    def store(self, name: str) -> Store:
+        """A new, empty store."""
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
+        store = Store(self.binary, self.scratch / name)
+        store("init")
+        return store
