@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use sprag_engine::{Candidate, Settings};
 use sprag_model::Loader;
+use sprag_native::WithNative;
 use sprag_sandbox::{Limits, Options, Sandbox, THREAD_STACK_BYTES};
 use sprag_toolchain::{Source, Toolchain};
 
@@ -29,7 +30,8 @@ impl Workshop {
         };
         let toolchain =
             Toolchain { allow_unconfined: settings.unconfined_builds, ..Toolchain::new(&cache.join("rust")) };
-        Ok(Self { settings, loader: Arc::new(Sandbox::new(options)?), toolchain })
+        let loader = Arc::new(WithNative::new(Arc::new(Sandbox::new(options)?), settings.native_checkers));
+        Ok(Self { settings, loader, toolchain })
     }
 
     /// Builds and loads the module at `path`.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -10,7 +11,7 @@ use std::time::Duration;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions};
 
 use crate::grants::enforce;
-use crate::{Error, Grants};
+use crate::{Error, Grants, Root, syscalls};
 
 /// How much of each output stream is kept.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -53,9 +54,43 @@ pub struct Job {
 
 impl Job {
     pub fn run(self) -> Result<Finished, Error> {
+        self.start(|| Ok(()))
+    }
+
+    /// Runs it with no socket to the outside and no way to outlive its time, on any kernel. With a
+    /// `root` that takes user namespaces, and fails where they are turned off.
+    pub fn run_offline(self, root: Option<&Root>) -> Result<Finished, Error> {
+        let failed = |source| Error::Run { program: self.program(), source };
+        match root {
+            Some(root) => {
+                let prepared = root.prepare().map_err(failed)?;
+                self.start(move || prepared.enter())
+            }
+            None => {
+                let filter = syscalls::filter().map_err(failed)?;
+                self.start(move || syscalls::enforce(&filter))
+            }
+        }
+    }
+
+    fn program(&self) -> String {
+        self.command.get_program().to_string_lossy().into_owned()
+    }
+
+    /// `isolate` runs between fork and exec.
+    fn start(self, isolate: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Result<Finished, Error> {
+        let program = self.program();
+        let failed = |source| Error::Run { program: program.clone(), source };
         let Self { mut command, grants, limits } = self;
-        let program = command.get_program().to_string_lossy().into_owned();
-        let ruleset = match grants {
+        // Files rather than pipes: a process left behind cannot hold the output open.
+        let outputs = [tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?];
+        // Scripts open them again, as `/dev/stdout` and `/dev/stderr`.
+        let with_outputs = |grants: Grants| {
+            outputs
+                .iter()
+                .fold(grants, |grants, file| grants.write(format!("/proc/self/fd/{}", file.as_raw_fd())))
+        };
+        let ruleset = match grants.map(with_outputs) {
             Some(grants) => Some(grants.ruleset()?.ok_or_else(|| Error::NoLandlock(program.clone()))?),
             None => None,
         };
@@ -64,6 +99,7 @@ impl Job {
             lower(Resource::Data, limits.memory_bytes)?;
             lower(Resource::Fsize, limits.file_bytes)?;
             lower(Resource::Core, 0)?;
+            isolate()?;
             ruleset.as_ref().map_or(Ok(()), enforce)
         };
         #[expect(unsafe_code, reason = "limits and Landlock must apply between fork and exec")]
@@ -71,18 +107,16 @@ impl Job {
         unsafe {
             command.pre_exec(in_child);
         }
-        supervise(command, limits.time).map_err(|source| Error::Run { program, source })
+        supervise(command, outputs, limits.time).map_err(failed)
     }
 }
 
-fn lower(resource: Resource, limit: u64) -> io::Result<()> {
+pub(crate) fn lower(resource: Resource, limit: u64) -> io::Result<()> {
     let limit = Some(process::getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
     Ok(process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
-fn supervise(mut command: Command, time: Duration) -> io::Result<Finished> {
-    // Files rather than pipes: a process left behind cannot hold the output open.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+fn supervise(mut command: Command, [stdout, stderr]: [File; 2], time: Duration) -> io::Result<Finished> {
     command.process_group(0).stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let ending = wait(command.spawn()?, time)?;
     Ok(Finished { ending, stdout: text(stdout)?, stderr: text(stderr)? })
@@ -138,6 +172,18 @@ mod tests {
             shell("echo ok > a; cat a ../marker; echo x > ../marker", &inside, Duration::from_secs(60));
         assert_eq!(finished.stdout, "ok\n");
         assert_eq!(std::fs::read_to_string(marker).unwrap(), "marker");
+    }
+
+    #[test]
+    fn an_offline_job_without_namespaces_can_make_no_socket_or_session() {
+        let mut command = Command::new("python3");
+        let script = "import os, socket\nfor make in socket.socket, os.setsid:\n try: make()\n except PermissionError: print('refused')";
+        command.args(["-c", &format!("import os; os.fork() and (os.wait(), os._exit(0))\n{script}")]);
+        let limits = Limits { time: Duration::from_secs(60), memory_bytes: 1 << 30, file_bytes: 1 << 20 };
+        assert_eq!(
+            Job { command, grants: None, limits }.run_offline(None).unwrap().stdout,
+            "refused\nrefused\n"
+        );
     }
 
     #[test]

@@ -3,9 +3,12 @@
 //! The compiler, the wasm compile child and native checkers all run this way.
 
 mod grants;
+mod isolation;
 mod job;
+mod syscalls;
 
 pub use grants::Grants;
+pub use isolation::Root;
 pub use job::{Ending, Finished, Job, Limits};
 
 #[derive(Debug, thiserror::Error)]

@@ -136,6 +136,10 @@ impl Workspace for Live {
         Ok(record.tree(path).list())
     }
 
+    fn is_executable(&self, path: &str) -> Result<bool, HostError> {
+        Ok(matches!(self.entry(&mut self.record(), path)?, Entry::File { executable: true, .. }))
+    }
+
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {
         let record = &mut *self.record();
         let entry = self.entry(record, path)?;

@@ -74,6 +74,10 @@ impl Workspace for Snapshot {
         })
     }
 
+    fn is_executable(&self, path: &str) -> Result<bool, HostError> {
+        Ok(matches!(self.entry(path)?, Entry::File { executable: true, .. }))
+    }
+
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {
         Ok(match self.entry(path)? {
             Entry::File { content: Some(digest), .. } => Lookup::Found(self.blobs.get(digest)?),

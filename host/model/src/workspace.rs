@@ -36,4 +36,8 @@ pub trait Workspace: Send + Sync {
     /// The entries of a folder, uncaptured ones too, sorted by the bytes of their names.
     fn list(&self, path: &str) -> Result<Lookup<Vec<(String, NodeKind)>>, HostError>;
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError>;
+    /// Only native checkers can tell.
+    fn is_executable(&self, _path: &str) -> Result<bool, HostError> {
+        Ok(false)
+    }
 }

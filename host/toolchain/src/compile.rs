@@ -32,6 +32,7 @@ const CRATES: [(&str, &str); 4] =
     [("sprag_sdk", "sprag_sdk"), ("serde", "serde"), ("serde_json", "serde_json"), ("regex", "regex_lite")];
 /// The symbol that `#[rule]` and `#[checker]` define.
 const ENTRY_SYMBOL: &str = "ONE_RULE_OR_CHECKER_PER_MODULE";
+const FIRST_EXPORT: &[u8] = b"describe";
 
 pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8>, Error> {
     let sdk = Sdk::ready(&toolchain.cache)?;
@@ -64,9 +65,17 @@ pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8
     if !finished.succeeded() {
         return Err(failure(source, &finished, confined || inputs.is_some()));
     }
-    let component = out.join("module.wasm");
-    fs::File::open(&component).and_then(|file| file.sync_all()).at(&component)?;
-    fs::rename(&component, &cached).and_then(|()| fs::read(&cached)).at(&cached)
+    let output = out.join("module.wasm");
+    let component = fs::read(&output).at(&output)?;
+    // A source that never names the SDK links without it, and so exports nothing.
+    if !component.windows(FIRST_EXPORT.len()).any(|window| window == FIRST_EXPORT) {
+        return Err(Error::NoEntry(source.path.clone()));
+    }
+    fs::File::open(&output)
+        .and_then(|file| file.sync_all())
+        .and_then(|()| fs::rename(&output, &cached))
+        .at(&cached)?;
+    Ok(component)
 }
 
 fn code_and_data(source: &Source) -> impl Iterator<Item = (&String, &sprag_model::Bytes)> {

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use sprag_model::{Bytes, Package, Runtime};
+use sprag_python::Header;
 
 use crate::beside;
 use crate::error::{At, Error};
@@ -59,16 +60,24 @@ impl Source {
         } else if built.is_none() && str::from_utf8(&content).is_err() {
             return Err(Error::NotAModule(path.to_owned()));
         }
-        let package = Package { runtime, entry, files: files.contents };
+        let package = package(entry, files.contents);
         Ok(Self { path: path.to_owned(), name, base, package, built })
     }
 
     /// A folder whose files are in memory already.
     pub fn of_folder(path: &Path, name: String, files: BTreeMap<String, Bytes>) -> Result<Self, Error> {
         let entry = entry_of(path, &name, &files)?;
-        let package = Package { runtime: runtime_of(&entry), entry, files };
+        let package = package(entry, files);
         Ok(Self { path: path.to_owned(), name, base: path.to_owned(), package, built: None })
     }
+}
+
+/// A header that cannot be read is reported when the module is loaded.
+fn package(entry: String, files: BTreeMap<String, Bytes>) -> Package {
+    let package = Package { runtime: runtime_of(&entry), entry, files };
+    let asks_for_native = package.runtime == Runtime::Python
+        && Header::parse(package.entry_source()).is_ok_and(|header| header.native);
+    if asks_for_native { Package { runtime: Runtime::Native, ..package } } else { package }
 }
 
 fn plain_name(path: &Path, part: impl Fn(&Path) -> Option<&std::ffi::OsStr>) -> Result<String, Error> {
