@@ -19,6 +19,7 @@ static RUST_SDK: [(&str, Dir); 3] = [
     ("guest-sdk/macros", include_dir!("$CARGO_MANIFEST_DIR/guest-sdk/macros")),
     ("host/shell", include_dir!("$CARGO_MANIFEST_DIR/host/shell")),
 ];
+static PYTHON_SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/guest-sdk/python/sprag");
 const WORKSPACE_MANIFEST: &str = include_str!("../../../Cargo.toml");
 /// Hidden, so it is no part of the module.
 const SDK_FOLDER: &str = ".sdk";
@@ -89,6 +90,7 @@ fn support_editors(folder: &Path, entry: &str, language: Language) -> Result<()>
             ("Cargo.toml", include_str!("../templates/rust/manifest.toml").replace("ENTRY", entry))
         }
         Language::Python => {
+            extract("sprag", &PYTHON_SDK)?;
             ("pyrightconfig.json", format!("{}\n", json!({ "extraPaths": [SDK_FOLDER] })))
         }
     };
