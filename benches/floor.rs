@@ -61,7 +61,9 @@ fn denies(call: &Event, earlier: &[Event]) -> serde_json::Result<bool> {
         .filter_map(|event| serde_json::from_str::<Reservation>(&event.output).ok())
         .find(|shown| shown.reservation_id == change.reservation_id);
     Ok(shown.is_none_or(|shown| {
-        call.tool == "update_reservation_flights" && shown.cabin == "basic_economy" && shown.flights != change.flights
+        call.tool == "update_reservation_flights"
+            && shown.cabin == "basic_economy"
+            && shown.flights != change.flights
     }))
 }
 

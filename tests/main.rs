@@ -5,5 +5,8 @@ mod cli;
 mod conformance;
 mod live;
 mod python;
+mod rerun;
+mod serve;
+mod ship;
 mod starters;
 mod support;

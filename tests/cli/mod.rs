@@ -1,3 +1,11 @@
 //! The commands, as a user runs them.
 
-mod airline;
+pub mod airline;
+mod authoring;
+mod building;
+mod corpus;
+mod durability;
+mod native;
+mod operator;
+mod story;
+mod workspaces;

@@ -18,11 +18,14 @@ mod promote;
 mod propose;
 mod retire;
 mod rollback;
+mod serve;
+mod ship;
 mod show;
 mod starter_table;
 mod status;
 mod test;
 mod verify;
+mod weigh;
 mod why;
 
 use anyhow::Result;
@@ -84,6 +87,12 @@ pub enum Command {
 
     #[command(flatten)]
     Live(live::Command),
+    #[command(flatten)]
+    Serve(serve::Command),
+    #[command(flatten)]
+    Weigh(weigh::Command),
+    #[command(flatten)]
+    Ship(ship::Command),
 
     /// Print what a call runs, reads and writes. The Python SDK asks this in native tests
     #[command(hide = true)]
@@ -106,6 +115,9 @@ impl Command {
             Self::Why(args) => why::run(context, &args),
             Self::Audit(command) => command.run(context),
             Self::Live(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
+            Self::Weigh(command) => command.run(context),
+            Self::Ship(command) => command.run(context),
             Self::Effects => effects::run(context),
             Self::Build(args) => build::run(context, &args),
             Self::Test(args) => test::run(context, &args),

@@ -1,0 +1,1 @@
+//! Offers judging and the proposer's operations on a socket.

@@ -1,0 +1,1 @@
+//! The statistics behind re-runs, trials and comparisons.

@@ -1,0 +1,121 @@
+//! Overrides, settings and the audit of the active set.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, episode, repository};
+
+pub fn demo(file: &str) -> String {
+    repository(&format!("host/cli/demo/{file}"))
+}
+
+/// With the demo's checker active.
+pub fn checked() -> Project {
+    let project = Project::with_refunds();
+    project.json(&["propose", &demo("refund-matches.rs")], 0);
+    project
+}
+
+pub fn active(project: &Project) -> Vec<String> {
+    let modules = project.json(&["status"], 0)["active"].take();
+    modules.as_array().unwrap().iter().map(|module| module["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_replay_records_nothing() {
+    let project = checked();
+    let log = project.json(&["log"], 0);
+    assert_eq!(project.json(&["replay", &demo("refund-once.rs")], 0)["generation"], Value::Null);
+    assert_eq!(project.json(&["log"], 0), log);
+}
+
+#[test]
+fn manual_promotion_admits_without_activating() {
+    let project = checked();
+    project.run(&["config", "set", "Promotion", "MANUAL"]).exits(0);
+    project.run(&["propose", &demo("refund-once.rs")]).exits(0).says("sprag promote refund-once");
+    assert_eq!(active(&project), ["refund-matches"]);
+    project.json(&["promote", "refund-once", "--reason", "looks right"], 0);
+    assert_eq!(active(&project), ["refund-matches", "refund-once"]);
+}
+
+#[test]
+fn rolling_back_twice_goes_further_back() {
+    let project = checked();
+    project.json(&["propose", &demo("refund-once.rs")], 0);
+    project.json(&["retire", "refund-matches", "--reason", "to see"], 0);
+    for expected in [&["refund-matches", "refund-once"][..], &["refund-matches"], &[]] {
+        project.json(&["rollback"], 0);
+        assert_eq!(active(&project), expected);
+    }
+    project.run(&["rollback"]).exits(1).says("nothing to roll back");
+    project.run(&["rollback", "99"]).exits(1).says("no generation 99");
+    assert_eq!(project.json(&["rollback", "3"], 0)["generation"], 8);
+    project.json(&["verify"], 0);
+}
+
+#[test]
+fn guard_passes_what_an_override_accepted_and_names_what_is_new() {
+    let project = checked();
+    project.run(&["promote", &demo("no-refunds.rs")]).exits(2).says("--reason");
+    project.json(&["promote", &demo("no-refunds.rs"), "--reason", "refunds are frozen"], 0);
+    project.run(&["log"]).says("override").says("refunds are frozen");
+    assert_eq!(project.json(&["guard"], 0)["accepted"], 8);
+
+    let mut later = episode("later", Some("pass"), &[("refund", json!({"amount": 5}))]);
+    later["reference"] = json!({"refund": 5});
+    project.import([later, episode("no-reference", Some("pass"), &[])]);
+    let found = project.json(&["guard"], 3)["regressions"].take();
+    let named: Vec<_> =
+        found.as_array().unwrap().iter().map(|breach| (&breach["module"], &breach["episode"])).collect();
+    assert_eq!(json!(named), json!([["no-refunds", "later"], ["refund-matches", "no-reference"]]));
+}
+
+#[test]
+fn a_locked_module_is_replaced_only_by_the_operator() {
+    let project = checked();
+    project.json(&["promote", &demo("no-refunds.rs"), "--reason", "frozen", "--lock"], 0);
+    project.run(&["config", "set", "max_regressions", "9"]).exits(0);
+    project.run(&["propose", &demo("refund-once.rs"), "--name", "no-refunds"]).exits(4).says("is locked");
+}
+
+#[test]
+fn a_name_never_changes_kind() {
+    let project = checked();
+    project.json(&["retire", "refund-matches", "--reason", "to free the name"], 0);
+    project
+        .run(&["propose", &demo("refund-once.rs"), "--name", "refund-matches"])
+        .exits(1)
+        .says("never changes kind");
+}
+
+#[test]
+fn nothing_is_admitted_without_evidence() {
+    let project = Project::new();
+    project.json(&["propose", &demo("refund-matches.rs")], 4);
+    project.write("SKILL.md", "Be careful.").json(&["propose", "SKILL.md"], 4);
+    assert!(active(&project).is_empty());
+}
+
+#[test]
+fn a_wrong_setting_is_refused_with_the_cause() {
+    let project = Project::new();
+    project.run(&["config", "set", "pass_scor", "0.5"]).exits(1).says("did you mean `pass_score`");
+    project.run(&["config", "set", "pass_score", "90"]).exits(1).says("from 0 to 1");
+    assert_eq!(project.run(&["config", "get", "pass_score"]).exits(0).stdout, "0.9\n");
+}
+
+#[test]
+fn why_gives_the_rule_its_version_the_call_and_the_reason() {
+    let project = checked();
+    let digest = project.json(&["propose", &demo("refund-once.rs")], 0)["digest"].take();
+    let latest = project.json(&["why"], 0);
+    assert_eq!((&latest["episode"], &latest["calls"][0]["call"]), (&json!("asks-twice-5"), &json!(2)));
+    assert_eq!(latest["calls"][0]["rules"][0]["digest"], digest);
+    project
+        .run(&["why", "asks-twice-1"])
+        .exits(0)
+        .says("This order was refunded already.")
+        .says("Refunded 55");
+    project.run(&["why", "damaged-1", "2"]).exits(0).says("ALLOW");
+    project.run(&["why", "damaged-1", "3"]).exits(1).says("has no call 3");
+}

@@ -1,0 +1,75 @@
+//! What a newcomer sees.
+
+use serde_json::Value;
+
+use crate::support::{Project, repository};
+
+/// Digests vary with the compiler's version.
+fn steady(text: &str) -> String {
+    let is_digest = |word: &str| word.len() == 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let digests = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| is_digest(word));
+    digests.fold(text.to_owned(), |text, digest| text.replace(digest, "[digest]"))
+}
+
+#[test]
+fn the_demo_tells_its_story_and_leaves_nothing_behind() {
+    let project = Project::bare();
+    let steps = project.json(&["demo"], 0)["steps"].take();
+    let decisions: Vec<_> = steps
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|step| step["result"].get("decision")?.as_str())
+        .collect();
+    assert_eq!(decisions[..4], ["admitted", "rejected", "admitted", "rejected"]);
+    assert_eq!(decisions[5..8], ["rejected", "pending", "admitted"]);
+    assert_eq!(crate::support::with_outcome(&steps[8]["result"], "regressed"), ["wrong-sum", "no-total"]);
+    project.run(&["demo"]).exits(0).says("breaks 8 protected episodes");
+    assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
+    assert!(!project.home().join(".local").exists());
+}
+
+#[test]
+fn a_decision_comes_first_then_its_cases_then_what_to_run() {
+    let project = Project::with_refunds();
+    for file in ["refund-matches.rs", "no-refunds.rs"] {
+        project.write(file, std::fs::read(repository(&format!("host/cli/demo/{file}"))).unwrap());
+    }
+    project.run(&["propose", "refund-matches.rs"]).exits(0);
+    insta::assert_snapshot!(steady(
+        &project.run(&["propose", "no-refunds.rs", "--fixes", "asks-twice-1"]).exits(3).stdout
+    ));
+}
+
+#[test]
+fn a_transcript_numbers_its_calls_from_one() {
+    let project = Project::with_refunds();
+    project.run(&["label", "asks-twice-1", "--bad", "2"]).exits(0);
+    insta::assert_snapshot!(project.run(&["show", "asks-twice-1"]).exits(0).stdout);
+}
+
+#[test]
+fn an_error_is_one_json_document_too() {
+    let error: Value = Project::bare().json(&["status"], 1);
+    assert!(error["error"].as_str().unwrap().contains("sprag init"));
+    Project::bare().run(&["propose"]).exits(2);
+}
+
+#[test]
+fn the_store_is_found_from_below_and_after_a_move_but_is_never_made_up() {
+    let project = Project::with_refunds();
+    let (store, moved) = (project.store(), project.home().join("moved"));
+    assert!(store.starts_with(project.home()) && !store.starts_with(project.path("")));
+    let settings = std::fs::read_to_string(project.path("sprag.toml")).unwrap();
+    project.write("sprag.toml", format!("\u{feff}{}", settings.replace('\n', "\r\n\r\n"))).write("a/b/c", "");
+    std::fs::rename(project.path(""), &moved).unwrap();
+    let status = || {
+        crate::support::Finished::from(
+            project.command(&["status"]).current_dir(moved.join("a/b")).output().unwrap(),
+        )
+    };
+    status().exits(0).says("18 episodes");
+    std::fs::remove_dir_all(&store).unwrap();
+    status().exits(1).says("there is no store");
+    assert!(!store.exists());
+}

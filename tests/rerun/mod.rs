@@ -1,0 +1,1 @@
+//! Text, re-runs and held-out tasks.

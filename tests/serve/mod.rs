@@ -1,0 +1,1 @@
+//! The server, the confined agent, the proxy and the clients.

@@ -1,0 +1,1 @@
+//! Bundles, registries, CI mode and store upkeep.
