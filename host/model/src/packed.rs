@@ -111,25 +111,60 @@ impl Packed {
     }
 }
 
+impl Entry {
+    /// The entries of an index, as far as it is well formed.
+    pub fn all(mut index: &[u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let entry;
+            (entry, index) = postcard::take_from_bytes(index).ok()?;
+            Some(entry)
+        })
+    }
+}
+
 /// Appends events to an episode.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Packer {
     packed: Packed,
     tools: HashMap<String, u32>,
+    /// How much of each heap was written before this packer began.
+    text_before: usize,
+    prose_before: usize,
 }
 
 impl Packer {
     /// The most that one episode's text, or its prose, may hold.
     pub const MAX_BYTES: usize = 512 << 20;
 
+    /// Continues an episode that is kept elsewhere, of whose prose only the length is needed.
+    pub fn after(index: &[u8], text: &[u8], prose_before: usize) -> Self {
+        let mut packer = Self { text_before: text.len(), prose_before, ..Self::default() };
+        for entry in Entry::all(index) {
+            match entry {
+                Entry::Tool(name) => {
+                    let name = String::from_utf8_lossy(text.get(name.range()).unwrap_or_default());
+                    packer.tools.insert(name.into_owned(), packer.tools.len() as u32);
+                }
+                Entry::Call { .. } => packer.packed.calls += 1,
+                _ => {}
+            }
+        }
+        packer
+    }
+
+    /// What this packer has added to each part. `calls` counts those before it too.
+    pub fn added(&self) -> &Packed {
+        &self.packed
+    }
+
     pub fn root(&mut self, root: &str) -> Result<(), PackError> {
-        let root = append(&mut self.packed.text, root)?;
+        let root = self.text(root)?;
         self.push(Entry::Root(root));
         Ok(())
     }
 
     pub fn message(&mut self, role: Role, message: &Message) -> Result<(), PackError> {
-        let prose = append(&mut self.packed.prose, &message.text)?;
+        let prose = append(&mut self.packed.prose, self.prose_before, &message.text)?;
         self.push(Entry::Message { role, prose, hint: message.hint });
         Ok(())
     }
@@ -137,7 +172,7 @@ impl Packer {
     /// Returns the call's index.
     pub fn call(&mut self, call: &Call) -> Result<u32, PackError> {
         let tool = self.tool(&call.tool)?;
-        let id = append(&mut self.packed.text, &call.id)?;
+        let id = self.text(&call.id)?;
         let input = self.json(&call.input)?;
         let context =
             if call.context == Context::default() { Span::default() } else { self.json(&call.context)? };
@@ -148,7 +183,7 @@ impl Packer {
     }
 
     pub fn result(&mut self, call: u32, result: &CallResult) -> Result<(), PackError> {
-        let output = append(&mut self.packed.text, &result.output)?;
+        let output = self.text(&result.output)?;
         self.push(Entry::Result { call, output, failed: result.failed, hint: result.hint });
         Ok(())
     }
@@ -158,7 +193,7 @@ impl Packer {
             return Ok(number);
         }
         let number = self.tools.len() as u32;
-        let span = append(&mut self.packed.text, name)?;
+        let span = self.text(name)?;
         self.push(Entry::Tool(span));
         self.tools.insert(name.to_owned(), number);
         Ok(number)
@@ -168,7 +203,11 @@ impl Packer {
     fn json(&mut self, value: &impl Serialize) -> Result<Span, PackError> {
         let start = self.packed.text.len();
         serde_json::to_writer(&mut self.packed.text, value).expect("JSON values serialise into memory");
-        span_from(start, &self.packed.text)
+        span(self.text_before + start, self.packed.text.len() - start)
+    }
+
+    fn text(&mut self, text: &str) -> Result<Span, PackError> {
+        append(&mut self.packed.text, self.text_before, text)
     }
 
     fn push(&mut self, entry: Entry) {
@@ -176,15 +215,15 @@ impl Packer {
     }
 }
 
-fn append(heap: &mut Vec<u8>, text: &str) -> Result<Span, PackError> {
-    let start = heap.len();
+fn append(heap: &mut Vec<u8>, before: usize, text: &str) -> Result<Span, PackError> {
+    let span = span(before + heap.len(), text.len())?;
     heap.extend_from_slice(text.as_bytes());
-    span_from(start, heap)
+    Ok(span)
 }
 
-fn span_from(start: usize, heap: &[u8]) -> Result<Span, PackError> {
-    if heap.len() > Packer::MAX_BYTES {
+fn span(start: usize, len: usize) -> Result<Span, PackError> {
+    if start + len > Packer::MAX_BYTES {
         return Err(PackError::TooLarge);
     }
-    Ok(Span { start: start as u32, len: (heap.len() - start) as u32 })
+    Ok(Span { start: start as u32, len: len as u32 })
 }
