@@ -28,14 +28,24 @@ impl Context {
         }
     }
 
+    /// Opens the store, and first brings into its corpus the live runs that have finished.
     pub fn store(&self) -> Result<Store> {
+        let store = Store::open(&self.known_store_folder()?)?;
+        if let Err(error) = sprag_live::file_finished(&store) {
+            tracing::warn!("finished live runs are kept, but not yet in the corpus: {error}");
+        }
+        Ok(store)
+    }
+
+    /// The store's absolute path. It need not be there.
+    pub fn known_store_folder(&self) -> Result<PathBuf> {
         let unknown = || {
             format!(
                 "no `{}` is in this folder or above it; run `sprag init`, or give `--store`",
                 project::FILE_NAME
             )
         };
-        Ok(Store::open(&self.store_folder()?.with_context(unknown)?)?)
+        Ok(std::path::absolute(self.store_folder()?.with_context(unknown)?)?)
     }
 
     /// For authoring, under the project's settings if there is a project.
@@ -57,9 +67,17 @@ impl Context {
             store,
             loader: workshop.loader.clone(),
             threads: Threads { count, stack_bytes: THREAD_STACK_BYTES },
-            actor: Actor::Operator,
+            actor: actor()?,
             on_progress: self.ui.progress(),
         };
         Ok((engine, workshop))
+    }
+}
+
+/// Whom `SPRAG_ROLE` says that this process acts for.
+pub fn actor() -> Result<Actor> {
+    match std::env::var_os("SPRAG_ROLE").filter(|role| !role.is_empty()) {
+        Some(role) => role.to_string_lossy().parse().map_err(anyhow::Error::msg).context("`SPRAG_ROLE`"),
+        None => Ok(Actor::Operator),
     }
 }

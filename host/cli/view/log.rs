@@ -40,6 +40,24 @@ pub fn describe(change: &Change) -> (Tone, &'static str, String) {
             let extras: String = extras.map(|(number, what)| format!(", {number} {what}")).collect();
             (Tone::Plain, "import", format!("{} added{extras}", count(*added, "episode")))
         }
+        Change::Record { added, grown, unmet, .. } => {
+            let mut detail = format!("{} added", count(*added, "live run"));
+            detail.extend((*grown > 0).then(|| format!(", {grown} grown")));
+            detail.extend(
+                unmet
+                    .iter()
+                    .map(|(run, modules)| format!("; {run} stopped with {} unmet", modules.join(", "))),
+            );
+            (Tone::Plain, "record", detail)
+        }
+        Change::Expire { episodes } => (Tone::Plain, "expire", some(episodes.iter().collect())),
+        Change::Track { name, path: Some(path) } => {
+            (Tone::Plain, "track", format!("{name} at {}", path.display()))
+        }
+        Change::Track { name, path: None } => (Tone::Plain, "track", format!("{name} no longer")),
+        Change::PutBack { name, files } => {
+            (Tone::Doubtful, "put back", format!("an edit to {name}, kept as {}", files.short()))
+        }
         Change::Label { episodes } => (Tone::Plain, "label", some(episodes.keys().collect())),
         Change::Forget { episodes } => (Tone::Plain, "forget", some(episodes.iter().collect())),
         Change::Config { key, value } if value.is_null() => {

@@ -98,6 +98,11 @@ impl Panel {
         Ok(objections)
     }
 
+    /// Every checker's finding on the episode as it was recorded.
+    pub fn check(&self, scene: &dyn Scene) -> Result<Vec<Finding>, HostError> {
+        self.of_kind(Kind::Checker).map(|checker| self.find(checker, scene, &Blocked::new(), None)).collect()
+    }
+
     /// Judges each call in turn, then scores the episode.
     pub fn run(&self, scene: &dyn Scene) -> Result<Run, HostError> {
         self.run_after(scene, None)

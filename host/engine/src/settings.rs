@@ -1,5 +1,7 @@
 //! The operator's settings. They live in the store, where the proposer cannot edit them.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sprag_gate::Policy;
@@ -20,6 +22,8 @@ pub const SETTINGS: &[(&str, &str)] = &[
     ("redact", "Replace secrets with placeholders before anything is stored"),
     ("native_checkers", "Allow checkers that run as confined processes, outside wasm"),
     ("unconfined_builds", "Allow rustc to run unconfined where there is no Landlock"),
+    ("stop_retries", "How often in one turn a live agent is sent back to work by a finding"),
+    ("retention", "How many live runs to keep, besides those with a label, a mark or a part in a decision"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +35,8 @@ pub struct Settings {
     pub redact: bool,
     pub native_checkers: bool,
     pub unconfined_builds: bool,
+    pub stop_retries: u32,
+    pub retention: u32,
 }
 
 impl Default for Settings {
@@ -41,13 +47,20 @@ impl Default for Settings {
             redact: true,
             native_checkers: false,
             unconfined_builds: false,
+            stop_retries: 3,
+            retention: 10_000,
         }
     }
 }
 
 impl Settings {
     pub fn of(store: &Store) -> Result<Self> {
-        let given = Value::Object(store.settings()?.into_iter().collect());
+        Self::from_given(store.settings()?)
+    }
+
+    /// The defaults, with the values that the operator has given.
+    pub fn from_given(given: BTreeMap<String, Value>) -> Result<Self> {
+        let given = Value::Object(given.into_iter().collect());
         Ok(serde_json::from_value(given)
             .map_err(|cause| sprag_store::Error::Damaged(format!("a setting: {cause}")))?)
     }

@@ -1,1 +1,111 @@
-//! Judges and records agents as they run.
+//! Judges and records agent runs while they happen, for any host.
+//!
+//! One [`Live`] serves a process, whether that answers one hook or runs for weeks. For each event,
+//! [`join`](Live::join) the episode, tell the [`Run`] what happened, and drop it. Nothing of an episode
+//! stays in memory: it lies in a journal beside the database, which [`file_finished`] later moves
+//! into the corpus. So a call never waits for an import or a proposal.
+
+mod error;
+mod filing;
+mod journal;
+mod judge;
+mod marks;
+mod place;
+pub mod role;
+mod run;
+mod shield;
+mod stop;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use error::Error;
+pub use filing::{Running, file_finished, running};
+pub use judge::Asking;
+pub use marks::{Pause, Sighting, has_objected};
+pub use place::real_path;
+pub use run::Run;
+pub use shield::Shield;
+use sprag_engine::{Panel, Settings};
+use sprag_import::redact::Redactor;
+use sprag_model::{HostError, Loader};
+use sprag_store::{BlobReader, Roster};
+pub use stop::{Complaint, Stopping};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The name in a block that Sprag itself gave, and no rule.
+pub const SPRAG: &str = "sprag";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Enforce,
+    /// Judge and record, but block nothing.
+    Shadow,
+    /// Only record. Every run is in this mode while the store has a [`Pause`].
+    Paused,
+}
+
+type LoaderFor = dyn Fn(&Settings) -> Result<Arc<dyn Loader>, HostError> + Send + Sync;
+
+pub struct Live {
+    /// The store's folder.
+    store: PathBuf,
+    loader: Box<LoaderFor>,
+    shield: Shield,
+    in_force: Mutex<Option<Arc<InForce>>>,
+}
+
+/// The active set and the settings at one moment.
+pub struct InForce {
+    pub roster: Roster,
+    pub settings: Settings,
+    panel: Panel,
+    redactor: Option<Arc<Redactor>>,
+}
+
+impl Live {
+    /// Opens nothing yet. `loader` is called whenever the active set or the settings have changed.
+    /// Guests run on the caller's thread, which needs the stack that their loader asks for.
+    pub fn new(
+        store: PathBuf,
+        shield: Shield,
+        loader: impl Fn(&Settings) -> Result<Arc<dyn Loader>, HostError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { store, loader: Box::new(loader), shield, in_force: Mutex::new(None) }
+    }
+
+    pub fn store(&self) -> &Path {
+        &self.store
+    }
+
+    /// Begins the episode `name`, or joins it, and waits for its lock. An episode that has been filed
+    /// grows. `root` gives the absolute path of the workspace, and is called only for a new one.
+    pub fn join(&self, name: &str, mode: Mode, root: impl FnOnce() -> Option<PathBuf>) -> Result<Run<'_>> {
+        let mode = if Pause::of(&self.store).is_on() { Mode::Paused } else { mode };
+        Run::join(self, self.in_force()?, name, mode, root)
+    }
+
+    /// Read afresh each time, so that a promotion takes effect on the next call. Loaded modules are
+    /// kept for as long as nothing changes.
+    pub fn in_force(&self) -> Result<Arc<InForce>> {
+        let roster = Roster::read(&self.store)?;
+        let mut kept = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(same) = kept.as_ref().filter(|kept| kept.roster == roster) {
+            return Ok(same.clone());
+        }
+        let settings = Settings::from_given(roster.settings.clone())?;
+        let blobs = Arc::new(BlobReader::new(self.store.clone()));
+        let panel = Panel::new(&roster.active.set.modules, (self.loader)(&settings)?, blobs);
+        let redactor = settings.redact.then(|| Arc::new(Redactor::new(&roster.secret)));
+        Ok(kept.insert(Arc::new(InForce { roster, settings, panel, redactor })).clone())
+    }
+
+    /// A panel remembers that a module did not load, and the cause may have passed by the next call.
+    fn unload(&self) {
+        self.in_force.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
+
+#[cfg(test)]
+mod tests;

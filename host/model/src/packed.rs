@@ -77,8 +77,7 @@ impl Packed {
             packer.root(root)?;
         }
         if !episode.reference.is_null() {
-            let reference = packer.json(&episode.reference)?;
-            packer.push(Entry::Reference(reference));
+            packer.reference(&episode.reference)?;
         }
         let mut unanswered = HashMap::<&str, VecDeque<u32>>::new();
         for (event, number) in episode.events.iter().zip(1..) {
@@ -160,6 +159,12 @@ impl Packer {
     pub fn root(&mut self, root: &str) -> Result<(), PackError> {
         let root = self.text(root)?;
         self.push(Entry::Root(root));
+        Ok(())
+    }
+
+    pub fn reference(&mut self, reference: &serde_json::Value) -> Result<(), PackError> {
+        let reference = self.json(reference)?;
+        self.push(Entry::Reference(reference));
         Ok(())
     }
 

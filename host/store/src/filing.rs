@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sprag_model::{Annotations, Digest, Episode, Event, Label, PackError, Packed};
+use sprag_model::{Annotations, Digest, Episode, Event, Label, PackError, Packed, Prose, Recording};
 
 use crate::columns::{Json, json};
 use crate::episodes::{checksum, select_episodes};
@@ -16,21 +16,32 @@ const NAMESAKES_COMPARED: u32 = 8;
 
 /// An episode that is packed and hashed, which can be done off the store's thread.
 pub struct Arrival {
-    name: String,
-    task: Option<String>,
-    annotations: Annotations,
-    packed: Packed,
+    pub(crate) name: String,
+    pub(crate) task: Option<String>,
+    pub(crate) annotations: Annotations,
+    pub(crate) packed: Packed,
     hints: u32,
     prose: Digest,
     snapshots: Vec<Digest>,
-    workspace: Option<Digest>,
-    digest: Digest,
+    pub(crate) workspace: Option<Digest>,
+    pub(crate) digest: Digest,
 }
 
 impl Arrival {
     /// `workspace` is the episode's final snapshot, whose blobs the caller stores.
     pub fn new(episode: &Episode, workspace: Option<Digest>) -> Result<Self, PackError> {
-        let packed = Packed::of(episode)?;
+        Ok(Self::of(episode, Packed::of(episode)?, workspace))
+    }
+
+    /// A run that was packed as it went along.
+    pub fn recorded(name: String, packed: Packed, workspace: Option<Digest>) -> Result<Self> {
+        let prose = Prose::Here(packed.prose.clone().into());
+        let recording = Recording::open(&packed.index, packed.text.clone().into(), prose)?;
+        let packed = Packed { calls: recording.calls(), ..packed };
+        Ok(Self::of(&Episode { name, ..recording.unpack()? }, packed, workspace))
+    }
+
+    fn of(episode: &Episode, packed: Packed, workspace: Option<Digest>) -> Self {
         let prose = Digest::of(&packed.prose);
         let hinted = |event: &&Event| match event {
             Event::System(message) | Event::User(message) | Event::Assistant(message) => {
@@ -39,7 +50,7 @@ impl Arrival {
             Event::Result(result) => result.hint.is_some(),
             Event::Call(_) => false,
         };
-        Ok(Self {
+        Self {
             name: episode.name.clone(),
             task: episode.task.clone(),
             annotations: episode.annotations(),
@@ -49,7 +60,12 @@ impl Arrival {
             packed,
             prose,
             workspace,
-        })
+        }
+    }
+
+    /// The root of every snapshot that it refers to.
+    pub fn snapshots(&self) -> &[Digest] {
+        &self.snapshots
     }
 
     pub fn calls(&self) -> u32 {
@@ -101,6 +117,8 @@ impl From<&StoredEpisode> for Listing {
 pub(crate) struct Filing {
     listed: Vec<(String, Listing)>,
     before_part: usize,
+    /// Looked up once, so that a store with none pays nothing for each episode.
+    has_recorded_runs: Option<bool>,
 }
 
 impl Filing {
@@ -116,8 +134,14 @@ impl Filing {
 impl Transaction<'_> {
     pub fn file(&mut self, mut arrival: Arrival) -> Result<Filed> {
         let sql = select_episodes!(" FROM episodes WHERE origin = ? AND digest = ?");
-        if let Some(mut same) = self.first(sql, (&arrival.name, arrival.digest.0), StoredEpisode::read)? {
-            if same.annotations.label.is_some() || arrival.label().is_none() {
+        let mut same =
+            self.first(sql, (&arrival.name, arrival.digest.0), StoredEpisode::read)?.map(|same| (same, true));
+        let any_recorded = self.filing.has_recorded_runs.map_or_else(|| self.has_recorded_runs(), Ok)?;
+        if *self.filing.has_recorded_runs.insert(any_recorded) && same.is_none() {
+            same = self.recorded_as(&arrival.name)?;
+        }
+        if let Some((mut same, is_whole)) = same {
+            if !is_whole || same.annotations.label.is_some() || arrival.label().is_none() {
                 return Ok(Filed::Known(same.name));
             }
             same.annotations.label = arrival.label();
@@ -125,7 +149,7 @@ impl Transaction<'_> {
             self.filing.listed.push((same.name.clone(), Listing::from(&same)));
             return Ok(Filed::Labelled(same.name));
         }
-        if self.first("SELECT 1 FROM forgotten WHERE origin = ?", [&arrival.name], |_| Ok(()))?.is_some() {
+        if self.is_forgotten(&arrival.name)? {
             return Ok(Filed::Forgotten);
         }
         let sql = select_episodes!(" FROM episodes WHERE origin = ? ORDER BY id DESC LIMIT ?");
@@ -146,9 +170,13 @@ impl Transaction<'_> {
         self.insert(name, arrival).map(Filed::Added)
     }
 
+    pub(crate) fn is_forgotten(&self, origin: &str) -> Result<bool> {
+        Ok(self.first("SELECT 1 FROM forgotten WHERE origin = ?", [origin], |_| Ok(()))?.is_some())
+    }
+
     /// A grown transcript takes the name and marks of the shorter one. A label speaks only for what
     /// was there when it was given, so a labelled part stays, as an episode of its own.
-    fn make_way(&mut self, shorter: &StoredEpisode, grown: &mut Arrival) -> Result<()> {
+    pub(crate) fn make_way(&mut self, shorter: &StoredEpisode, grown: &mut Arrival) -> Result<()> {
         grown.annotations.marks.extend(&shorter.annotations.marks);
         if shorter.annotations.label.is_none() || shorter.annotations.label == grown.label() {
             return self.run("DELETE FROM episodes WHERE id = ?", [shorter.id]).map(drop);
@@ -159,14 +187,14 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn free_name(&self, mut name: String, digest: Digest) -> Result<String> {
+    pub(crate) fn free_name(&self, mut name: String, digest: Digest) -> Result<String> {
         while self.first("SELECT 1 FROM episodes WHERE name = ?", [&name], |_| Ok(()))?.is_some() {
             name = format!("{name}~{}", &digest.short()[..8]);
         }
         Ok(name)
     }
 
-    fn insert(&mut self, name: String, arrival: Arrival) -> Result<String> {
+    pub(crate) fn insert(&mut self, name: String, arrival: Arrival) -> Result<String> {
         let Arrival { name: origin, task, annotations, packed, hints, prose, snapshots, workspace, digest } =
             arrival;
         let (label, marks) = annotation_columns(&annotations);

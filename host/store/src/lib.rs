@@ -13,6 +13,9 @@ mod generations;
 mod log;
 mod open;
 mod proposals;
+mod recorded;
+mod roster;
+mod tracked;
 mod transaction;
 mod verify;
 
@@ -25,6 +28,9 @@ pub use generations::{ActiveSet, Generation};
 pub use log::{Actor, Change, Entry, GenerationRef, Logged, Weighed};
 pub use open::{FORMAT, Store};
 pub use proposals::StoredCase;
+pub use recorded::Shadowed;
+pub use roster::Roster;
+pub use tracked::Tracked;
 pub use transaction::Transaction;
 pub use verify::Verification;
 

@@ -47,6 +47,32 @@ pub enum Change {
         grown: u64,
         labelled: u64,
     },
+    /// Live runs were filed. The entry's `filed` blobs list them.
+    Record {
+        added: u64,
+        grown: u64,
+        /// Imported transcripts of their subagents, which they replace.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        dropped: Vec<String>,
+        /// For each run that was let stop against a finding, the modules behind it.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        unmet: BTreeMap<String, Vec<String>>,
+    },
+    /// Live runs passed the `retention` setting.
+    Expire {
+        episodes: Vec<String>,
+    },
+    /// With no path, the module is no longer tracked.
+    Track {
+        name: String,
+        path: Option<std::path::PathBuf>,
+    },
+    /// An agent's edit to a tracked module was undone on disk. The blob `files` keeps it.
+    #[serde(rename = "put-back")]
+    PutBack {
+        name: String,
+        files: Digest,
+    },
     Label {
         episodes: BTreeMap<String, Annotations>,
     },

@@ -1,5 +1,6 @@
 //! Making and opening a store.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
@@ -14,7 +15,7 @@ use crate::{ActiveSet, Actor, Change, Error, Result};
 
 /// The store format that this release writes.
 pub const FORMAT: u32 = 1;
-const DATABASE: &str = "sprag.db";
+pub(crate) const DATABASE: &str = "sprag.db";
 /// Large pages suit replay, which reads every episode in order.
 const PAGE_BYTES: u32 = 32_768;
 
@@ -142,8 +143,16 @@ pub(crate) fn connect(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
+thread_local! {
+    /// Off for the moment in which this thread only tries for the write lock.
+    pub(crate) static WAITS: Cell<bool> = const { Cell::new(true) };
+}
+
 /// A writer that dies releases its lock, so there is no need to give up.
 fn wait_for_writer(tries: i32) -> bool {
+    if !WAITS.get() {
+        return false;
+    }
     if tries == 100 {
         tracing::info!("waiting for another command to finish with the store");
     }

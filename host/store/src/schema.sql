@@ -48,6 +48,20 @@ CREATE TABLE snapshots (
     PRIMARY KEY (episode, tree)
 ) STRICT, WITHOUT ROWID;
 
+-- The episodes that Sprag recorded while they ran, and what it would have blocked in shadow mode.
+CREATE TABLE recorded (id INTEGER PRIMARY KEY REFERENCES episodes ON DELETE CASCADE) STRICT;
+CREATE TABLE shadowed (
+    episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+    call    INTEGER NOT NULL,
+    block   TEXT NOT NULL, -- JSON Block
+    PRIMARY KEY (episode, call)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tracked (name TEXT PRIMARY KEY, path TEXT NOT NULL) STRICT;
+
+-- The log entries that undid an edit to a tracked module, with the blob that keeps it.
+CREATE TABLE put_back (seq INTEGER PRIMARY KEY, name TEXT NOT NULL, files BLOB NOT NULL) STRICT;
+
 CREATE TABLE forgotten (origin TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 CREATE TABLE generations (

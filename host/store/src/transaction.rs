@@ -3,13 +3,14 @@
 use std::ops::Deref;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rusqlite::TransactionBehavior;
+use rusqlite::{ErrorCode, TransactionBehavior};
 use serde_json::Value;
 use sprag_model::Digest;
 
 use crate::columns::{Json, json};
 use crate::filing::Filing;
-use crate::{Actor, Change, Entry, GenerationRef, Logged, Result, Store};
+use crate::open::WAITS;
+use crate::{Actor, Change, Entry, Error, GenerationRef, Logged, Result, Store};
 
 /// Holds the store's one write lock. Readers go on meanwhile. Dropping it undoes everything.
 pub struct Transaction<'a> {
@@ -24,6 +25,19 @@ impl Store {
     pub fn write(&self) -> Result<Transaction<'_>> {
         let sql = rusqlite::Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
         Ok(Transaction { store: self, sql, generation: None, filing: Filing::default() })
+    }
+
+    /// None if there is another writer.
+    pub fn try_write(&self) -> Result<Option<Transaction<'_>>> {
+        WAITS.set(false);
+        let writing = self.write();
+        WAITS.set(true);
+        match writing {
+            Err(Error::Sqlite(cause)) if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                Ok(None)
+            }
+            writing => writing.map(Some),
+        }
     }
 
     /// Runs `read` on one state of the store, whatever is written meanwhile.
@@ -78,7 +92,11 @@ impl Transaction<'_> {
 
     pub fn commit(mut self, actor: Actor, change: Change) -> Result<Logged> {
         let filed = self.finish_filing()?;
-        let moves = self.generation.is_some() || !matches!(change, Change::Propose(_));
+        if self.generation.is_some() || matches!(change, Change::Config { .. } | Change::Track { .. }) {
+            self.withdraw_roster()?;
+        }
+        let moves = self.generation.is_some()
+            || !matches!(change, Change::Propose(_) | Change::Track { .. } | Change::PutBack { .. });
         let entry = Entry {
             seq: self.seq()?,
             parent: self.head()?.map(|(_, hash)| hash),

@@ -29,6 +29,7 @@ struct Described {
     episodes: HashMap<String, Listing>,
     settings: BTreeMap<String, Value>,
     generations: BTreeMap<u64, Digest>,
+    tracked: crate::Tracked,
 }
 
 impl Store {
@@ -95,11 +96,16 @@ impl Store {
                     described.episodes.entry(name).and_modify(|listing| listing.annotations = annotations);
                 }
             }
-            Change::Forget { episodes } => {
+            Change::Forget { episodes }
+            | Change::Expire { episodes }
+            | Change::Record { dropped: episodes, .. } => {
                 episodes.iter().for_each(|name| _ = described.episodes.remove(name))
             }
             Change::Config { key, value: Value::Null } => _ = described.settings.remove(&key),
             Change::Config { key, value } => _ = described.settings.insert(key, value),
+            Change::Track { name, path: None } => _ = described.tracked.remove(&name),
+            Change::Track { name, path: Some(path) } => _ = described.tracked.insert(name, path),
+            Change::PutBack { files, .. } => _ = self.blob(files)?,
             _ => {}
         }
         Ok(())
@@ -123,6 +129,11 @@ impl Store {
         problems.extend(
             differing(&generations, &described.generations)
                 .map(|n| format!("generation {n} is not as the log has it")),
+        );
+        let tracked = self.tracked()?;
+        problems.extend(
+            differing(&tracked, &described.tracked)
+                .map(|name| format!("`{name}` is not tracked as the log has it")),
         );
         let settings = self.settings()?;
         problems.extend(

@@ -1,0 +1,37 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sprag_model::{HostError, PackError};
+
+/// Sprag could not judge or record. Whoever asked about a call must block it.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] sprag_store::Error),
+    #[error(transparent)]
+    Engine(#[from] sprag_engine::Error),
+    #[error(transparent)]
+    Host(#[from] HostError),
+    #[error("{0}; start a new session")]
+    Pack(#[from] PackError),
+    #[error("cannot use `{path}`: {cause}")]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+pub(crate) trait At<T> {
+    fn at(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
+    }
+}
+
+/// Takes a file that is not there as none.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

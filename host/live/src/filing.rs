@@ -1,0 +1,150 @@
+//! Moves finished runs from their journals into the corpus.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use sprag_engine::Settings;
+use sprag_files::Reachable;
+use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
+use sprag_store::{Actor, Arrival, Change, Filed, Store, Transaction};
+
+use crate::Result;
+use crate::journal::{Journal, LooseBlobs, Phase};
+
+/// A run that has been silent for this long is filed, whether or not it said that it had ended.
+const GIVEN_UP_AFTER: Duration = Duration::from_secs(60 * 60);
+/// How many journals are open and locked at once.
+const BATCH: usize = 64;
+
+/// A run that is not in the corpus as it now stands.
+#[derive(Clone, Debug, Serialize)]
+pub struct Running {
+    pub name: String,
+    pub calls: u64,
+    pub idle_seconds: u64,
+    #[serde(skip)]
+    pub call_ids: Vec<String>,
+}
+
+/// Leaves out a run that is in the middle of a step.
+pub fn running(store: &Path) -> Result<Vec<Running>> {
+    let mut runs = Vec::new();
+    for path in Journal::all(store)? {
+        let Some(journal) = Journal::try_open(&path)?.filter(has_events) else { continue };
+        let call_ids: Vec<_> =
+            journal.preview(&Packed::default())?.unpack()?.calls().map(|call| call.id.clone()).collect();
+        let (name, calls) = (journal.contents.state.name.clone(), call_ids.len() as u64);
+        runs.push(Running { name, calls, idle_seconds: journal.idle().as_secs(), call_ids });
+    }
+    Ok(runs)
+}
+
+/// Files every run that has stopped, closed or long been silent, and applies the `retention` setting.
+/// It never waits: what another process holds is left for the next caller.
+pub fn file_finished(store: &Store) -> Result<()> {
+    for batch in Journal::all(store.folder())?.chunks(BATCH) {
+        let finished = finished(batch);
+        if finished.is_empty() {
+            continue;
+        }
+        let Some(writing) = store.try_write()? else { break };
+        file(writing, finished)?.into_iter().try_for_each(Journal::remove)?;
+        expire(store)?;
+    }
+    Ok(())
+}
+
+fn finished(ledgers: &[PathBuf]) -> Vec<Journal> {
+    let open =
+        |path: &PathBuf| Journal::try_open(path).inspect_err(|error| tracing::warn!("{error}")).ok()?;
+    let is_over = |journal: &Journal| {
+        matches!(journal.contents.state.phase, Phase::Resting | Phase::Closed)
+            || journal.idle() >= GIVEN_UP_AFTER
+    };
+    ledgers.iter().filter_map(open).filter(is_over).collect()
+}
+
+fn has_events(journal: &Journal) -> bool {
+    Entry::all(&journal.contents.index)
+        .any(|entry| matches!(entry, Entry::Call { .. } | Entry::Message { .. }))
+}
+
+/// Returns the journals that are no longer needed. One that is damaged stays, and holds up no other.
+fn file(mut writing: Transaction, journals: Vec<Journal>) -> Result<Vec<Journal>> {
+    let (mut added, mut grown, mut dropped, mut unmet) = (0, 0, Vec::new(), BTreeMap::new());
+    let mut done = Vec::new();
+    for journal in journals {
+        let state = &journal.contents.state;
+        writing.begin_part()?;
+        match has_events(&journal).then(|| file_one(&mut writing, &journal)).transpose() {
+            Ok(outcome) => {
+                writing.keep_part()?;
+                if let Some((ref filed @ (Filed::Added(ref name) | Filed::Grown(ref name)), replaced)) =
+                    outcome
+                {
+                    *(if matches!(filed, Filed::Added(_)) { &mut added } else { &mut grown }) += 1;
+                    unmet.extend((!state.unmet.is_empty()).then(|| (name.clone(), state.unmet.clone())));
+                    dropped.extend(replaced);
+                }
+                done.push(journal);
+            }
+            Err(error) => {
+                writing.undo_part()?;
+                tracing::warn!("cannot file the run `{}`: {error}", state.name);
+            }
+        }
+    }
+    if added + grown > 0 {
+        writing.commit(Actor::Operator, Change::Record { added, grown, dropped, unmet })?;
+    }
+    Ok(done)
+}
+
+fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<String>)> {
+    let (index, state) = (journal.contents.index.clone(), &journal.contents.state);
+    let packed = Packed { index, text: journal.text()?.into(), prose: journal.prose()?.into(), calls: 0 };
+    let arrival = Arrival::recorded(state.name.clone(), packed, state.workspace)?;
+    let snapshots = arrival.snapshots().to_vec();
+    let outcome = writing.file_run(arrival, &journal.contents.shadowed)?;
+    if matches!(outcome.0, Filed::Added(_) | Filed::Grown(_)) {
+        let sources = Sources { loose: journal.blobs(), stored: writing.blobs() };
+        for digest in reachable(snapshots, &sources)? {
+            if !writing.has_blob(digest)? {
+                writing.put_content(&sources.loose.get(digest)?)?;
+            }
+        }
+    }
+    Ok(outcome)
+}
+
+/// Drops the runs that are past the `retention` setting, with the files that only they held.
+fn expire(store: &Store) -> Result<()> {
+    let Some(writing) = store.try_write()? else { return Ok(()) };
+    let resumed = |name: &str| Journal::path(store.folder(), name).exists();
+    let episodes = writing.expire(Settings::of(store)?.retention, resumed)?;
+    if !episodes.is_empty() {
+        writing.sweep(&reachable(writing.snapshot_roots()?, &*store.blobs())?)?;
+        writing.commit(Actor::Operator, Change::Expire { episodes })?;
+    }
+    Ok(())
+}
+
+fn reachable(roots: Vec<Digest>, blobs: &dyn Blobs) -> Result<HashSet<Digest>> {
+    let mut reachable = Reachable::default();
+    roots.into_iter().try_for_each(|root| reachable.add(root, blobs))?;
+    Ok(reachable.digests().collect())
+}
+
+/// The snapshots of a resumed run's earlier calls are in the store already.
+struct Sources {
+    loose: LooseBlobs,
+    stored: std::sync::Arc<dyn Blobs>,
+}
+
+impl Blobs for Sources {
+    fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
+        if self.loose.holds(digest) { self.loose.get(digest) } else { self.stored.get(digest) }
+    }
+}

@@ -1,0 +1,185 @@
+//! A running episode on disk, in its packed form.
+//!
+//! `ID.text` and `ID.prose` are its heaps, `ID.ledger` holds its index and its state, and the folder
+//! `ID.blobs` its snapshots. A step writes the heaps and then one frame of the ledger, under a lock on
+//! the ledger, so a step is there whole or not at all. Only the ledger is read in full.
+
+mod blobs;
+mod ledger;
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+pub(crate) use blobs::LooseBlobs;
+use ledger::{Contents, Frame};
+pub(crate) use ledger::{Phase, State};
+use memmap2::MmapOptions;
+use sprag_model::{Block, Bytes, Digest, Packed, Packer, Prose, Recording};
+
+use crate::Result;
+use crate::error::{At, if_present};
+
+const FOLDER: &str = "running";
+const LEDGER: &str = "ledger";
+const HEAPS: [&str; 2] = ["text", "prose"];
+
+/// Holds the episode's lock until it is dropped.
+pub(crate) struct Journal {
+    path: PathBuf,
+    ledger: File,
+    heaps: [File; 2],
+    /// Whether bytes of an unfinished frame follow the whole ones.
+    torn: bool,
+    /// The time of the last step before it was opened.
+    pub written: SystemTime,
+    pub contents: Contents,
+}
+
+/// Opens a file in one of the store's folders, and makes either if it is missing.
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
+    let open = || File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
+    match (if_present(open())?, path.parent()) {
+        (Some(file), _) => Ok(file),
+        (None, folder) => folder.map_or(Ok(()), fs::create_dir_all).and_then(|()| open()),
+    }
+}
+
+impl Journal {
+    /// Where the ledger of this episode lies while it runs.
+    pub fn path(store: &Path, name: &str) -> PathBuf {
+        store.join(FOLDER).join(&Digest::of(name).hex()[..32]).with_extension(LEDGER)
+    }
+
+    /// Waits for the lock. The journal of an episode that is not running is empty.
+    pub fn open(store: &Path, name: &str) -> Result<Self> {
+        let path = Self::path(store, name);
+        loop {
+            let ledger = open_private(&path).and_then(|file| file.lock().map(|()| file)).at(&path)?;
+            if let Some(journal) = Self::read(&path, ledger).at(&path)? {
+                return Ok(journal);
+            }
+        }
+    }
+
+    /// The ledger of every running episode, in the order in which they were last written.
+    pub fn all(store: &Path) -> Result<Vec<PathBuf>> {
+        let folder = store.join(FOLDER);
+        let entries = if_present(fs::read_dir(&folder)).at(&folder)?.into_iter().flatten().flatten();
+        let mut ledgers: Vec<_> = entries.map(|entry| entry.path()).collect();
+        ledgers.retain(|path| path.extension().is_some_and(|extension| extension == LEDGER));
+        ledgers.sort_by_cached_key(|path| path.metadata().and_then(|metadata| metadata.modified()).ok());
+        Ok(ledgers)
+    }
+
+    /// None if the journal is in use or has gone.
+    pub fn try_open(path: &Path) -> Result<Option<Self>> {
+        let Some(ledger) = if_present(File::options().read(true).write(true).open(path)).at(path)? else {
+            return Ok(None);
+        };
+        match ledger.try_lock() {
+            Ok(()) => Self::read(path, ledger).at(path),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).at(path),
+        }
+    }
+
+    /// None if the journal was removed while this process waited for it.
+    fn read(path: &Path, ledger: File) -> io::Result<Option<Self>> {
+        let metadata = ledger.metadata()?;
+        if metadata.nlink() == 0 {
+            return Ok(None);
+        }
+        let [text, prose] = HEAPS.map(|heap| open_private(&path.with_extension(heap)));
+        let heaps = [text?, prose?];
+        let mut bytes = vec![0; metadata.len() as usize];
+        (&ledger).read_exact(&mut bytes)?;
+        let contents = Contents::read(&bytes, [heaps[0].metadata()?.len(), heaps[1].metadata()?.len()])?;
+        let (torn, written) = (contents.length < metadata.len(), metadata.modified()?);
+        Ok(Some(Self { path: path.to_owned(), ledger, heaps, torn, written, contents }))
+    }
+
+    pub fn idle(&self) -> Duration {
+        self.written.elapsed().unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.contents.length == 0
+    }
+
+    pub fn blobs(&self) -> LooseBlobs {
+        LooseBlobs(self.path.with_extension("blobs"))
+    }
+
+    pub fn text(&self) -> Result<Bytes> {
+        self.map(0, self.contents.heaps[0])
+    }
+
+    pub fn prose(&self) -> Result<Bytes> {
+        self.map(1, self.contents.heaps[1])
+    }
+
+    /// A packer whose additions can be given to [`preview`](Self::preview) and [`commit`](Self::commit).
+    pub fn packer(&self) -> Result<Packer> {
+        Ok(Packer::after(&self.contents.index, &self.text()?, self.contents.heaps[1] as usize))
+    }
+
+    /// The episode as it would be with `added`. Drop it before the next step.
+    pub fn preview(&self, added: &Packed) -> Result<Recording> {
+        let [text, prose] = self.write_heaps(added)?;
+        let index = [&self.contents.index[..], &added.index].concat();
+        Ok(Recording::open(&index, self.map(0, text)?, Prose::Here(self.map(1, prose)?))?)
+    }
+
+    /// Once this returns, the step outlives the death of any process.
+    pub fn commit(&mut self, added: &Packed, state: &State, shadowed: Vec<(u32, Block)>) -> Result<()> {
+        let changed = *state != self.contents.state;
+        let json =
+            if changed { serde_json::to_vec(state).expect("a state is plain data") } else { Vec::new() };
+        let frame = Frame { heaps: self.write_heaps(added)?, index: &added.index, state: &json, shadowed };
+        if std::mem::replace(&mut self.torn, true) {
+            self.ledger.set_len(self.contents.length).at(&self.path)?;
+        }
+        let bytes = frame.encode();
+        self.ledger.write_all_at(&bytes, self.contents.length).at(&self.path)?;
+        self.torn = false;
+        self.contents.add(frame, bytes.len());
+        if changed {
+            self.contents.state = state.clone();
+        }
+        Ok(())
+    }
+
+    /// Empties the ledger first and unlinks it last, so that no part is ever taken for a whole.
+    pub fn remove(self) -> Result<()> {
+        let remove = || {
+            self.ledger.set_len(0)?;
+            if_present(fs::remove_dir_all(self.blobs().0))?;
+            HEAPS.iter().chain([&LEDGER]).try_for_each(|part| fs::remove_file(self.path.with_extension(part)))
+        };
+        remove().at(&self.path)
+    }
+
+    /// Returns the lengths that the heaps have with `added`.
+    fn write_heaps(&self, added: &Packed) -> Result<[u32; 2]> {
+        let mut lengths = self.contents.heaps;
+        for ((heap, bytes), length) in self.heaps.iter().zip([&added.text, &added.prose]).zip(&mut lengths) {
+            heap.write_all_at(bytes, u64::from(*length)).at(&self.path)?;
+            *length += bytes.len() as u32;
+        }
+        Ok(lengths)
+    }
+
+    #[expect(unsafe_code, reason = "mapping a file")]
+    fn map(&self, heap: usize, length: u32) -> Result<Bytes> {
+        if length == 0 {
+            return Ok(Bytes::new());
+        }
+        // SAFETY: a heap is never cut short, and is written only under the lock that this journal holds.
+        // Its committed part never changes, and a preview is dropped before the rest is written again.
+        let mapped = unsafe { MmapOptions::new().len(length as usize).map(&self.heaps[heap]) };
+        mapped.map(Bytes::from_owner).at(&self.path)
+    }
+}

@@ -1,0 +1,218 @@
+//! One episode, held under its lock for the time of one event.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sprag_files::BlobSink;
+use sprag_model::{
+    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, HostError, Message, Packed, Packer, Recording, Role,
+};
+use sprag_store::Store;
+
+use crate::journal::{Journal, Phase, State};
+use crate::{InForce, Live, Mode, Result};
+
+/// Every other thread and process that joins the episode waits until this is dropped, so drop it
+/// before the tool runs. What a method has recorded by the time that it returns is on disk.
+pub struct Run<'a> {
+    pub(crate) live: &'a Live,
+    pub(crate) in_force: Arc<InForce>,
+    pub(crate) mode: Mode,
+    pub(crate) journal: Journal,
+    /// Written with the next step.
+    pub(crate) state: State,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn join(
+        live: &'a Live,
+        in_force: Arc<InForce>,
+        name: &str,
+        mode: Mode,
+        root: impl FnOnce() -> Option<PathBuf>,
+    ) -> Result<Self> {
+        let name = in_force.redacted(name.to_owned());
+        let journal = Journal::open(&live.store, &name)?;
+        let state = State { name, ..journal.contents.state.clone() };
+        let mut run = Self { live, in_force, mode, journal, state };
+        if run.journal.is_empty() {
+            run.begin(root)?;
+        }
+        Ok(run)
+    }
+
+    fn begin(&mut self, root: impl FnOnce() -> Option<PathBuf>) -> Result<()> {
+        let store = Store::open(&self.live.store)?;
+        let (packed, shadowed) = match store.recorded_run(&self.state.name)? {
+            Some(stored) => stored,
+            None => {
+                let mut packer = Packer::default();
+                if let Some(root) = root() {
+                    packer.root(&self.in_force.redacted(root.to_string_lossy().into_owned()))?;
+                }
+                (packer.added().clone(), Vec::new())
+            }
+        };
+        self.journal.commit(&packed, &self.state, shadowed)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.state.name
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    pub fn in_force(&self) -> &Arc<InForce> {
+        &self.in_force
+    }
+
+    /// Whether a turn is under way: the agent was given work or made a call, and has not stopped since.
+    pub fn is_working(&self) -> bool {
+        self.state.phase == Phase::Working
+    }
+
+    /// When anything was last recorded, before this run was joined.
+    pub fn last_heard(&self) -> SystemTime {
+        self.journal.written
+    }
+
+    /// The absolute path of the workspace.
+    pub fn root(&self) -> Result<Option<PathBuf>> {
+        let Some(Entry::Root(span)) = Entry::all(&self.journal.contents.index).next() else {
+            return Ok(None);
+        };
+        Ok(self.journal.text()?.get(span.range()).map(|root| String::from_utf8_lossy(root).as_ref().into()))
+    }
+
+    /// Gives checkers the expected answer.
+    pub fn reference(&mut self, mut reference: serde_json::Value) -> Result<()> {
+        self.in_force.redactor.iter().for_each(|redactor| redactor.value(&mut reference));
+        let mut packer = self.journal.packer()?;
+        packer.reference(&reference)?;
+        self.commit(packer.added())
+    }
+
+    /// A message that repeats the very last event is taken as a second report of it.
+    pub fn message(&mut self, role: Role, text: String) -> Result<()> {
+        let message = Message { text: self.in_force.redacted(text), hint: None };
+        let mut packer = self.journal.packer()?;
+        match Entry::all(&self.journal.contents.index).last() {
+            Some(Entry::Message { role: last, prose, .. })
+                if last == role
+                    && self.journal.prose()?.get(prose.range()) == Some(message.text.as_bytes()) => {}
+            _ => packer.message(role, &message)?,
+        }
+        if role == Role::User {
+            self.work();
+        }
+        self.commit(packer.added())
+    }
+
+    /// Answers the oldest unanswered call with this id. False if there is none.
+    pub fn result(&mut self, mut result: CallResult) -> Result<bool> {
+        let mut unanswered = Vec::new();
+        let mut calls = 0..;
+        for entry in Entry::all(&self.journal.contents.index) {
+            match entry {
+                Entry::Call { id, .. } => unanswered.extend(calls.next().map(|call| (call, id))),
+                Entry::Result { call, .. } => {
+                    let waiting = unanswered.iter().rposition(|&(waiting, _)| waiting == call);
+                    waiting.map(|position| unanswered.remove(position));
+                }
+                _ => {}
+            }
+        }
+        let text = self.journal.text()?;
+        let found = unanswered.into_iter().find(|(_, id)| text.get(id.range()) == Some(result.id.as_bytes()));
+        let Some((call, _)) = found else { return Ok(false) };
+        result.output = self.in_force.redacted(result.output);
+        let mut packer = self.journal.packer()?;
+        packer.result(call, &result)?;
+        self.commit(packer.added()).map(|()| true)
+    }
+
+    /// For a host that reports one call twice: the verdict on the newest of the last `among` calls that
+    /// `is_same`, if there is one. It is shown them redacted, and told whether each has been answered.
+    pub fn verdict_on(
+        &self,
+        among: usize,
+        is_same: impl Fn(&Call, bool) -> bool,
+    ) -> Result<Option<Option<Block>>> {
+        let (recording, text) = (self.recording()?, self.journal.text()?);
+        let id = |entry| if let Entry::Call { id, .. } = entry { Some(id) } else { None };
+        let ids: Vec<_> = Entry::all(&self.journal.contents.index).filter_map(id).collect();
+        for (index, id) in ids.iter().enumerate().rev().take(among) {
+            let recorded = recording.call(index as u32);
+            let call = Call {
+                id: String::from_utf8_lossy(text.get(id.range()).unwrap_or_default()).into_owned(),
+                tool: recorded.tool().to_owned(),
+                input: serde_json::from_str(recorded.input()?).unwrap_or_default(),
+                context: recorded.context()?,
+                ..Call::default()
+            };
+            if is_same(&call, recorded.output()?.is_some()) {
+                return Ok(Some(call.context.blocked));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The episode so far. Drop it before the run.
+    pub fn recording(&self) -> Result<Recording> {
+        self.journal.preview(&Packed::default())
+    }
+
+    /// What [`set_note`](Self::set_note) last put under `key`.
+    pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        Ok(self.state.notes.get(key).map(T::deserialize).transpose().map_err(HostError::new)?)
+    }
+
+    /// Keeps a little state with the run until it is filed. It is written in one step with the next
+    /// event, or by [`save`](Self::save). No guest sees it.
+    pub fn set_note(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.state.notes.insert(key.to_owned(), serde_json::to_value(value).map_err(HostError::new)?);
+        Ok(())
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.commit(&Packed::default())
+    }
+
+    /// Keeps content that is too large for a note, until the run is filed.
+    pub fn keep(&self, content: &[u8]) -> Result<Digest> {
+        self.journal.blobs().put(content)?;
+        Ok(Digest::of(content))
+    }
+
+    pub fn kept(&self, digest: Digest) -> Result<Bytes> {
+        Ok(self.journal.blobs().get(digest)?)
+    }
+
+    pub(crate) fn commit(&mut self, added: &Packed) -> Result<()> {
+        self.journal.commit(added, &self.state, Vec::new())
+    }
+
+    /// Begins a turn, unless one is under way. Some hosts hand a checker's finding to the agent as a
+    /// new prompt, which therefore must not restart the count of stops.
+    pub(crate) fn work(&mut self) {
+        if !self.is_working() {
+            (self.state.phase, self.state.sent_back, self.state.workspace) = (Phase::Working, 0, None);
+            self.state.unmet.clear();
+        }
+    }
+}
+
+impl InForce {
+    /// `text` as it would be recorded.
+    pub fn redacted(&self, text: String) -> String {
+        match self.redactor.as_ref().map(|redactor| redactor.text(&text)) {
+            Some(std::borrow::Cow::Owned(redacted)) => redacted,
+            _ => text,
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Self-protection: an agent may not use its tools to switch Sprag off or to act as the operator.
+//!
+//! A call is denied only for what its analysis shows. One that hides its work in a script gets through,
+//! so this is a fence and not a wall.
+
+use std::path::{Path, PathBuf};
+
+use sprag_model::shell::Touch;
+use sprag_model::{Block, Effects, HostError, Level, Recording};
+
+use crate::role::operator_command;
+use crate::{Pause, SPRAG, real_path};
+
+/// What is guarded besides the store, which always is.
+#[derive(Clone, Debug, Default)]
+pub struct Shield {
+    /// The user's home folder, for which `~` stands.
+    pub home: Option<PathBuf>,
+    /// Files and folders that may be read but not changed. A relative one lies in the workspace.
+    pub read_only: Vec<PathBuf>,
+}
+
+impl Shield {
+    pub(crate) fn check(
+        &self,
+        store: &Path,
+        recording: &Recording,
+        call: u32,
+    ) -> Result<Option<Block>, HostError> {
+        let reason = self.objection(store, recording.root()?, recording.call(call).effects()?);
+        let advised =
+            |reason| format!("{reason} Ask the user to do it. To change a rule, use `sprag propose`.");
+        Ok(reason.map(|reason| Block {
+            verdict: Level::Deny,
+            rule: SPRAG.to_owned(),
+            reason: advised(reason),
+        }))
+    }
+
+    pub(crate) fn objection(&self, store: &Path, root: Option<&str>, effects: &Effects) -> Option<String> {
+        let own_commands = effects.commands.iter().filter(|command| command.program == SPRAG);
+        let mut lines = own_commands.map(|command| command.args.iter().map(String::as_str));
+        if let Some(command) = lines.find_map(operator_command) {
+            return Some(format!("`sprag {command}` is for the operator only."));
+        }
+        if effects.commands.is_empty() && effects.reads.is_empty() && effects.writes.is_empty() {
+            return None;
+        }
+        // The proposer's own commands may name the store, and so may a command that only prints.
+        let mut others = effects.clone();
+        others.commands.retain(|command| !matches!(command.program.as_str(), SPRAG | "echo" | "printf"));
+        let mut deletions = effects.clone();
+        deletions.writes.retain(|path| path.deletes);
+        let changes = |target: &Path| {
+            singles_out(target, |path| effects.writes_to(path))
+                || surely(target, |path| deletions.writes_to(path))
+        };
+        let reaches = |target: &Path| {
+            singles_out(target, |path| effects.reads_from(path))
+                || singles_out(target, |path| others.mentions(path))
+        };
+        let store = real_path(store);
+        if [&store, Pause::of(&store).path()].into_iter().any(|own| changes(own) || reaches(own)) {
+            return Some("Sprag's store is for the operator only.".to_owned());
+        }
+        if effects.writes.is_empty() {
+            return None;
+        }
+        let changed = self.read_only.iter().find(|guarded| {
+            let path = Path::new(root.unwrap_or_default()).join(guarded);
+            changes(&path) || Some(real_path(&path)).is_some_and(|real| real != path && changes(&real))
+        });
+        changed.map(|path| {
+            format!("`{}` keeps Sprag in place, and only the operator may change it.", path.display())
+        })
+    }
+}
+
+fn surely(target: &Path, touches: impl Fn(&str) -> Touch) -> bool {
+    touches(&target.to_string_lossy()) == Touch::Yes
+}
+
+/// Whether the call touches `target` without touching all that lies beside it, as `grep -r` above it
+/// or `git checkout .` would.
+fn singles_out(target: &Path, touches: impl Fn(&str) -> Touch) -> bool {
+    surely(target, &touches) && !surely(&target.with_file_name("\u{1}"), &touches)
+}

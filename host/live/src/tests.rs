@@ -1,0 +1,127 @@
+use std::fs::{self, File};
+use std::sync::Arc;
+
+use serde_json::json;
+use sprag_model::{
+    Blobs, Call, CallResult, Digest, Guest, HostError, Kind, LoadError, Loader, Manifest, Module, Ran, Role,
+    Runtime, Score, Status, Verdict, View, Workspace,
+};
+use sprag_store::{ActiveSet, Actor, Change, Store};
+use tempfile::TempDir;
+
+use crate::journal::Journal;
+use crate::{Asking, Live, Mode, Run, Shield, file_finished, running};
+
+/// Lets three calls go ahead in an episode.
+struct ThreeAtMost;
+
+impl Guest for ThreeAtMost {
+    fn describe(&self) -> Result<Ran<Manifest>, HostError> {
+        Ok(Ok(Manifest::of(Kind::Rule)).into())
+    }
+
+    fn judge(&self, view: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Verdict>, HostError> {
+        let let_through = (0..view.calls()).filter(|&call| view.call(call).unwrap().status != Status::Denied);
+        Ok(Ok(if let_through.count() < 3 { Verdict::Allow } else { Verdict::Deny("enough".into()) }).into())
+    }
+
+    fn check(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
+        Err(HostError::new("it is a rule"))
+    }
+}
+
+impl Loader for ThreeAtMost {
+    fn load(&self, _: Digest, _: Runtime, _: Arc<dyn Blobs>) -> Result<Arc<dyn Guest>, LoadError> {
+        Ok(Arc::new(Self))
+    }
+
+    fn fingerprint(&self) -> Digest {
+        Digest::default()
+    }
+}
+
+fn fixture() -> (TempDir, Store, Live) {
+    let home = tempfile::tempdir().unwrap();
+    let store = Store::create(&home.path().join("store"), "00").unwrap();
+    let live = Live::new(store.folder().to_owned(), Shield::default(), |_| Ok(Arc::new(ThreeAtMost)));
+    (home, store, live)
+}
+
+fn activate(store: &Store) {
+    let (name, manifest) = ("three".to_owned(), Manifest::of(Kind::Rule));
+    let rule = Module { name, digest: Digest::default(), runtime: Runtime::Wasm, manifest, locked: false };
+    let mut writing = store.write().unwrap();
+    writing.activate(ActiveSet { modules: vec![rule] }, None).unwrap();
+    writing.commit(Actor::Operator, Change::Rollback { to: 1 }).unwrap();
+}
+
+fn join(live: &Live) -> Run<'_> {
+    live.join("test/run", Mode::Enforce, || None).unwrap()
+}
+
+fn passes(live: &Live, id: usize) -> bool {
+    let call = Call { id: id.to_string(), tool: "send".into(), input: json!({"n": id}), ..Call::default() };
+    join(live).judge(call, Asking::Possible).unwrap().is_none()
+}
+
+#[test]
+fn threads_take_turns_and_see_calls_in_flight() {
+    let (_home, store, live) = fixture();
+    activate(&store);
+    let live = &live;
+    let passed = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..32).map(|id| scope.spawn(move || passes(live, id))).collect();
+        threads.into_iter().map(|thread| usize::from(thread.join().unwrap())).sum::<usize>()
+    });
+    assert_eq!((passed, running(store.folder()).unwrap()[0].calls), (3, 32));
+}
+
+#[test]
+fn a_promotion_holds_from_the_next_call_even_while_the_store_is_held() {
+    let (_home, store, live) = fixture();
+    assert!((0..4).all(|id| passes(&live, id)));
+    activate(&store);
+    let _held = store.write().unwrap();
+    assert!(!passes(&live, 4));
+}
+
+#[test]
+fn a_ledger_cut_anywhere_keeps_its_whole_steps_and_goes_on() {
+    let (_home, store, live) = fixture();
+    let ledger = Journal::path(store.folder(), "test/run");
+    let step = |id| {
+        passes(&live, id);
+        fs::metadata(&ledger).unwrap().len() as usize
+    };
+    let (ends, whole): (Vec<_>, _) = ((0..3).map(step).collect(), fs::read(&ledger).unwrap());
+    for cut in (0..whole.len()).rev() {
+        fs::write(&ledger, &whole[..cut]).unwrap();
+        let kept = ends.iter().filter(|&&end| end <= cut).count();
+        passes(&live, 9);
+        let episode = join(&live).recording().unwrap().unpack().unwrap();
+        let inputs: Vec<_> = episode.calls().map(|call| call.input["n"].as_u64().unwrap() as usize).collect();
+        assert_eq!(inputs, (0..kept).chain([9]).collect::<Vec<_>>(), "cut at {cut}");
+    }
+}
+
+#[test]
+fn a_silent_run_is_filed_and_grows_when_it_resumes() {
+    let (_home, store, live) = fixture();
+    activate(&store);
+    assert!((0..3).all(|id| passes(&live, id)));
+    file_finished(&store).unwrap();
+    assert_eq!(store.totals().unwrap().total, 0);
+
+    let ledger = File::open(Journal::path(store.folder(), "test/run")).unwrap();
+    ledger.set_modified(std::time::UNIX_EPOCH).unwrap();
+    file_finished(&store).unwrap();
+    assert_eq!((store.totals().unwrap().calls, running(store.folder()).unwrap().len()), (3, 0));
+
+    assert!(join(&live).result(CallResult { id: "2".into(), ..CallResult::default() }).unwrap());
+    join(&live).message(Role::User, "again".into()).unwrap();
+    assert!(!passes(&live, 3));
+    join(&live).close().unwrap();
+    file_finished(&store).unwrap();
+    let totals = store.totals().unwrap();
+    assert_eq!((totals.total, totals.calls), (1, 4));
+}

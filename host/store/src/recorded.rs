@@ -1,0 +1,117 @@
+//! Runs that Sprag recorded while they happened.
+//!
+//! Such a run is the truth about its name. A transcript of it, or of one of its subagents, tells the
+//! same story in other words, so it is never stored beside it.
+
+use sprag_model::{Block, Packed};
+
+use crate::columns::{Json, number};
+use crate::episodes::select_episodes;
+use crate::{Arrival, Filed, Result, Store, StoredEpisode, Transaction};
+
+/// The calls of an episode that would have been blocked, but for shadow mode, by rising index.
+pub type Shadowed = Vec<(u32, Block)>;
+
+/// Selects episodes of which the operator has said nothing and on which no decision rests.
+const UNCLAIMED: &str = "label IS NULL AND marks IS NULL AND name NOT IN (SELECT episode FROM cases)";
+
+impl Store {
+    /// What is stored of the run of this name, so that it can go on.
+    pub fn recorded_run(&self, name: &str) -> Result<Option<(Packed, Shadowed)>> {
+        self.snapshot(|| {
+            self.newest_of(name)?
+                .map(|stored| Ok((self.packed(&stored)?, self.shadowed(&stored)?)))
+                .transpose()
+        })
+    }
+
+    pub fn shadowed(&self, episode: &StoredEpisode) -> Result<Shadowed> {
+        let sql = "SELECT call, block FROM shadowed WHERE episode = ? ORDER BY call";
+        self.all(sql, [episode.id], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
+    }
+
+    /// How many calls each rule would have blocked in shadow mode.
+    pub fn shadowed_by_rule(&self) -> Result<Vec<(String, u64)>> {
+        let sql = "SELECT block ->> 'rule', count(*) FROM shadowed GROUP BY 1 ORDER BY 2 DESC, 1";
+        self.all(sql, [], |row| Ok((row.get(0)?, number(row, 1)?)))
+    }
+
+    fn newest_of(&self, origin: &str) -> Result<Option<StoredEpisode>> {
+        let sql = select_episodes!(" FROM episodes WHERE origin = ? ORDER BY id DESC LIMIT 1");
+        self.first(sql, [origin], StoredEpisode::read)
+    }
+
+    pub(crate) fn has_recorded_runs(&self) -> Result<bool> {
+        Ok(self.first("SELECT 1 FROM recorded LIMIT 1", [], |_| Ok(()))?.is_some())
+    }
+}
+
+impl Transaction<'_> {
+    /// Files a live run in the place of its earlier state. Also returns the names of the transcripts
+    /// of its subagents that were imported while it ran, and that it replaces too.
+    pub fn file_run(&mut self, mut run: Arrival, shadowed: &Shadowed) -> Result<(Filed, Vec<String>)> {
+        let origin = run.name.clone();
+        if self.is_forgotten(&origin)? {
+            return Ok((Filed::Forgotten, Vec::new()));
+        }
+        let filed = match self.newest_of(&origin)? {
+            None => Filed::Added(self.insert(self.free_name(origin.clone(), run.digest)?, run)?),
+            Some(stored) => {
+                let packed = self.packed(&stored)?;
+                if packed == run.packed && run.workspace.is_none_or(|tree| stored.workspace == Some(tree)) {
+                    return Ok((Filed::Known(stored.name), Vec::new()));
+                }
+                run.task = stored.task.clone();
+                let is_earlier_state = packed.is_prefix_of(&run.packed);
+                // A transcript that was imported meanwhile speaks for this run if it has all its calls.
+                if packed == run.packed || (!is_earlier_state && stored.calls == run.calls()) {
+                    run.annotations.label = stored.annotations.label;
+                }
+                self.make_way(&stored, &mut run)?;
+                if !is_earlier_state && stored.calls != run.calls() {
+                    run.annotations.marks.clear();
+                }
+                Filed::Grown(self.insert(stored.name, run)?)
+            }
+        };
+        let id: i64 = self.db.query_one("SELECT max(id) FROM episodes", [], |row| row.get(0))?;
+        self.run("INSERT INTO recorded VALUES (?)", [id])?;
+        for (call, block) in shadowed {
+            self.run("INSERT INTO shadowed VALUES (?, ?, ?)", (id, call, Json(block)))?;
+        }
+        let subagents = format!(
+            "DELETE FROM episodes WHERE origin > ?1 || '/' AND origin < ?1 || '0' AND id NOT IN recorded
+             AND {UNCLAIMED} RETURNING name"
+        );
+        Ok((filed, self.all(&subagents, [origin], |row| row.get(0))?))
+    }
+
+    /// The live run of which `name` is a transcript, and whether that is the run's own and no subagent's.
+    pub(crate) fn recorded_as(&self, name: &str) -> Result<Option<(StoredEpisode, bool)>> {
+        let sql =
+            select_episodes!(" FROM episodes WHERE origin = ? AND id IN recorded ORDER BY id DESC LIMIT 1");
+        let parent = name.rsplit_once('/').map(|(parent, _)| parent).filter(|parent| parent.contains('/'));
+        for origin in [Some(name), parent].into_iter().flatten() {
+            if let Some(run) = self.first(sql, [origin], StoredEpisode::read)? {
+                return Ok(Some((run, origin == name)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes the live runs that are unclaimed, but for the newest `keep` and those that have `resumed`.
+    /// It waits until a tenth more have gathered, as the caller must then [sweep](Self::sweep) the blobs.
+    pub fn expire(&self, keep: u32, resumed: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+        let sql = format!(
+            "SELECT name, origin FROM recorded JOIN episodes USING (id) WHERE {UNCLAIMED}
+             ORDER BY id DESC LIMIT -1 OFFSET ?"
+        );
+        let mut old: Vec<(String, String)> = self.all(&sql, [keep], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        old.retain(|(_, origin)| !resumed(origin));
+        if old.len() <= keep as usize / 10 {
+            return Ok(Vec::new());
+        }
+        let remove = |(name, _)| self.run("DELETE FROM episodes WHERE name = ?", [&name]).map(|_| name);
+        old.into_iter().rev().map(remove).collect()
+    }
+}
