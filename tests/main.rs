@@ -3,6 +3,7 @@
 mod audit;
 mod cli;
 mod conformance;
+mod guests;
 mod live;
 mod python;
 mod rerun;

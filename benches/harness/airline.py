@@ -35,7 +35,9 @@ def calls(run: Run) -> list[dict[str, str]]:
     unanswered = defaultdict(list)
     for message in run["traj"]:
         for call in message.get("tool_calls") or []:
-            made.append({"tool": call["function"]["name"], "args": call["function"]["arguments"], "output": ""})
+            made.append(
+                {"tool": call["function"]["name"], "args": call["function"]["arguments"], "output": ""}
+            )
             unanswered[call["id"]].append(made[-1])
         if message["role"] == "tool":
             unanswered[message["tool_call_id"]].pop(0)["output"] = message["content"]

@@ -17,7 +17,11 @@ def cargo_built(*selection: str) -> Path:
     """Builds one target of the workspace, optimised, and gives its executable."""
     command = ["cargo", "build", "--release", "--message-format=json", *selection]
     messages = map(json.loads, run(command, cwd=REPOSITORY).output.splitlines())
-    return next(Path(m["executable"]) for m in messages if m.get("executable") and m["target"]["name"] == selection[-1])
+    return next(
+        Path(m["executable"])
+        for m in messages
+        if m.get("executable") and m["target"]["name"] == selection[-1]
+    )
 
 
 def program(name: str, source: str) -> str:

@@ -12,7 +12,9 @@ from .timing import Row, Sample, race, run
 def replay(store: Store, rule: Path, jobs: int) -> Sample:
     finished = store("replay", rule, "--jobs", str(jobs), statuses=DECISIONS)
     cases = json.loads(finished.output)["cases"]
-    return Sample(finished.seconds, {(c["episode"], call) for c in cases for call in c["calls"]}, finished.peak_mb)
+    return Sample(
+        finished.seconds, {(c["episode"], call) for c in cases for call in c["calls"]}, finished.peak_mb
+    )
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -22,7 +24,16 @@ def rows(bench: Bench) -> Iterator[Row]:
     store("build", REPOSITORY / "benches/rules/w.rs", "-o", rule)
 
     def opa_eval() -> Sample:
-        command: list[str | Path] = [opa, "eval", "-d", SHARED / "peers/w.rego", "-i", corpus.events, "-f", "raw"]
+        command: list[str | Path] = [
+            opa,
+            "eval",
+            "-d",
+            SHARED / "peers/w.rego",
+            "-i",
+            corpus.events,
+            "-f",
+            "raw",
+        ]
         finished = run([*command, "data.w.corpus"], env={"GOMAXPROCS": "1"})
         return Sample(finished.seconds, corpus.denied(json.loads(finished.output)), finished.peak_mb)
 
