@@ -69,6 +69,9 @@ fn wrapper(program: &str) -> Option<(Kind, &'static str)> {
         "command" => "-p -v -V",
         "exec" => "-c -l -a=",
         "nohup" | "builtin" | "busybox" | "unbuffer" | "chronic" | "fakeroot" | "noglob" => "--",
+        "pkexec" | "torsocks" | "proxychains" | "proxychains4" | "numactl" | "prlimit" | "setpriv"
+        | "firejail" | "bwrap" | "nsenter" | "unshare" | "systemd-run" => "--",
+        "sshpass" => "-e -v -d= -f< -p= -P=",
         "caffeinate" => "-d -i -m -s -u -t= -w=",
         "xvfb-run" => "-a -l -e> -f= -n= -s= -w= --auto-servernum --server-args= --server-num=",
         "strace" | "ltrace" => "-c -C -f -F -i -k -q -r -S -t -T -v -x -y -e= -E= -o> -p= -P= -s= -u=",
@@ -93,7 +96,7 @@ fn wrapper(program: &str) -> Option<(Kind, &'static str)> {
                 ),
                 "taskset" => (Kind::Wrapper(1), "-a -c -p --cpu-list"),
                 "chrt" => (Kind::Wrapper(1), "-b -f -i -o -p -r"),
-                "gosu" | "su-exec" => (Kind::Wrapper(1), "--"),
+                "chroot" | "gosu" | "su-exec" => (Kind::Wrapper(1), "--"),
                 "su" | "runuser" | "script" => (
                     Kind::Wrapper(usize::MAX),
                     "-a -e -f -l -m -p -q -c= -g= -s= -u= --login --quiet --return --command= --shell= --user=",

@@ -52,6 +52,8 @@ pub enum Stream {
     Read,
     Write,
     Append,
+    /// `<&`, which names a descriptor.
+    Borrow,
     /// `>&`, which names a descriptor or a file.
     Duplicate,
     /// A here-document or a here-string.

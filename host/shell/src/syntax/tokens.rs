@@ -32,7 +32,7 @@ const REDIRECTIONS: &[(&str, Stream)] = &[
     ("<<-", Stream::Text),
     ("<<", Stream::Text),
     ("<>", Stream::Append),
-    ("<&", Stream::Duplicate),
+    ("<&", Stream::Borrow),
     ("<", Stream::Read),
     (">>", Stream::Append),
     (">&", Stream::Duplicate),

@@ -65,6 +65,7 @@ fn variables_and_directories_are_followed_while_certain() {
             ("if a; then cd /x; fi; rm a", "-?$PWD/a"),
             ("while a; do rm b; cd ..; done", "-?$PWD/b"),
             ("for d in a b; do cd $d; rm c; cd ..; done", "-a/c -b/c"),
+            ("ls -d a* | xargs rm; ls | while read f; do rm \"b/$f\"; done", "-a* -b/*"),
             ("rm $flags a", "-?$flags -a…"),
             ("d=$PWD; cd /x; rm $d/a", "-a"),
             ("export d='a b'; rm $d \"$d\"", "-a -b -a b"),

@@ -24,15 +24,16 @@ impl Walker {
             }
             ("source" | ".", [file, ..]) => {
                 self.read(file, false)?;
-                if let Some(code) = self.content(file) {
-                    self.code(&code)?;
+                match self.content(file) {
+                    Some(code) => self.code(&code)?,
+                    None => self.state.forget_all(),
                 }
             }
             ("trap", [action, _, ..]) if action.text != "-" => self.apart(|walker| walker.code(action))?,
             ("alias", _) => operands.iter().try_for_each(|definition| self.alias(definition))?,
             ("read" | "mapfile" | "readarray" | "getopts", _) => {
                 let input = self.input.clone().unwrap_or_else(|| Rc::new(Word::hidden()));
-                // Each line that `find` prints fits its pattern.
+                // Each line that `find` or `ls` prints fits its pattern.
                 let found = name == "read" && input.glob && operands.len() == 1 && !input.text.contains('\n');
                 for variable in operands.iter().filter(|variable| is_name(&variable.text)) {
                     let unknown = Word { from: input.from.clone(), ..Word::variable(&variable.text) };
@@ -69,6 +70,7 @@ impl Walker {
     }
 
     fn output(&mut self, name: &str, args: &[Word], options: &Options, operands: &[&Word]) -> Step<Output> {
+        let only = |names: &[&str]| options.flags.iter().all(|flag| names.contains(&flag.name.as_str()));
         let output = match (name, operands) {
             ("echo", _) => echo(args),
             ("printf", _) => printf(args),
@@ -82,6 +84,8 @@ impl Walker {
                 }
                 self.input.as_deref().cloned()
             }
+            ("ls", []) if only(&["-1"]) => Some(Word::default().with_suffix("*")),
+            ("ls", [pattern]) if pattern.glob && only(&["-1", "-d"]) => Some((*pattern).clone()),
             ("pwd", []) => Some(self.state.anchored_directory()),
             ("which", [program]) => Some((*program).clone()),
             ("mktemp", []) if !options.has(&["-p", "--tmpdir"]) => Some(Word::new("/tmp/tmp.XXXXXXXXXX")),

@@ -96,6 +96,8 @@ impl Walker {
                 let is_descriptor = target.text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
                 match redirect.kind {
                     Stream::Duplicate if is_descriptor => {}
+                    Stream::Borrow if redirect.standard => self.input = Some(Rc::new(Word::hidden())),
+                    Stream::Borrow => {}
                     Stream::Read => {
                         if redirect.standard {
                             self.input = self.content(&target);
@@ -120,7 +122,10 @@ impl Walker {
         let first = self.effects.commands.len() as u32;
         let mut output = body(self)?;
         let end = self.effects.commands.len() as u32;
-        self.input = outer;
+        // A bare `exec` makes its redirections last.
+        if !matches!(&self.effects.commands[first as usize..], [only] if only.program == "exec") {
+            self.input = outer;
+        }
         let user = (end > first).then(|| end - 1);
         reads.into_iter().for_each(|index| self.effects.reads[index].command = user);
         writes.into_iter().for_each(|index| self.effects.writes[index].command = user);
@@ -162,6 +167,16 @@ impl Walker {
     pub(super) fn run(&mut self, mut words: &[Word]) -> Step<Output> {
         while let Some((program, args)) = words.split_first() {
             let name = program.program();
+            // `git-push` is another name of `git push`.
+            if let Some(subcommand) = name.strip_prefix("git-")
+                && !(program.unknown
+                    || program.glob
+                    || name.contains('.')
+                    || self.functions.contains_key(name))
+            {
+                let words = [&[Word::new("git"), Word::new(subcommand)], args].concat();
+                return self.run(&words);
+            }
             let (kind, spec) = programs::lookup(name);
             if program.unknown || program.glob || kind == Kind::ForeignShell {
                 self.effects.hide(Opacity::Hidden);
@@ -216,8 +231,8 @@ impl Walker {
         self.effects.commands.push(command);
         for flag in &options.flags {
             match (flag.mark, &flag.value) {
-                (Some('<'), Some(file)) => drop(self.read(file, false)?),
-                (Some('>'), Some(file)) => drop(self.write(file)?),
+                (Some('<'), Some(file)) => _ = self.read(file, false)?,
+                (Some('>'), Some(file)) => _ = self.write(file)?,
                 _ => {}
             }
         }

@@ -35,6 +35,10 @@ impl State {
         }
     }
 
+    pub fn forget_all(&mut self) {
+        self.variables.clone().keys().for_each(|name| self.forget(name));
+    }
+
     /// Gives a variable the value that it has in `earlier`.
     pub fn restore(&mut self, name: &str, earlier: &Self) {
         match earlier.get(name) {
