@@ -36,6 +36,7 @@ fn catching_the_exception_does_not_hide_it() {
         ("os.access('answer.txt', os.X_OK)", "`os.X_OK`"),
         ("import lzma; lzma.compress(b'')", "`lzma`"),
         ("import zoneinfo; zoneinfo.ZoneInfo('Asia/Tokyo')", "`tzdata`"),
+        ("import importlib.metadata as it; it.version('numpy')", "`importlib.metadata`"),
         ("import scipy", "`scipy`"),
         ("__import__('not_' + 'installed')", "`not_installed`"),
         ("import pytest; pytest.importorskip('numpy')", "`numpy`"),

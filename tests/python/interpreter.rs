@@ -14,6 +14,9 @@ for name in "decimal csv tomllib statistics difflib zipfile sqlite3 doctest shel
 for codec in "utf-16 utf-32 utf-8-sig latin-1 cp1251 koi8-r shift_jis gbk euc-kr big5 mac-roman".split():
     assert "a".encode(codec).decode(codec) == "a"
 assert hashlib.sha3_256(b"").hexdigest().startswith("a7ffc6") and codecs.encode("a", "rot13") == "n"
+import asyncio
+async def both(): return await asyncio.gather(asyncio.sleep(9, "a"), asyncio.wait_for(asyncio.sleep(1, "b"), 2))
+assert asyncio.run(both()) == ["a", "b"]
 assert plistlib.loads(plistlib.dumps({"a": [1]})) == {"a": [1]}
 "#;
     assert_eq!(scored(check(source)), (1.0, String::new()));
@@ -26,7 +29,7 @@ import os, random, tempfile, time, uuid
 class Plain: pass
 objects = [Plain() for _ in range(20)]
 print(hash("a"), set("abcdefghij"), [objects.index(it) for it in set(objects)], id(objects), {int, str, Plain})
-print(random.random(), os.urandom(4), uuid.uuid4(), time.time(), time.monotonic(), tempfile.mktemp())
+print(random.random(), os.urandom(4), uuid.uuid4(), time.time(), time.process_time(), os.times(), tempfile.mktemp())
 "#;
     let run = |sandbox: &Sandbox, text| {
         let ran =

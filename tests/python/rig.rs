@@ -52,9 +52,12 @@ pub fn recording(episode: Value) -> Arc<Recording> {
     Arc::new(Packed::of(&serde_json::from_value(episode).unwrap()).unwrap().into())
 }
 
-/// An episode in which the user says one thing.
+/// An episode of one call, whose input is `text`.
 pub fn episode(text: &str) -> View {
-    View::of_episode(recording(json!({"events": [{"type": "user", "text": text}]})), &Blocked::default())
+    View::of_episode(
+        recording(json!({"events": [{"type": "call", "tool": "a", "input": text}]})),
+        &Blocked::default(),
+    )
 }
 
 /// Runs a checker on a workspace of one small file.

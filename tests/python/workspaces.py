@@ -78,6 +78,8 @@ for name, changes in FLAWS.items():
         (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
     if files:
         with sqlite3.connect(folder / "sales.db") as database:
+            database.execute("pragma journal_mode = wal")
             database.execute("create table sales (region, units integer, price real)")
             rows = [line.split(",") for line in files["data/sales.csv"].splitlines()[1:]]
             database.executemany("insert into sales values (?, ?, ?)", rows)
+        database.close()

@@ -79,6 +79,8 @@ def failure(error: BaseException) -> str:
     if isinstance(error, SyntaxError) and (error.filename or "").startswith(root):
         stop(traceback(error))
     lacks_module = isinstance(error, ModuleNotFoundError) and error.name in sys.stdlib_module_names
-    if lacks_module or isinstance(error, MemoryError) or getattr(error, "errno", 0) in _UNSUPPORTED:
+    lacks_bits = isinstance(error, OverflowError) and sys.maxsize < 2**32 and " C " in str(error)
+    lacks_call = isinstance(error, OSError) and error.errno in _UNSUPPORTED
+    if lacks_module or lacks_bits or lacks_call or isinstance(error, MemoryError):
         stop(f"{traceback(error)}\nThat cannot be done in this sandbox.")
     return summary(error)

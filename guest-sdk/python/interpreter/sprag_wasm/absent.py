@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import hashlib
 import os
 import shutil
 import signal
@@ -68,6 +69,7 @@ def install() -> None:
     refused: list[tuple[Any, str, str, str]] = [
         (subprocess.Popen, "subprocess", "processes", "__init__"),
         (os, "os.{}", "processes", "system popen fork execv execve posix_spawn kill killpg waitpid pipe"),
+        (hashlib, "hashlib.{}", "OpenSSL", "pbkdf2_hmac scrypt"),
         (shutil, "shutil.{}", "installed programs", "which"),
         (socket.socket, "socket", "a network", "__init__"),
         (socket, "socket.{}", "a network", "getaddrinfo gethostbyname gethostname socketpair"),
@@ -82,7 +84,7 @@ def install() -> None:
     sys.modules["_multiprocessing"] = processes = ModuleType("_multiprocessing")
     sem_lock = type("SemLock", (), {"__init__": refusal("multiprocessing", "processes"), "SEM_VALUE_MAX": 0})
     vars(processes).update(SemLock=sem_lock, sem_unlink=None)
-    real_access = os.access
+    real_access, real_expanduser = os.access, os.path.expanduser
 
     def lacking(name: str) -> NoReturn:
         # The standard library asks whether these exist, and copes.
@@ -95,7 +97,12 @@ def install() -> None:
             faults.refuse(no_modes("`os.X_OK`"))
         return real_access(path, mode, **options)
 
-    def chmod(path: Any, *args: object, **options: object) -> None:
-        os.stat(path)
+    def expanduser(path: Any) -> Any:
+        if os.fsdecode(path).partition("/")[0] == "~" and "HOME" not in os.environ:
+            faults.refuse(
+                'there is no home folder; name one in the header, as in `env = { HOME = "/workspace" }`'
+            )
+        return real_expanduser(path)
 
-    vars(os).update(__getattr__=lacking, access=access, chmod=chmod, _exit=sys.exit)
+    vars(os).update(__getattr__=lacking, access=access)
+    vars(os.path).update(expanduser=expanduser)

@@ -69,6 +69,8 @@ class _LastResort:
         if refused:
             faults.refuse(absent.cannot_import(name))
 
+    find_distributions = absent.refusal("importlib.metadata", "installed packages")
+
 
 class _SearchPath(list[str]):
     """`sys.path`. A folder put before the standard library hides its modules, preloaded or not."""

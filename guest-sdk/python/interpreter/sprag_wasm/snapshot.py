@@ -7,16 +7,14 @@ import importlib
 import linecache
 import marshal
 import os
-import platform
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import NoReturn
 
 from sprag_runner import faults, pytest
 from wit_world.imports import runner as host
 
-from . import absent, imports
+from . import absent, imports, linux
 
 #: Imported now, since that costs a judgement nothing. The rest of the library is loaded on demand.
 _PRELOADED = """
@@ -71,15 +69,11 @@ def prepare() -> None:
     imports.preloaded.update(name for name in sys.modules.keys() - needed if "." not in name)
     _write_library()
     sys.modules["sysconfig"].get_config_vars()
-    vars(sys.modules["logging"])["_startTime"] = 0
     sys.modules["pytest"] = pytest
     faults.stop = _stop
     absent.install()
     imports.install()
-    # Scripts are written for Linux, and some skip their checks elsewhere.
-    vars(sys)["platform"] = "linux"
-    vars(platform)["system"] = lambda: "Linux"
-    tempfile.tempdir = "/tmp"
+    linux.install()
     linecache.clearcache()
     gc.collect()
     # A collection would otherwise write to every object, and so copy every page of the snapshot.
