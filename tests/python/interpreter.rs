@@ -39,7 +39,8 @@ print(random.random(), os.urandom(4), uuid.uuid4(), time.time(), time.process_ti
     let cache = tempfile::tempdir().unwrap();
     let other = sandbox(cache.path(), Limits::default());
     assert_eq!(run(&other, "one"), run(&SANDBOX, "one"));
-    assert_ne!(run(&other, "one"), run(&other, "two"));
+    let drawn = |text| run(&other, text).0.lines().nth(1).unwrap().split(' ').next().unwrap().to_owned();
+    assert_ne!(drawn("one"), drawn("two"), "`random` is frozen into the snapshot");
 
     // Whatever is damaged in the cache is made again.
     let expected = run(&other, "one");

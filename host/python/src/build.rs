@@ -15,11 +15,11 @@ use crate::sources;
 
 pub(crate) const TOOL: &str = "componentize-py==0.25.1";
 
-/// The component's name in the archive. No module of the library can have it.
+/// The component's name in the archive. No file of the library can have it.
 pub(crate) const COMPONENT: &str = "/interpreter.wasm";
 
-/// Works in the empty folder `work`. Returns a zip archive of the standard library's bytecode, by
-/// module name, and the component.
+/// Works in the empty folder `work`. Returns a zip archive of the standard library's bytecode
+/// and the component.
 pub(crate) fn build(work: &Path) -> Result<PathBuf> {
     for (path, content) in sources::files() {
         // componentize-py links every file that is named like a native extension.
@@ -33,7 +33,8 @@ pub(crate) fn build(work: &Path) -> Result<PathBuf> {
         fs::write(path, content)?;
     }
     install_tool(work)?;
-    componentize(work)?;
+    componentize(work, "sprag_library")?;
+    componentize(work, "sprag_wasm.app")?;
     let component = link(&fs::read(work.join("component.wasm"))?).context("cannot link the interpreter")?;
 
     let path = work.join("app/library.zip");
@@ -70,7 +71,7 @@ fn install_tool(work: &Path) -> Result<()> {
     Ok(())
 }
 
-fn componentize(work: &Path) -> Result<()> {
+fn componentize(work: &Path, app: &str) -> Result<()> {
     const START: &str = "import os, sys; os.chdir(sys.argv.pop(1)); sys.path.insert(0, 'tool'); \
                          from componentize_py import script; script()";
     // Given no environment of its own, the tool would run pipenv and mount the user's packages.
@@ -78,7 +79,7 @@ fn componentize(work: &Path) -> Result<()> {
     fs::create_dir_all(no_packages.join("lib/site-packages"))?;
     let mut command = python();
     command.args(["-c", START]).arg(work).args(["--quiet", "--wit-path=wit", "--world=interpreter"]);
-    command.args(["componentize", "--python-path=app", "--output=component.wasm", "sprag_wasm.app"]);
+    command.args(["componentize", "--python-path=app", "--output=component.wasm", app]);
     run(command.env("VIRTUAL_ENV", no_packages).env("RUST_BACKTRACE", "0"))
         .context("componentize-py failed")?;
     Ok(())

@@ -25,7 +25,7 @@ static DIGEST: LazyLock<Digest> = LazyLock::new(|| {
 
 pub struct Interpreter {
     cache: PathBuf,
-    /// The modules of the standard library that have been read so far.
+    /// The files of the standard library that have been read so far.
     library: Mutex<HashMap<String, Bytes>>,
 }
 
@@ -45,15 +45,15 @@ impl Interpreter {
         self.entry(COMPONENT)
     }
 
-    /// The bytecode of a module of the standard library, which is empty if there is no such module.
-    pub fn library(&self, module: &str) -> Result<Bytes, HostError> {
+    /// A `.pyc` file of the standard library, which is empty if there is no such file.
+    pub fn library(&self, path: &str) -> Result<Bytes, HostError> {
         let mut library = self.library.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(code) = library.get(module) {
+        if let Some(code) = library.get(path) {
             return Ok(code.clone());
         }
-        let code = self.entry(module)?;
+        let code = self.entry(path)?;
         if !code.is_empty() {
-            library.insert(module.to_owned(), code.clone());
+            library.insert(path.to_owned(), code.clone());
         }
         Ok(code)
     }

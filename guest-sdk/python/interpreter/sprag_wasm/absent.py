@@ -22,12 +22,6 @@ WAY_OUT = (
     "the operator allows that with `sprag config set native_checkers true`."
 )
 
-#: Parts of the standard library that need what wasm lacks, or that no checker needs.
-LEFT_OUT = frozenset(
-    """antigravity ctypes curses ensurepip idlelib pty pydoc_data ssl this tkinter tty turtle turtledemo
-    venv""".split()
-)
-
 #: Packages that are often installed, so that no agent was meant to write a module of that name.
 _COMMON = frozenset(
     """PIL PyPDF2 aiohttp astropy boto3 bs4 chess cryptography cv2 datasets dateutil django docx duckdb

@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 import sys
+import zipfile
 from collections.abc import Iterable, Sequence
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -16,8 +17,10 @@ from wit_world.imports import runner as host
 
 from . import absent
 
-#: Where the standard library was when the interpreter was built. There is no such folder later.
-LIBRARY = "/python"
+#: Where the standard library was when the interpreter was built. Later, the host serves it.
+LIBRARY = "/0/library.zip"
+
+_PYC_HEADER_BYTES = 16
 
 #: Every module of the standard library, and whether it is a package.
 standard: dict[str, bool] = {}
@@ -46,7 +49,8 @@ class _Library(Loader):
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
-        exec(marshal.loads(host.library(module.__name__)), vars(module))
+        path = f"{str(module.__file__).removeprefix(f'{LIBRARY}/')}c"
+        exec(marshal.loads(host.library(path)[_PYC_HEADER_BYTES:]), vars(module))
 
 
 class _LastResort:
@@ -97,6 +101,10 @@ def forget(packages: Iterable[str]) -> None:
 
 
 def install() -> None:
+    with zipfile.ZipFile(LIBRARY) as archive:
+        for path in archive.namelist():
+            module = path.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
+            standard[module] = path.endswith("/__init__.pyc")
     from_source = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:

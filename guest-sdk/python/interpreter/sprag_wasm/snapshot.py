@@ -5,10 +5,7 @@ from __future__ import annotations
 import gc
 import importlib
 import linecache
-import marshal
-import os
 import sys
-from collections.abc import Iterator
 from typing import NoReturn
 
 from sprag_runner import faults, pytest
@@ -28,33 +25,8 @@ _PRELOADED = """
     uuid xml.dom.minidom xml.etree.ElementTree zipfile zlib _strptime
 """.split()
 
-#: The build folder, which componentize-py mounts here.
-_OUTPUT = "/0/library.zip"
-
 #: Free heap to start with, so that a small judgement never grows its memory.
-_SPARE_BYTES = 8 << 20
-
-
-def _sources(folder: str, package: str = "") -> Iterator[tuple[str, str]]:
-    for name in sorted(os.listdir(folder)):
-        module = package + name.removesuffix(".py")
-        if module in absent.LEFT_OUT or name == "__main__.py":
-            continue
-        if name.endswith(".py"):
-            yield module.removesuffix(".__init__"), f"{folder}/{name}"
-        elif os.path.isfile(f"{folder}/{name}/__init__.py"):
-            yield from _sources(f"{folder}/{name}", f"{module}.")
-
-
-def _write_library() -> None:
-    import zipfile
-
-    with zipfile.ZipFile(_OUTPUT, "w") as archive:
-        for module, path in _sources(imports.LIBRARY):
-            with open(path, "rb") as file:
-                code = compile(file.read(), path, "exec", dont_inherit=True)
-            archive.writestr(zipfile.ZipInfo(module), marshal.dumps(code))
-            imports.standard[module] = path.endswith("/__init__.py")
+_SPARE_BYTES = 4 << 20
 
 
 def _stop(cause: str) -> NoReturn:
@@ -67,7 +39,6 @@ def prepare() -> None:
     for name in _PRELOADED:
         importlib.import_module(name)
     imports.preloaded.update(name for name in sys.modules.keys() - needed if "." not in name)
-    _write_library()
     sys.modules["sysconfig"].get_config_vars()
     sys.modules["pytest"] = pytest
     faults.stop = _stop

@@ -19,8 +19,8 @@ pub(crate) fn define(import: Import) -> Result<()> {
             context.meter.charge(bytecode.len())?;
             Ok(bytecode)
         }),
-        "library" => import.func(|context, (module,): (String,)| {
-            let bytecode = program(context)?.interpreter.library(&module)?.to_vec();
+        "library" => import.func(|context, (path,): (String,)| {
+            let bytecode = program(context)?.interpreter.library(&path)?.to_vec();
             // Looking for a module that is not there costs as much as a large one.
             context.meter.charge(if bytecode.is_empty() { 1 << 20 } else { bytecode.len() })?;
             Ok(bytecode)
