@@ -2,9 +2,10 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use sprag_engine::{Engine, Settings, Threads};
+use sprag_engine::{Engine, Progress, Settings, Threads};
 use sprag_sandbox::THREAD_STACK_BYTES;
 use sprag_store::{Actor, Store};
 
@@ -60,18 +61,20 @@ impl Context {
     }
 
     pub fn engine_and_workshop(&self, jobs: Option<NonZero<usize>>) -> Result<(Engine, Workshop)> {
-        let store = self.store()?;
-        let count = jobs.map_or_else(std::thread::available_parallelism, Ok)?;
-        let workshop = Workshop::new(Settings::of(&store)?, Some(count))?;
-        let engine = Engine {
-            store,
-            loader: workshop.loader.clone(),
-            threads: Threads { count, stack_bytes: THREAD_STACK_BYTES },
-            actor: actor()?,
-            on_progress: self.ui.progress(),
-        };
-        Ok((engine, workshop))
+        assemble(self.store()?, jobs, actor()?, self.ui.progress())
     }
+}
+
+pub fn assemble(
+    store: Store,
+    jobs: Option<NonZero<usize>>,
+    actor: Actor,
+    on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+) -> Result<(Engine, Workshop)> {
+    let count = jobs.map_or_else(std::thread::available_parallelism, Ok)?;
+    let workshop = Workshop::new(Settings::of(&store)?, Some(count))?;
+    let threads = Threads { count, stack_bytes: THREAD_STACK_BYTES };
+    Ok((Engine { store, loader: workshop.loader.clone(), threads, actor, on_progress }, workshop))
 }
 
 /// Whom `SPRAG_ROLE` says that this process acts for.

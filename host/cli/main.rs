@@ -12,7 +12,9 @@ mod workshop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, bail};
 use clap::Parser;
+use sprag_store::Actor;
 
 use crate::commands::Command;
 use crate::context::Context;
@@ -48,8 +50,25 @@ fn main() -> ExitCode {
     if arguments.next().is_some_and(|first| first == sprag_sandbox::COMPILE_COMMAND) {
         return sprag_sandbox::compile_child(arguments);
     }
+    Command::answer_if_hook();
     let cli = Cli::parse();
     let context = Context { ui: Ui::new(cli.json), store: cli.store };
-    let exit = cli.command.run(&context).unwrap_or_else(|error| context.ui.fail(&error));
+    let exit = check_role(&cli.command)
+        .and_then(|()| cli.command.run(&context))
+        .unwrap_or_else(|error| context.ui.fail(&error));
     ExitCode::from(exit as u8)
+}
+
+fn check_role(command: &Command) -> Result<()> {
+    if command.is_hook() || context::actor()? == Actor::Operator {
+        return Ok(());
+    }
+    let arguments: Vec<_> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    match sprag_live::role::operator_command(arguments.iter().map(String::as_str)) {
+        Some(name) => bail!(
+            "`sprag {name}` is for the operator, and `SPRAG_ROLE` is `proposer`; ask the operator to run it"
+        ),
+        None => Ok(()),
+    }
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 use sprag_model::text::count;
 
+use super::live::status::LiveStatus;
 use crate::context::Context;
 use crate::page::Tone;
 use crate::{Exit, view};
@@ -11,7 +12,10 @@ pub fn run(context: &Context) -> Result<Exit> {
     let (active, totals) =
         store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, store.totals()?)))?;
     let modules = &active.set.modules;
-    let status = json!({ "generation": active.number, "active": modules, "episodes": totals, "store": store.folder() });
+    let live = LiveStatus::of(&store, modules)?;
+    let status = json!({
+        "generation": active.number, "active": modules, "episodes": totals, "store": store.folder(), "live": live,
+    });
     context.ui.print(&status, |page| {
         view::module::generation(page, &active);
         page.end().put(Tone::Strong, count(totals.total, "episode"));
@@ -21,11 +25,14 @@ pub fn run(context: &Context) -> Result<Exit> {
             count(totals.calls, "call")
         ));
         page.put(Tone::Faint, format!("Store: {}", store.folder().display())).end();
+        live.write(page);
+        let mut steps = live.steps();
         if totals.total == 0 {
-            page.next(&[("sprag import PATH".into(), "add recorded agent runs")]);
+            steps.push(("sprag import PATH".into(), "add recorded agent runs"));
         } else if modules.is_empty() {
-            page.next(&[("sprag propose PATH".into(), "put a rule or checker to the gate")]);
+            steps.push(("sprag propose PATH".into(), "put a rule or checker to the gate"));
         }
+        page.next(&steps);
         Ok(())
     })?;
     Ok(Exit::Done)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sprag_engine::{Scene, capture_policy};
 use sprag_files::{Folder, NothingCaptured, Policy};
 use sprag_gate::{Objection, strictest};
-use sprag_model::{Block, Blocked, Call, CallResult, Context, Event, HostError, Level, Recording, Workspace};
+use sprag_model::{Block, Blocked, Call, CallResult, Context, HostError, Level, Recording, Workspace};
 
 use crate::{Mode, Result, Run, marks, place};
 
@@ -60,10 +60,7 @@ impl Run<'_> {
         let cwd = call.context.cwd.take().filter(|cwd| !cwd.is_empty() && Some(cwd.as_str()) != root);
         call.context = Context { cwd, ..Context::default() };
         call.context.resolved = place::links(&call, root, self.live.shield.home.as_deref());
-        let mut event = Event::Call(call);
-        self.in_force.redactor.iter().for_each(|redactor| redactor.event(&mut event));
-        let Event::Call(call) = event else { unreachable!("redaction keeps the kind of an event") };
-        Ok(call)
+        Ok(self.in_force.redacted_call(call))
     }
 
     /// The rules are asked even where Sprag's own limits decide, so that what they read is captured.

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
-    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, HostError, Message, Packed, Packer, Recording, Role,
+    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, HostError, Message, Packed, Packer,
+    Recording, Role,
 };
 use sprag_store::Store;
 
@@ -208,6 +209,13 @@ impl<'a> Run<'a> {
 }
 
 impl InForce {
+    pub fn redacted_call(&self, call: Call) -> Call {
+        let mut event = Event::Call(call);
+        self.redactor.iter().for_each(|redactor| redactor.event(&mut event));
+        let Event::Call(call) = event else { unreachable!("redaction keeps the kind of an event") };
+        call
+    }
+
     /// `text` as it would be recorded.
     pub fn redacted(&self, text: String) -> String {
         match self.redactor.as_ref().map(|redactor| redactor.text(&text)) {

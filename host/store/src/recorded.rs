@@ -36,6 +36,19 @@ impl Store {
         self.all(sql, [], |row| Ok((row.get(0)?, number(row, 1)?)))
     }
 
+    /// The live run of which `name` is a transcript, and whether that is the run's own and no subagent's.
+    pub fn recorded_as(&self, name: &str) -> Result<Option<(StoredEpisode, bool)>> {
+        let sql =
+            select_episodes!(" FROM episodes WHERE origin = ? AND id IN recorded ORDER BY id DESC LIMIT 1");
+        let parent = name.rsplit_once('/').map(|(parent, _)| parent).filter(|parent| parent.contains('/'));
+        for origin in [Some(name), parent].into_iter().flatten() {
+            if let Some(run) = self.first(sql, [origin], StoredEpisode::read)? {
+                return Ok(Some((run, origin == name)));
+            }
+        }
+        Ok(None)
+    }
+
     fn newest_of(&self, origin: &str) -> Result<Option<StoredEpisode>> {
         let sql = select_episodes!(" FROM episodes WHERE origin = ? ORDER BY id DESC LIMIT 1");
         self.first(sql, [origin], StoredEpisode::read)
@@ -84,19 +97,6 @@ impl Transaction<'_> {
              AND {UNCLAIMED} RETURNING name"
         );
         Ok((filed, self.all(&subagents, [origin], |row| row.get(0))?))
-    }
-
-    /// The live run of which `name` is a transcript, and whether that is the run's own and no subagent's.
-    pub(crate) fn recorded_as(&self, name: &str) -> Result<Option<(StoredEpisode, bool)>> {
-        let sql =
-            select_episodes!(" FROM episodes WHERE origin = ? AND id IN recorded ORDER BY id DESC LIMIT 1");
-        let parent = name.rsplit_once('/').map(|(parent, _)| parent).filter(|parent| parent.contains('/'));
-        for origin in [Some(name), parent].into_iter().flatten() {
-            if let Some(run) = self.first(sql, [origin], StoredEpisode::read)? {
-                return Ok(Some((run, origin == name)));
-            }
-        }
-        Ok(None)
     }
 
     /// Removes the live runs that are unclaimed, but for the newest `keep` and those that have `resumed`.

@@ -36,9 +36,9 @@ impl Transaction<'_> {
     }
 
     /// Keeps the files of an edit for good, before it is undone on disk.
-    pub fn put_back(self, name: &str, files: &[u8]) -> Result<Logged> {
+    pub fn put_back(self, actor: Actor, name: &str, files: &[u8]) -> Result<Logged> {
         let files = self.put_pinned(files)?;
         self.run("INSERT INTO put_back VALUES (?, ?, ?)", (self.seq()?.cast_signed(), name, files.0))?;
-        self.commit(Actor::Proposer, Change::PutBack { name: name.to_owned(), files })
+        self.commit(actor, Change::PutBack { name: name.to_owned(), files })
     }
 }

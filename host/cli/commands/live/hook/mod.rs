@@ -1,0 +1,205 @@
+//! `sprag hook HOST`: one event in, one reply out.
+//!
+//! Hosts let a call through when its hook crashes or is late, so every failure here, a panic and an
+//! overrun included, ends in a deliberate reply.
+
+mod output;
+mod payload;
+mod reply;
+
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context as _, Result, anyhow};
+use clap::Parser;
+use sprag_live::{Live, Mode, Pause, Run, Sighting};
+use sprag_model::{Block, Call, Role};
+
+use self::payload::{Event, Payload};
+use self::reply::Answer;
+use super::host::{Host, Stage};
+use super::tracking;
+use crate::page::quoted;
+use crate::project::{self, Project};
+
+/// How far back to look for a call that Cursor reports twice.
+const RECENT_CALLS: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// claude-code, codex, gemini or cursor
+    host: Host,
+    /// Judge and record, but block nothing
+    #[arg(long)]
+    shadow: bool,
+    /// Block the call if there is no verdict by then [default: 40]
+    #[arg(long, value_name = "SECONDS")]
+    deadline: Option<u32>,
+}
+
+#[derive(Parser)]
+#[command(disable_help_flag = true)]
+struct Alone {
+    #[arg(long, env = "SPRAG_STORE")]
+    store: Option<PathBuf>,
+    #[command(flatten)]
+    args: Args,
+}
+
+pub fn run_if_asked() {
+    let mut arguments = std::env::args_os().skip(1).peekable();
+    if arguments.peek().is_some_and(|first| first == "hook")
+        && let Ok(Alone { store, args }) = Alone::try_parse_from(arguments)
+    {
+        run(store, &args)
+    }
+}
+
+/// What is known so far of the event. Whoever holds its lock may give the one reply.
+struct Occasion {
+    host: Host,
+    /// None until the payload has said.
+    stage: Option<Stage>,
+    store: Option<PathBuf>,
+    shadow: bool,
+}
+
+fn locked(occasion: &Mutex<Occasion>) -> MutexGuard<'_, Occasion> {
+    occasion.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn run(store: Option<PathBuf>, args: &Args) -> ! {
+    let occasion =
+        Arc::new(Mutex::new(Occasion { host: args.host, stage: None, store, shadow: args.shadow }));
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        watch(occasion.clone(), args.deadline.map(u64::from))?;
+        handle(&occasion, args)
+    }));
+    locked(&occasion).finish(outcome.unwrap_or_else(|_| Err(anyhow!("Sprag itself crashed"))))
+}
+
+fn watch(occasion: Arc<Mutex<Occasion>>, deadline: Option<u64>) -> io::Result<()> {
+    let watchdog = move || {
+        for waited in 1.. {
+            std::thread::sleep(Duration::from_secs(1));
+            let occasion = locked(&occasion);
+            if waited >= deadline.unwrap_or(occasion.stage.unwrap_or(Stage::Call).deadline()) {
+                occasion.finish(Err(anyhow!("there was no verdict within {waited} s")));
+            }
+        }
+    };
+    std::thread::Builder::new().stack_size(128 << 10).spawn(watchdog).map(drop)
+}
+
+impl Occasion {
+    fn finish(&self, outcome: Result<Answer>) -> ! {
+        let answer = outcome.unwrap_or_else(|error| self.trouble(&error));
+        let status = match reply::render(self.host, self.stage, answer) {
+            Ok(reply) => writeln!(io::stdout(), "{reply}").map_or(2, |()| 0),
+            Err(reason) => {
+                _ = writeln!(io::stderr(), "{reason}");
+                2
+            }
+        };
+        std::process::exit(status)
+    }
+
+    /// Only a call is blocked: to block a stop for a failure that repeats would never let the agent end.
+    fn trouble(&self, error: &anyhow::Error) -> Answer {
+        let store = self.store.clone().or_else(|| find_store(None).ok());
+        if store.as_deref().is_some_and(|store| Pause::of(store).is_on()) {
+            return Answer::Nothing;
+        }
+        let named = store.map(|store| format!(" --store {}", quoted(store.display()))).unwrap_or_default();
+        let advice = format!("run `sprag doctor{named}`, or `sprag pause{named}` to go on without Sprag");
+        match self.stage {
+            Some(Stage::Call) | None if !self.shadow => Answer::Deny(format!(
+                "sprag: blocked, as the call could not be judged: {error:#}. Ask the user to {advice}."
+            )),
+            _ => Answer::TellUser(format!(
+                "sprag: this event was not recorded or checked: {error:#}. Please {advice}."
+            )),
+        }
+    }
+}
+
+fn handle(occasion: &Mutex<Occasion>, args: &Args) -> Result<Answer> {
+    let began = Instant::now();
+    let payload = Payload::read(io::stdin(), args.host, |host, stage| {
+        let mut occasion = locked(occasion);
+        (occasion.host, occasion.stage) = (host, Some(stage));
+    })?;
+    let Some(payload) = payload else { return Ok(Answer::Ignored) };
+    let named = locked(occasion).store.clone();
+    let store = std::path::absolute(named.map_or_else(|| find_store(Some(&payload)), Ok)?)?;
+    locked(occasion).store = Some(store.clone());
+    // Unloading the modules would only delay the exit.
+    let live = Box::leak(Box::new(super::open(store, None)?));
+    let (host, event, episode) = (payload.host, payload.event_name.to_owned(), payload.episode.clone());
+    let answer = respond(live, payload, if args.shadow { Mode::Shadow } else { Mode::Enforce })?;
+    let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let microseconds = began.elapsed().as_micros() as u64;
+    Sighting { time, event, episode, microseconds }.note(live.store(), host.as_str());
+    Ok(answer)
+}
+
+/// An installed hook is given its store. Otherwise it is that of the project in which the agent works.
+fn find_store(payload: Option<&Payload>) -> Result<PathBuf> {
+    let folders = [payload.and_then(Payload::start), std::env::current_dir().ok()];
+    let project = folders.iter().flatten().find_map(|folder| Project::find(folder).transpose());
+    project
+        .with_context(|| format!("no `{}` names a store, and no `--store` is given", project::FILE_NAME))??
+        .store_folder()
+}
+
+fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
+    let start = payload.start();
+    let join = || live.join(&payload.episode, mode, || start.as_deref().map(super::workspace));
+    let mut run = join()?;
+    match payload.event {
+        Event::Start => {
+            tracking::begin_turn(&mut run)?;
+            run.save()?;
+        }
+        Event::Prompt(text) => {
+            tracking::hear_user(&mut run)?;
+            run.message(Role::User, text)?;
+        }
+        Event::Call(call, asking) => {
+            tracking::begin_turn(&mut run)?;
+            let known = if payload.host == Host::Cursor { reported_before(&run, &call)? } else { None };
+            return Ok(known
+                .map_or_else(|| run.judge(call, asking), Ok)?
+                .map_or(Answer::Nothing, Answer::from));
+        }
+        Event::Result(result) => _ = run.result(result)?,
+        Event::Stop(said) => {
+            if !said.is_empty() {
+                run.message(Role::Assistant, said)?;
+            }
+            return Ok(tracking::stop(live, run)?.into());
+        }
+        Event::End => {
+            run.close()?;
+            sprag_live::file_finished(&sprag_store::Store::open(live.store())?)?;
+        }
+    }
+    Ok(Answer::Nothing)
+}
+
+/// Cursor runs Claude Code's hooks as well as its own, and follows `preToolUse` with a second event,
+/// which has no id, for a shell or MCP call.
+fn reported_before(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
+    let call = run.in_force().redacted_call(call.clone());
+    let same_work = |earlier: &Call| match call.tool.as_str() {
+        "Shell" => earlier.input["command"] == call.input["command"],
+        _ => earlier.input == call.input,
+    };
+    Ok(run.verdict_on(RECENT_CALLS, |earlier, answered| {
+        let same_turn = if call.id.is_empty() { !answered } else { earlier.id == call.id };
+        same_turn && !earlier.id.is_empty() && earlier.tool == call.tool && same_work(earlier)
+    })?)
+}

@@ -1,0 +1,231 @@
+//! Turns an agent's edits to tracked files into proposals.
+//!
+//! The files are noted when a turn begins and compared when the agent wants to stop. So an edit may
+//! take any number of steps and any tool, and what a person changed between turns is left alone.
+
+mod disk;
+mod git;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+pub use disk::{Files, Place, replace_file};
+use serde::{Deserialize, Serialize};
+use sprag_engine::{Engine, Report};
+use sprag_gate::{Decision, Outcome};
+use sprag_live::{Complaint, Live, Mode, Run, Stopping};
+use sprag_model::text::clip;
+use sprag_model::{Digest, Kind, Module};
+use sprag_store::{Actor, Store};
+use sprag_toolchain::Source;
+
+use crate::context::assemble;
+use crate::workshop::Workshop;
+
+const NOTE: &str = "tracked";
+/// How many broken episodes the agent is told of, and how much of a build error.
+const CASES_TOLD: usize = 3;
+const ERROR_CHARS: usize = 1_500;
+
+/// A tracked module as it was when the turn began.
+#[derive(Serialize, Deserialize)]
+struct Baseline {
+    /// Its files, which the run keeps.
+    files: Digest,
+    /// The version that was active.
+    active: Digest,
+    /// Seconds since 1970.
+    time: u64,
+}
+
+type Baselines = BTreeMap<String, Baseline>;
+
+/// Call before each of the agent's calls is judged. It does nothing once a turn is under way.
+pub fn begin_turn(run: &mut Run) -> Result<()> {
+    if run.is_working() { Ok(()) } else { note_baselines(run, Baselines::new()) }
+}
+
+/// Call before a user's message is recorded. A turn that was interrupted never stopped, so what has
+/// changed since the agent was last heard is the user's work.
+pub fn hear_user(run: &mut Run) -> Result<()> {
+    if !run.is_working() {
+        return begin_turn(run);
+    }
+    let mut kept: Baselines = run.note(NOTE)?.unwrap_or_default();
+    for (module, place) in watched(run)? {
+        if place.last_changed(&place.read(&Files::default()).0).is_none_or(|time| time >= run.last_heard()) {
+            kept.remove(&module.name);
+        }
+    }
+    note_baselines(run, kept)
+}
+
+/// The agent wants to stop: puts its edits to the gate, and then lets the checkers have their say.
+pub fn stop(live: &Live, run: Run) -> Result<Stopping> {
+    let edits = edits(&run)?;
+    if edits.is_empty() {
+        return end_turn(run, Vec::new());
+    }
+    // The gate takes a while, in which the session's other hooks must not wait.
+    let (name, mode) = (run.name().to_owned(), run.mode());
+    drop(run);
+    let store = Store::open(live.store())?;
+    sprag_live::file_finished(&store)?;
+    let (engine, workshop) = assemble(store, None, Actor::Proposer, std::sync::Arc::new(|_| ()))?;
+    let mut complaints = Vec::new();
+    for edit in edits {
+        let module = edit.module.name.clone();
+        let message = edit
+            .settle(&engine, &workshop)
+            .unwrap_or_else(|error| Some(format!("the edit is not in force: {error:#}")));
+        complaints.extend(message.map(|message| Complaint { module, message }));
+    }
+    let mut run = live.join(&name, mode, || None)?;
+    note_baselines(&mut run, Baselines::new())?;
+    end_turn(run, complaints)
+}
+
+fn end_turn(mut run: Run, complaints: Vec<Complaint>) -> Result<Stopping> {
+    let stopping = run.stop(complaints)?;
+    if !stopping.send_back && run.note::<Baselines>(NOTE)?.is_some() {
+        run.set_note(NOTE, &Baselines::new())?;
+        run.save()?;
+    }
+    Ok(stopping)
+}
+
+/// Nothing is watched in shadow mode or during a pause.
+fn watched(run: &Run) -> Result<Vec<(Module, Place)>> {
+    let roster = &run.in_force().roster;
+    if roster.tracked.is_empty() || run.mode() != Mode::Enforce {
+        return Ok(Vec::new());
+    }
+    let Some(root) = run.root()? else { return Ok(Vec::new()) };
+    let active = |(name, path): (&String, &std::path::PathBuf)| {
+        Some((roster.active.set.get(name)?.clone(), Place::new(&root, path)))
+    };
+    Ok(roster.tracked.iter().filter_map(active).collect())
+}
+
+/// Adds those that `baselines` lacks. What is no module when the turn begins is not watched in it.
+fn note_baselines(run: &mut Run, mut baselines: Baselines) -> Result<()> {
+    let time = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+    for (module, place) in watched(run)? {
+        if !baselines.contains_key(&module.name)
+            && let (files, Ok(_)) = place.read(&Files::default())
+        {
+            baselines.insert(
+                module.name,
+                Baseline { files: run.keep(&files.encode()?)?, active: module.digest, time },
+            );
+        }
+    }
+    if !baselines.is_empty() || run.note::<Baselines>(NOTE)?.is_some() {
+        run.set_note(NOTE, &baselines)?;
+    }
+    Ok(())
+}
+
+struct Edit {
+    module: Module,
+    place: Place,
+    /// None if another version has become active since the turn began.
+    before: Option<Files>,
+    now: Files,
+    source: Result<Source>,
+}
+
+fn edits(run: &Run) -> Result<Vec<Edit>> {
+    let baselines: Baselines = run.note(NOTE)?.unwrap_or_default();
+    let mut edits = Vec::new();
+    for (module, place) in watched(run)? {
+        let Some(baseline) = baselines.get(&module.name) else { continue };
+        let before = Files::decode(run.kept(baseline.files)?)?;
+        let (now, source) = place.read(&before);
+        if now != before && !git::brought(&place, &before, &now, baseline.time) {
+            let before = (baseline.active == module.digest).then_some(before);
+            edits.push(Edit { module, place, before, now, source });
+        }
+    }
+    Ok(edits)
+}
+
+impl Edit {
+    /// Returns what to tell the agent. The edit is in the store before anything on disk is touched.
+    fn settle(self, engine: &Engine, workshop: &Workshop) -> Result<Option<String>> {
+        let admitted = self.place.admitted(&engine.store, &self.module)?;
+        if self.now == admitted {
+            return Ok(None);
+        }
+        let (name, path) = (&self.module.name, self.place.path.display());
+        let report =
+            self.source.and_then(|source| Ok(engine.propose(&workshop.build(&source, Some(name))?, &[])?));
+        let verdict = match report {
+            Ok(Report { generation: Some(number), .. }) => {
+                return Ok(Some(format!(
+                    "your edit to `{path}` was admitted, and is in force as generation {number}."
+                )));
+            }
+            // Text on disk is in force whatever the store says, so it cannot stay.
+            Ok(Report { decision: Decision::Admitted, kind: Kind::Rule | Kind::Checker, .. }) => {
+                return Ok(Some(format!(
+                    "your edit to `{path}` was admitted, and waits for the operator to promote it."
+                )));
+            }
+            Ok(report) => in_words(&report),
+            Err(error) => format!("cannot be weighed: {}", clip(&format!("{error:#}"), ERROR_CHARS)),
+        };
+        engine.store.write()?.put_back(engine.actor, name, &self.now.encode()?)?;
+        self.place.restore(&self.now, &self.before.unwrap_or(admitted))?;
+        Ok(Some(format!(
+            "your edit to `{path}` {verdict}\n  The earlier version is back on disk and goes on judging. \
+             The edit is kept: the user can get it with `sprag track --recover {name}`."
+        )))
+    }
+}
+
+fn in_words(report: &Report) -> String {
+    let reasons: Vec<_> =
+        report.reasons.iter().map(ToString::to_string).chain(report.fault.clone()).collect();
+    let broken =
+        report.cases.iter().filter(|case| matches!(case.outcome, Outcome::Regressed | Outcome::Faulted));
+    let cases: String = broken
+        .take(CASES_TOLD)
+        .map(|case| format!("\n  {} {}: {}", case.episode, case.outcome, case.message))
+        .collect();
+    let decision =
+        if report.decision == Decision::Pending { "is pending" } else { &format!("was {}", report.decision) };
+    format!("{decision}: {}.{cases}", reasons.join("; "))
+}
+
+/// A tracked module, as the operator sees it.
+#[derive(Serialize)]
+pub struct Standing {
+    pub name: String,
+    pub path: std::path::PathBuf,
+    pub state: State,
+    #[serde(skip)]
+    pub place: Place,
+}
+
+sprag_model::keywords! {
+    pub enum State { Admitted = "admitted", Changed = "changed", Missing = "missing", Retired = "retired" }
+}
+
+/// How each tracked module's files in `project` compare with its active version.
+pub fn standings(store: &Store, project: &Path) -> Result<Vec<Standing>> {
+    let active = store.active()?.set;
+    let standing = |(name, path): (String, std::path::PathBuf)| {
+        let place = Place::new(project, &path);
+        let state = match active.get(&name).map(|module| place.admitted(store, module)).transpose()? {
+            None => State::Retired,
+            Some(_) if !place.path.exists() => State::Missing,
+            Some(admitted) if place.read(&admitted).0 == admitted => State::Admitted,
+            Some(_) => State::Changed,
+        };
+        Ok(Standing { name, path, state, place })
+    };
+    store.tracked()?.into_iter().map(standing).collect()
+}
