@@ -14,7 +14,8 @@ for name in "decimal csv tomllib statistics difflib zipfile sqlite3 doctest shel
 for codec in "utf-16 utf-32 utf-8-sig latin-1 cp1251 koi8-r shift_jis gbk euc-kr big5 mac-roman".split():
     assert "a".encode(codec).decode(codec) == "a"
 assert hashlib.sha3_256(b"").hexdigest().startswith("a7ffc6") and codecs.encode("a", "rot13") == "n"
-import asyncio
+import asyncio, doctest
+assert doctest.testmod().failed == 0
 async def both(): return await asyncio.gather(asyncio.sleep(9, "a"), asyncio.wait_for(asyncio.sleep(1, "b"), 2))
 assert asyncio.run(both()) == ["a", "b"]
 assert plistlib.loads(plistlib.dumps({"a": [1]})) == {"a": [1]}

@@ -50,8 +50,24 @@ fn checking_nothing_is_never_a_pass() {
     assert_eq!((score, &*reason), (0.0, "Every test was skipped, so nothing was checked. no output"));
     faults_with(check("class TestNothing: pass"), &["no test was collected"]);
     faults_with(check("def verify(): assert False"), &["never calls its functions"]);
+    faults_with(check("import pytest"), &["has no tests"]);
     faults_with(check("def test_a(): return False"), &["`test_a` returns False"]);
     faults_with(check("def test_a(): assert False\nexit(0)"), &["check.py:2", "exits before"]);
+}
+
+#[test]
+fn a_script_that_reads_the_answers_of_its_own_tests_is_run() {
+    let source = "def test_file(path): return open(path).read() == '42'\nexit(not test_file('answer.txt'))";
+    assert_eq!(scored(check(source)), (0.0, "It exited with code 1.".into()));
+    assert_eq!(scored(check(&source.replace("42", "41"))).0, 1.0);
+}
+
+#[test]
+fn the_agent_cannot_exit_its_way_past_the_tests() {
+    let guest = load("import sys\nsys.path.append('.')\nimport solution\ndef test_a(): solution.f()");
+    for code in ["exit(0)", "import os; os._exit(0)", "def f(): exit(0)"] {
+        assert_eq!(scored(guest.check(episode(""), workspace(&[("solution.py", code)])).unwrap()).0, 0.0);
+    }
 }
 
 #[test]

@@ -94,7 +94,8 @@ class _Rewriter(ast.NodeTransformer):
             node.left, *node.comparators = [self.kept(it) for it in (node.left, *node.comparators)]
         elif isinstance(node, ast.Call):
             # Of `path.exists()` and `is_valid(row)`, the path and the row are what the reader wants.
-            if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, (ast.Name, ast.BinOp)):
+            # A file that was kept would stay open for longer than it should.
+            if isinstance(node.func, ast.Attribute) and "open(" not in self.source(node.func.value):
                 node.func.value = self.kept(node.func.value)
             node.args = [self.kept(it) for it in node.args]
         else:

@@ -20,7 +20,7 @@ writable = ["/"]
 stop: Callable[[str], NoReturn] = sys.exit
 
 _MAX_FRAMES = 12
-_UNSUPPORTED = (errno.ENOTSUP, errno.ENOSYS)
+_UNSUPPORTED = (errno.ENOTSUP, errno.ENOSYS, errno.EXDEV)
 
 
 def place(path: str, line: int | None) -> str:
@@ -43,6 +43,15 @@ def _user_frames(error: BaseException) -> list[tuple[str, int, str]]:
             frames.append((code.co_filename, entry.tb_lineno, code.co_name))
         entry = entry.tb_next
     return frames
+
+
+def is_own(error: BaseException) -> bool:
+    """Whether it was raised by the user's files, and not by code of the agent's that they ran."""
+    entry, path = error.__traceback__, ""
+    while entry:
+        name, entry = entry.tb_frame.f_code.co_filename, entry.tb_next
+        path = path if name.startswith("<frozen") else name
+    return path.startswith(root)
 
 
 def _headline(error: BaseException) -> str:

@@ -60,9 +60,10 @@ def style(file: Parsed) -> Style:
     packages = {name.partition(".")[0] for node in statements for name in imported(node)}
     if "sprag" in packages:
         return "decorated"
-    if any(map(_is_test, statements)):
+    tests = list(filter(_is_test, statements))
+    if tests and ("pytest" in packages or not _are_helpers(tests, file.tree)):
         return "tests"
-    if _calls_nothing_it_defines(file.tree):
+    if _only_defines(file.tree, "pytest" in packages):
         faults.stop(
             f"{file.path.removeprefix(faults.root)} has no tests and never calls its functions, so it would "
             "pass everything; name them `test_...`, call them, or use `@rule` or `@checker` from `sprag`"
@@ -78,7 +79,15 @@ def _is_test(node: ast.AST) -> bool:
     return isinstance(node, _FUNCTIONS) and node.name.startswith("test_")
 
 
-def _calls_nothing_it_defines(tree: ast.Module) -> bool:
+def _are_helpers(tests: list[ast.AST], tree: ast.Module) -> bool:
+    """Whether the script calls these functions itself, and reads answers that pytest would ignore."""
+    named = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    if not all(isinstance(test, _FUNCTIONS) and test.name in named for test in tests):
+        return False
+    return any(isinstance(node, ast.Return) and node.value for test in tests for node in top_level(test))
+
+
+def _only_defines(tree: ast.Module, uses_pytest: bool) -> bool:
     defined = {node.name for node in tree.body if isinstance(node, _DEFINITIONS)}
 
     def idle(node: ast.stmt) -> bool:
@@ -88,4 +97,4 @@ def _calls_nothing_it_defines(tree: ast.Module) -> bool:
             return isinstance(node.value, ast.Constant)
         return isinstance(node, (*_DEFINITIONS, ast.Import, ast.ImportFrom, ast.Pass))
 
-    return bool(defined) and all(map(idle, tree.body))
+    return (bool(defined) or uses_pytest) and all(map(idle, tree.body))

@@ -92,7 +92,9 @@ def install() -> None:
         return real_access(path, mode, **options)
 
     def expanduser(path: Any) -> Any:
-        if os.fsdecode(path).partition("/")[0] == "~" and "HOME" not in os.environ:
+        caller = sys._getframe(1).f_code.co_filename
+        asked = caller.startswith(faults.root) or "/pathlib/" in caller
+        if asked and os.fsdecode(path).partition("/")[0] == "~" and "HOME" not in os.environ:
             faults.refuse(
                 'there is no home folder; name one in the header, as in `env = { HOME = "/workspace" }`'
             )

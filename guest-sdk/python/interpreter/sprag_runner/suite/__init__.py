@@ -57,9 +57,9 @@ def run(files: Sequence[CodeType]) -> tuple[float, str]:
             if code is not files[-1] and (configure := vars(modules[-1]).get("pytest_configure")):
                 configure(*[_Config()] * configure.__code__.co_argcount)
         tests = collect(modules)
-    except SystemExit as error:
-        faults.stop(f"{faults.summary(error)}\nIt exits before any test is collected.")
     except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code and faults.is_own(error):
+            faults.stop(f"{faults.summary(error)}\nIt exits before any test is collected.")
         return _score([("loading the tests", outcome.of_error(error))])
     if not tests:
         faults.stop("no test was collected; a test is a function `test_...`, alone or in a class `Test...`")
