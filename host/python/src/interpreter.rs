@@ -14,6 +14,9 @@ use zip::ZipArchive;
 use crate::build::{COMPONENT, TOOL, build};
 use crate::sources;
 
+/// The folder in which the holder of the lock builds.
+const WORK: &str = "python-build";
+
 static DIGEST: LazyLock<Digest> = LazyLock::new(|| {
     let mut hasher = Hasher::new("sprag python");
     hasher.part(TOOL).part(env!("CARGO_PKG_VERSION"));
@@ -70,7 +73,9 @@ impl Interpreter {
                 tracing::info!(
                     "building the Python interpreter with {TOOL}, once; this takes up to a minute"
                 );
-                let work = tempfile::Builder::new().prefix("python-build-").tempdir_in(&self.cache)?;
+                // Its name is fixed, so that what a killed build left is cleared away.
+                _ = fs::remove_dir_all(self.cache.join(WORK));
+                let work = tempfile::Builder::new().prefix(WORK).rand_bytes(0).tempdir_in(&self.cache)?;
                 fs::rename(build(work.path())?, &path)?;
                 read(&path, name)
             })

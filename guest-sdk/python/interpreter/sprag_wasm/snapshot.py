@@ -49,4 +49,6 @@ def prepare() -> None:
     gc.collect()
     # A collection would otherwise write to every object, and so copy every page of the snapshot.
     gc.freeze()
+    # At the usual threshold, collections take half the time of a script that loads a large table.
+    gc.set_threshold(100_000)
     bytes(_SPARE_BYTES)
