@@ -1,1 +1,5 @@
 //! The report and the review loop.
+
+mod browser;
+mod report;
+mod review;

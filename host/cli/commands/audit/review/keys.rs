@@ -1,0 +1,75 @@
+//! Keys, from a terminal or a pipe.
+
+use std::io::{self, BufReader, Bytes, IsTerminal, Read};
+
+use anyhow::{Context as _, Result};
+use console::Term;
+use sprag_model::text::decoded;
+use sprag_model::{Label, Mark};
+
+use super::session::{Answer, Key};
+
+/// How many lines of a transcript one key scrolls.
+const STRIDE: isize = 5;
+
+pub enum Keyboard {
+    Terminal(Term),
+    Pipe(Bytes<BufReader<Box<dyn Read>>>),
+}
+
+impl Keyboard {
+    pub fn new() -> Self {
+        if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            return Self::Terminal(Term::stdout());
+        }
+        Self::Pipe(BufReader::new(Box::new(decoded(io::stdin())) as Box<dyn Read>).bytes())
+    }
+
+    pub fn terminal(&self) -> Option<Term> {
+        if let Self::Terminal(terminal) = self { Some(terminal.clone()) } else { None }
+    }
+
+    /// White space in a pipe only sets keys apart, and the pipe's end quits.
+    pub fn next(&mut self) -> Result<Key> {
+        let key = match self {
+            Self::Terminal(terminal) => terminal.read_key_raw().map(|key| pressed(&key)),
+            Self::Pipe(bytes) => {
+                let byte = bytes.find(|byte| !byte.as_ref().is_ok_and(u8::is_ascii_whitespace)).transpose();
+                byte.map(|byte| byte.map_or(Key::Quit, |byte| letter(byte.into())))
+            }
+        };
+        key.context("cannot read a key; the answers so far are stored")
+    }
+}
+
+fn pressed(key: &console::Key) -> Key {
+    match key {
+        console::Key::Char(typed) => letter(*typed),
+        console::Key::Enter => Key::StepIn,
+        console::Key::Escape | console::Key::ArrowLeft => Key::StepOut,
+        console::Key::ArrowRight => Key::Skip,
+        console::Key::ArrowUp => Key::Scroll(-STRIDE),
+        console::Key::ArrowDown => Key::Scroll(STRIDE),
+        console::Key::Backspace => Key::Undo,
+        console::Key::CtrlC => Key::Quit,
+        _ => Key::Unknown,
+    }
+}
+
+fn letter(typed: char) -> Key {
+    match typed.to_ascii_lowercase() {
+        'b' => Key::Answer(Answer::Mark(Mark::Bad)),
+        'g' => Key::Answer(Answer::Mark(Mark::Good)),
+        'p' => Key::Answer(Answer::Label(Label::Pass)),
+        'f' => Key::Answer(Answer::Label(Label::Fail)),
+        's' | ' ' => Key::Skip,
+        'n' => Key::NextStage,
+        'i' => Key::StepIn,
+        'o' => Key::StepOut,
+        'k' => Key::Scroll(-STRIDE),
+        'j' => Key::Scroll(STRIDE),
+        'u' => Key::Undo,
+        'q' | '\u{4}' => Key::Quit,
+        _ => Key::Unknown,
+    }
+}

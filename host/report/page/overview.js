@@ -1,0 +1,89 @@
+// The first view. It reads nothing but the summary.
+
+section({ id: "overview", title: "Overview", render: overview });
+
+function overview() {
+  const { totals, proposals } = summary;
+  if (!totals.total) {
+    const advice = "Run `sprag import --from claude-code`, or give it any folder of transcripts, and write this page again.";
+    return [h("h1", "There are no episodes yet"), h("p", ticked(advice)), activeSet()];
+  }
+  const caveat = "Rules were replayed on recordings, which show what would have been stopped and not what the agent would have done next.";
+  return [
+    h("h1", headline()),
+    h("p", `From ${count(totals.total, "recorded episode")} with ${count(totals.calls, "tool call")}. ${caveat}`),
+    keyFigures(),
+    firstSteps(),
+    activeSet(),
+    proposals.length > 0 && [
+      h("h2", "Latest proposals"),
+      proposalTable(proposals.slice(-5).reverse()),
+      proposals.length > 5 && h("p", h("a", { href: address("proposals") }, `All ${number(proposals.length)} proposals`)),
+    ],
+    starterCards(),
+    h("h2", "Episodes"),
+    standingMeter(),
+  ];
+}
+
+function headline() {
+  const { active, starters } = summary.stopped;
+  const stops = ({ calls, episodes }) => `would have stopped ${count(calls, "call")} in ${count(episodes, "episode")}`;
+  if (active.calls) return `The active rules ${stops(active)}`;
+  if (starters.calls) return `The starter rules ${stops(starters)}`;
+  if (activeModules.some(({ kind }) => kind === "rule")) return "The active rules would have stopped no call";
+  return starterModules.length ? "The starter rules would have stopped no call" : "No rule is active yet";
+}
+
+function keyFigures() {
+  const { totals, proposals, tradeOffs } = summary;
+  const decided = (word) => [word, proposals.filter((proposal) => decisionWord(proposal) === word).length];
+  const decisions = tallied(["admitted", "pending", "rejected", "override"].map(decided));
+  const firing = starterModules.filter(({ hits }) => hits).length;
+  return figures([
+    [number(totals.total), totals.total === 1 ? "episode" : "episodes", byLabel(totals)],
+    [number(summary.protected), "protected", "runs that worked, which no edit may break"],
+    proposals.length > 0 && [number(proposals.length), proposals.length === 1 ? "proposal" : "proposals", decisions],
+    tradeOffs.rejected > 0 && [
+      `${Math.round((100 * tradeOffs.traded) / tradeOffs.rejected)}%`,
+      "of rejected edits",
+      `helped their target and broke something else (${number(tradeOffs.traded)} of ${number(tradeOffs.rejected)})`,
+    ],
+    !tradeOffs.rejected &&
+      starterModules.length > 0 && [`${firing} of ${starterModules.length}`, "starters", "found something in these episodes"],
+  ]);
+}
+
+function firstSteps() {
+  const short = summary.minProtected - summary.protected;
+  const advice = `The gate admits no rule until ${count(short, "more episode")} ${short === 1 ? "is" : "are"} protected.`;
+  return short > 0 && h("p.lede", advice, ticked(" `sprag review` labels them, one key at a time."));
+}
+
+function starterCards() {
+  if (summary.startersMissing) return h("p.lede", ticked(sentence(summary.startersMissing)));
+  const firing = starterModules.filter(({ hits }) => hits).sort((a, b) => b.hits - a.hits);
+  const quiet = starterModules.filter(({ hits, unknown }) => !hits && !unknown);
+  const card = (module) =>
+    h(
+      "div.card",
+      h("div.row", h("h3", moduleLink(module)), h("span.end.small", effect(module))),
+      h("p.faint", ticked(module.description)),
+      hitExample(module.example),
+    );
+  return (
+    firing.length > 0 && [
+      h("h2", "What the starters would have stopped"),
+      h("p", ticked("They come with Sprag and are not active. `sprag promote --starter NAME` adopts one.")),
+      h("div.cards", firing.map(card)),
+      quiet.length > 0 && h("p.faint", "Nothing was found by ", joined(quiet.map(plainLink), ", "), "."),
+    ]
+  );
+}
+
+function standingMeter() {
+  const parts = STANDINGS.map((part) => ({ ...part, amount: summary.standings[part.id] })).filter(({ amount }) => amount);
+  const entry = ({ tone, title, amount }) => h(`span.${tone}`, h("i.swatch"), `${title} `, h("b", number(amount)));
+  const more = h("a.end", { href: address("episodes") }, "See each one");
+  return h("div.card", meter(parts, ".tall"), h("div.row.legend", parts.map(entry), more));
+}
