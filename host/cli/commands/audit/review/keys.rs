@@ -1,10 +1,9 @@
 //! Keys, from a terminal or a pipe.
 
-use std::io::{self, BufReader, Bytes, IsTerminal, Read};
+use std::io::{self, Bytes, IsTerminal, Read, StdinLock};
 
 use anyhow::{Context as _, Result};
 use console::Term;
-use sprag_model::text::decoded;
 use sprag_model::{Label, Mark};
 
 use super::session::{Answer, Key};
@@ -14,7 +13,7 @@ const STRIDE: isize = 5;
 
 pub enum Keyboard {
     Terminal(Term),
-    Pipe(Bytes<BufReader<Box<dyn Read>>>),
+    Pipe(Bytes<StdinLock<'static>>),
 }
 
 impl Keyboard {
@@ -22,19 +21,19 @@ impl Keyboard {
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
             return Self::Terminal(Term::stdout());
         }
-        Self::Pipe(BufReader::new(Box::new(decoded(io::stdin())) as Box<dyn Read>).bytes())
+        Self::Pipe(io::stdin().lock().bytes())
     }
 
     pub fn terminal(&self) -> Option<Term> {
         if let Self::Terminal(terminal) = self { Some(terminal.clone()) } else { None }
     }
 
-    /// White space in a pipe only sets keys apart, and the pipe's end quits.
+    /// In a pipe, only visible ASCII counts as a key, and the end quits.
     pub fn next(&mut self) -> Result<Key> {
         let key = match self {
             Self::Terminal(terminal) => terminal.read_key_raw().map(|key| pressed(&key)),
             Self::Pipe(bytes) => {
-                let byte = bytes.find(|byte| !byte.as_ref().is_ok_and(u8::is_ascii_whitespace)).transpose();
+                let byte = bytes.find(|byte| byte.as_ref().map_or(true, u8::is_ascii_graphic)).transpose();
                 byte.map(|byte| byte.map_or(Key::Quit, |byte| letter(byte.into())))
             }
         };

@@ -6,8 +6,8 @@ use std::io::Write;
 use anyhow::Result;
 use console::{Term, strip_ansi_codes, truncate_str};
 use sprag_model::text::count;
-use sprag_model::{Episode, Event};
-use sprag_store::Store;
+use sprag_model::{Episode, Event, Mark};
+use sprag_store::{Store, StoredEpisode};
 
 use super::queue::{Item, Stage, Subject};
 use super::session::{Card, Ledger, Session};
@@ -96,11 +96,7 @@ impl<'a> Screen<'a> {
         let mut transcript = Page::default();
         view::episode::transcript(&mut transcript, &stored, &episode, false);
         let mut lines = lines_of(transcript);
-        let (tone, label) = view::episode::label(episode.label);
-        page.end()
-            .put(tone, label)
-            .put(Tone::Faint, format!(", {}: {}", count(stored.calls.into(), "call"), stored.name));
-        page.end();
+        about(page.end(), &stored);
         lines.drain(..2);
         let head = item.call.map(|call| format!("call {call} "));
         let focus =
@@ -119,6 +115,20 @@ impl<'a> Screen<'a> {
             .map(|(index, line)| format!("{} {line}", if Some(index) == focus { '▶' } else { ' ' }))
             .collect()
     }
+}
+
+/// An episode in one line. Its marks and hints may lie outside the part of the transcript that is shown.
+fn about(page: &mut Page, stored: &StoredEpisode) {
+    let (tone, label) = view::episode::label(stored.annotations.label);
+    page.put(tone, label).put(Tone::Faint, format!(", {}", count(stored.calls.into(), "call")));
+    let bad = stored.annotations.marks.values().filter(|&&mark| mark == Mark::Bad).count();
+    if bad > 0 {
+        page.put(Tone::Bad, format!(", {bad} marked bad"));
+    }
+    if stored.hints > 0 {
+        page.put(Tone::Doubtful, ", the user stepped in");
+    }
+    page.put(Tone::Faint, format!(": {}", excerpt(&stored.name, 200))).end();
 }
 
 fn lines_of(page: Page) -> Vec<String> {
