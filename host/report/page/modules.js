@@ -18,11 +18,10 @@ function byLabel({ pass, fail, unlabelled }) {
   return tallied(Object.entries({ pass, fail, unlabelled }));
 }
 
-function effect({ kind, hits, pass, fail, unlabelled }) {
-  const episodes = count(pass + fail + unlabelled, "episode");
+function effect({ kind, hits }) {
   if (kind === "text") return "";
-  if (!hits) return kind === "rule" ? "would have stopped nothing" : "flags nothing";
-  return kind === "rule" ? `would have stopped ${count(hits, "call")} in ${episodes}` : `flags ${episodes}`;
+  if (kind === "checker") return `flags ${hits ? count(hits, "episode") : "nothing"}`;
+  return `would have stopped ${hits ? count(hits, "call") : "nothing"}`;
 }
 
 function moduleTable(list) {
@@ -34,9 +33,9 @@ function moduleTable(list) {
     ],
     h(
       "div",
-      module.active && neverFires(module) ? badge("never fires", "doubt") : effect(module),
+      module.active && neverFires(module) ? badge("never fires", "doubt") : h("span.whole", effect(module)),
       !module.builtHere && [" ", badge("built elsewhere", "doubt")],
-      h("div.small.faint", joined([module.hits && byLabel(module), module.unknown && `${number(module.unknown)} not judged`], " · ")),
+      h("div.small.faint", joined([module.hits && ["episodes: ", byLabel(module)], module.unknown && `${number(module.unknown)} not judged`], " · ")),
     ),
   ];
   return table(["Module", "What it does", "On the recordings"], list.map(row));
@@ -56,7 +55,7 @@ function modules() {
     idleRules(),
     changes.length > 0 && [
       h("h2", "History"),
-      paged("history", changes, 15, (shown) => table(["Made", "By", "What", "When"], shown.map(change))),
+      paged("history", changes, 15, (shown) => table(["Made", "How", "What", "When"], shown.map(change))),
     ],
     starterModules.length > 0 && [
       h("h2", "Starters"),

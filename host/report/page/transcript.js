@@ -23,7 +23,7 @@ function transcript(name, options) {
       notes.map((note) => noteCallout(note, joined([note.origin, note.call && `call ${note.call}`], ", ").join(""))),
     ];
   }
-  const noted = [...new Set(notes.map(({ call }) => call).filter(Boolean))].sort((a, b) => a - b);
+  const noted = data.steps.map((step) => step.number).filter((shown) => shown && notes.some(({ call }) => call === shown));
   const jump = (call) => h("a", { href: address("episodes", name, { proposal: proposal?.seq, call }) }, call);
   const jumps = noted.length > 0 && ["go to call ", joined(noted.map(jump), ", ")];
   const facts = [count(data.calls, "call"), data.task && `task ${data.task}`, data.protected && "protected"];

@@ -1,6 +1,6 @@
 //! A module's files, against those of the module that it replaces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -37,9 +37,8 @@ struct File {
 type Line = (char, usize, String);
 
 pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
-    let paths: BTreeSet<_> = old.into_iter().chain([new]).flat_map(|package| package.files.keys()).collect();
-    let mut paths: Vec<_> = paths.into_iter().collect();
-    paths.sort_by_key(|path| **path != new.entry);
+    let (before, after) = (old.map(files).unwrap_or_default(), files(new));
+    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let mut diff = Diff { sourceless: new.entry.is_empty(), ..Diff::default() };
     // Once something does not fit, nothing after it is shown, so no hole is left unmarked.
     let mut fits = |text: &str| {
@@ -48,7 +47,8 @@ pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
         left.is_some()
     };
     for path in paths {
-        let [before, after] = [old, Some(new)].map(|package| package?.files.get(path).map(|file| &file[..]));
+        let (before, after) = (before.get(path).copied(), after.get(path).copied());
+        let path = path.unwrap_or(&new.entry);
         if before == after {
             continue;
         }
@@ -59,9 +59,16 @@ pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
             diff.left_out += hunk.extract_if(.., |(.., text)| !fits(text)).count();
         }
         hunks.iter_mut().for_each(|hunks| hunks.retain(|hunk| !hunk.is_empty()));
-        diff.files.extend(shown.then(|| File { path: path.clone(), hunks }));
+        diff.files.extend(shown.then(|| File { path: path.to_owned(), hunks }));
     }
     diff
+}
+
+/// The entry file has no path here, so that it comes first and is compared with the other entry file
+/// whatever their names.
+fn files(package: &Package) -> BTreeMap<Option<&str>, &[u8]> {
+    let files = package.files.iter();
+    files.map(|(path, content)| ((*path != package.entry).then_some(&**path), &content[..])).collect()
 }
 
 fn hunks(before: &str, after: &str) -> Vec<Vec<Line>> {
@@ -86,13 +93,14 @@ mod tests {
     use super::*;
 
     fn package(files: &[(&str, &'static [u8])]) -> Package {
+        let entry = files[0].0.to_owned();
         let files = files.iter().map(|&(path, content)| (path.to_owned(), Bytes::from_static(content)));
-        Package { runtime: Runtime::Wasm, entry: "rule.rs".into(), files: files.collect() }
+        Package { runtime: Runtime::Wasm, entry, files: files.collect() }
     }
 
     #[test]
     fn only_what_differs_is_shown_with_the_entry_first() {
-        let old = package(&[("rule.rs", b"a\nb\n"), ("same", b"x"), ("gone", b"y\n")]);
+        let old = package(&[("renamed.rs", b"a\nb\n"), ("same", b"x"), ("gone", b"y\n")]);
         let new = package(&[("rule.rs", b"a\nc\n"), ("same", b"x"), ("data", b"\xff")]);
         let expected = serde_json::json!([
             {"path": "rule.rs", "hunks": [[[" ", 1, "a"], ["-", 2, "b"], ["+", 2, "c"]]]},
