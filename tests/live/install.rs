@@ -1,0 +1,95 @@
+//! `install`, `uninstall` and `doctor`.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::agent::{Agent, command, finish, project_with, start, verdict};
+use super::recording::transcript;
+use crate::support::{Finished, Project};
+
+const FILES: [(&str, &str); 4] = [
+    ("claude-code", ".claude/settings.local.json"),
+    ("codex", ".codex/hooks.json"),
+    ("gemini", ".gemini/settings.json"),
+    ("cursor", ".cursor/hooks.json"),
+];
+
+fn read(project: &Project, file: &str) -> String {
+    fs::read_to_string(project.path(file)).unwrap()
+}
+
+fn doctor(project: &Project) -> Finished {
+    command(project, &["doctor"]).output().unwrap().into()
+}
+
+#[test]
+fn installing_can_be_repeated_and_undone_and_keeps_the_rest() {
+    let project = Project::new();
+    for (host, file) in FILES {
+        let own = "{\r\n    \"zebra\": 1.50,\r\n    \"version\": 1,\r\n    \"apple\": [ ]\r\n}\r\n";
+        project.write(file, own);
+        project.run(&["install", host, "--dry-run"]).exits(0).says("+  \"hooks\"");
+        assert_eq!(read(&project, file), own);
+        project.run(&["install", host, "--shadow"]).exits(0).says("--shadow");
+        project.run(&["install", host]).exits(0);
+        assert!(
+            read(&project, file).starts_with(&own[..own.len() - 6])
+                && !read(&project, file).contains("--shadow")
+        );
+        assert_eq!(project.json(&["install", host], 0)["changed"], false);
+
+        let mut settings: Value = serde_json::from_str(&read(&project, file)).unwrap();
+        let (event, entries) = settings["hooks"].as_object_mut().unwrap().iter_mut().next().unwrap();
+        let (event, mine) = (event.clone(), json!({"hooks": [{"type": "command", "command": "mine hook"}]}));
+        entries.as_array_mut().unwrap().push(mine.clone());
+        project.write(file, format!("\u{feff}{settings}"));
+        project.run(&["uninstall", host]).exits(0);
+        assert_eq!(
+            serde_json::from_str::<Value>(&read(&project, file)).unwrap()["hooks"],
+            json!({event: [mine]})
+        );
+        assert_eq!(project.json(&["uninstall", host], 0)["changed"], false);
+
+        project.write(file, own).run(&["install", host]).exits(0);
+        project.run(&["uninstall", host]).exits(0);
+        assert!(host == "cursor" || read(&project, file) == own);
+
+        project.write(file, "{ // mine\n}").run(&["install", host]).exits(1).says(file);
+        assert_eq!(read(&project, file), "{ // mine\n}");
+    }
+}
+
+#[test]
+fn the_installed_command_judges_from_any_folder() {
+    let project = project_with(&["as-told"]);
+    project.run(&["install", "claude-code"]).exits(0);
+    let settings: Value = serde_json::from_str(&read(&project, FILES[0].1)).unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap()]);
+    shell
+        .env_clear()
+        .env("HOME", project.home())
+        .env("SPRAG_CACHE", crate::support::cache())
+        .current_dir(project.home());
+    let payload = json!({"session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "act", "tool_input": {"do": "ask"}});
+    assert_eq!(verdict(&finish(start(shell, payload.to_string())).json()), ("ask", "as-told: Sure?"));
+}
+
+#[test]
+fn doctor_notices_a_call_that_the_hook_never_saw() {
+    let project = Project::new();
+    doctor(&project).exits(0).says("no hook blocks anything");
+    project.run(&["install", "claude-code"]).exits(0);
+    doctor(&project).exits(0).says("no event has arrived yet").says("hooks only");
+
+    let agent = Agent::new(&project, "s");
+    agent.call(1, "Bash", json!({"command": "ls"}));
+    let file = "../.claude/projects/p/s.jsonl";
+    project.write(file, transcript(&project, "s", None, "1"));
+    doctor(&project).exits(0).says("last event: PreToolUse").says(" ms");
+    agent.end();
+    project.write(file, transcript(&project, "s", None, "1") + &transcript(&project, "s", None, "2"));
+    doctor(&project).exits(1).says("claude-code/s has 1 call that Sprag never judged");
+}
