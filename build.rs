@@ -1,0 +1,40 @@
+//! Links `sprag` statically where the C library allows it. Loading shared libraries would take longer
+//! than all the rest of a hook's work.
+//!
+//! The usual way, the `crt-static` target feature, can be set only for a whole build and not by a package.
+//! So the libraries that the standard library asks for are answered by linker scripts that name their archives.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const SHARED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
+const ARCHIVES: [&str; 4] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=SPRAG_LINK_DYNAMICALLY");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let wanted = variable("TARGET").ends_with("-linux-gnu")
+        && variable("TARGET") == variable("HOST")
+        && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+        && variable("SPRAG_LINK_DYNAMICALLY").is_empty();
+    let archives =
+        wanted.then(|| find("rcrt1.o").and(ARCHIVES.map(find).into_iter().collect::<Option<Vec<_>>>()));
+    let Some(archives) = archives.flatten() else { return };
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    let script = format!("GROUP(\"{}\")", archives.join("\" \""));
+    for file in SHARED.iter().flat_map(|name| [format!("lib{name}.so"), format!("lib{name}.a")]) {
+        fs::write(folder.join(file), &script).expect("the build folder can be written");
+    }
+    for argument in [&format!("-L{}", folder.display()), "-static-pie"] {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+}
+
+/// The path of one of the C toolchain's files, if it has it.
+fn find(name: &str) -> Option<String> {
+    let output = Command::new("cc").arg(format!("-print-file-name={name}")).output().ok()?;
+    let path = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    Path::new(&path).is_absolute().then_some(path)
+}
