@@ -86,7 +86,9 @@ fn watch(occasion: Arc<Mutex<Occasion>>, deadline: Option<u64>) -> io::Result<()
         for waited in 1.. {
             std::thread::sleep(Duration::from_secs(1));
             let occasion = locked(&occasion);
-            if waited >= deadline.unwrap_or(occasion.stage.unwrap_or(Stage::Call).deadline()) {
+            let deadline = deadline.unwrap_or(occasion.stage.unwrap_or(Stage::Call).deadline());
+            // Whatever made the user pause Sprag must not go on holding up each call.
+            if waited >= deadline || (waited > 1 && occasion.is_paused()) {
                 occasion.finish(Err(anyhow!("there was no verdict within {waited} s")));
             }
         }
@@ -107,13 +109,21 @@ impl Occasion {
         std::process::exit(status)
     }
 
+    fn store(&self) -> Option<PathBuf> {
+        self.store.clone().or_else(|| find_store(None).ok())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.store().is_some_and(|store| Pause::of(&store).is_on())
+    }
+
     /// Only a call is blocked: to block a stop for a failure that repeats would never let the agent end.
     fn trouble(&self, error: &anyhow::Error) -> Answer {
-        let store = self.store.clone().or_else(|| find_store(None).ok());
-        if store.as_deref().is_some_and(|store| Pause::of(store).is_on()) {
+        if self.is_paused() {
             return Answer::Nothing;
         }
-        let named = store.map(|store| format!(" --store {}", quoted(store.display()))).unwrap_or_default();
+        let named =
+            self.store().map(|store| format!(" --store {}", quoted(store.display()))).unwrap_or_default();
         let advice = format!("run `sprag doctor{named}`, or `sprag pause{named}` to go on without Sprag");
         match self.stage {
             Some(Stage::Call) | None if !self.shadow => Answer::Deny(format!(
