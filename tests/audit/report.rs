@@ -61,6 +61,17 @@ fn a_new_user_sees_what_the_starters_would_have_stopped() {
 }
 
 #[test]
+fn refused_calls_are_shown_where_no_rule_objects() {
+    let project = Project::new();
+    let mut refused = episode("release", None, &[("Bash", json!({"command": "npm publish"}))]);
+    refused["events"][1]["hint"] = json!("refused");
+    project.import([refused]);
+    let Some(mut browser) = report(&project, &[]) else { return };
+    browser.shows("table", "destructive-git").shows(".cards", "Bash: npm publish").click(".cards a");
+    browser.shows("[data-target]", "refused by the user").is_quiet();
+}
+
+#[test]
 fn the_airline_proposals_are_shown_with_their_evidence() {
     let Some(project) = crate::cli::airline::checked() else { return };
     let module = |name| repository(&format!("tests/fixtures/airline/{name}.rs"));

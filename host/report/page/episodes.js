@@ -10,6 +10,7 @@ const STANDINGS = [
   { id: "diverged", tone: "doubt", title: "Diverged", meaning: "an active rule would have stopped a call, and the recording cannot say if that helps" },
   { id: "starter", tone: "info", title: "Found by a starter", meaning: "it would have stopped a call or flagged the run" },
   { id: "flagged", tone: "flagged", title: "Flagged", meaning: "an active checker objects, and no rule steps in" },
+  { id: "hinted", tone: "hinted", title: "The user stepped in", meaning: "they refused a call or interrupted, and no module objects" },
   { id: "fail", tone: "failed", title: "Fail", meaning: "labelled fail, and no module objects" },
   { id: "pass", tone: "passed", title: "Pass", meaning: "labelled pass, and no module objects" },
   { id: "unlabelled", tone: "quiet", title: "Unlabelled", meaning: "no module objects" },

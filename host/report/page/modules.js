@@ -57,12 +57,13 @@ function modules() {
       h("h2", "History"),
       paged("history", changes, 15, (shown) => table(["Made", "How", "What", "When"], shown.map(change))),
     ],
-    starterModules.length > 0 && [
-      h("h2", "Starters"),
-      h("p", ticked("Not active. `sprag promote --starter NAME` adopts one.")),
-      moduleTable(starterModules),
-    ],
+    starterTable("Starters"),
   ];
+}
+
+function starterTable(title) {
+  const advice = "These starters come with Sprag and are not active. `sprag promote --starter NAME` adopts one.";
+  return starterModules.length > 0 && [h("h2", title), h("p", ticked(advice)), moduleTable(starterModules)];
 }
 
 function idleRules() {

@@ -21,8 +21,10 @@ function overview() {
       proposals.length > 5 && h("p", h("a", { href: address("proposals") }, `All ${number(proposals.length)} proposals`)),
     ],
     starterCards(),
+    hintCards(),
     h("h2", "Episodes"),
     standingMeter(),
+    !proposals.length && !starterModules.some(({ hits }) => hits) && starterTable("What was checked"),
   ];
 }
 
@@ -77,6 +79,18 @@ function starterCards() {
       h("p", ticked("They come with Sprag and are not active. `sprag promote --starter NAME` adopts one.")),
       h("div.cards", firing.map(card)),
       quiet.length > 0 && h("p.faint", "Nothing was found by ", joined(quiet.map(plainLink), ", "), "."),
+    ]
+  );
+}
+
+function hintCards() {
+  const card = ({ episode, call, hint, input }) =>
+    h("div.card", hintBadge(hint), h("div.snippet", h("pre", input)), h("div.small", episodeLink(episode, { call })));
+  return (
+    summary.hints.length > 0 && [
+      h("h2", "Where the user stepped in"),
+      h("p", "Calls from the episodes that were imported last. What a person keeps refusing may be worth a rule."),
+      h("div.cards", summary.hints.map(card)),
     ]
   );
 }

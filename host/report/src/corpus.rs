@@ -25,6 +25,7 @@ pub enum Standing {
     // The active rules change nothing.
     Starter,
     Flagged,
+    Hinted,
     Fail,
     Pass,
     Unlabelled,
@@ -138,6 +139,7 @@ impl Seen {
             (Outcome::Diverged, _) => Standing::Diverged,
             _ if notes.len() > active_notes => Standing::Starter,
             _ if policy.flags(recorded) => Standing::Flagged,
+            _ if episode.hints > 0 => Standing::Hinted,
             (_, Some(Label::Fail)) => Standing::Fail,
             (_, Some(Label::Pass)) => Standing::Pass,
             (_, None) => Standing::Unlabelled,

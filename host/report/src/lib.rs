@@ -8,6 +8,7 @@
 
 mod corpus;
 mod diff;
+mod excerpt;
 mod history;
 mod html;
 mod modules;
@@ -80,6 +81,7 @@ impl Report {
         rest.add("episodes", &corpus.listing());
         rest.add("log", &history.entries);
         let proposals = proposal::gather(store, &log, &corpus, &mut wanted, &mut rest)?;
+        let hints = excerpt::hints(sources, &corpus, &mut wanted)?;
         let transcripts = transcript::embed(sources, &corpus, &wanted, &mut rest)?;
 
         let (newest, totals) = (log.last(), store.totals()?);
@@ -100,6 +102,7 @@ impl Report {
                 "standings": corpus.standings(),
                 "stopped": corpus.stopped(),
                 "modules": modules,
+                "hints": hints,
                 "startersMissing": sources.starters_missing,
                 "proposals": proposals,
                 "tradeOffs": history.trade_offs,

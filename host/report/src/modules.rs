@@ -13,11 +13,11 @@ use crate::corpus::Corpus;
 use crate::html::Blocks;
 use crate::note::{Note, Says};
 use crate::transcript::Wanted;
-use crate::{Sources, diff};
+use crate::{Sources, diff, excerpt};
 
 /// How many hits of one module are listed. All are counted.
 const MOST_HITS: usize = 300;
-const INPUT_CHARS: usize = 300;
+const DESCRIPTION_CHARS: usize = 300;
 const SOURCE_BYTES: usize = 100_000;
 
 #[derive(Serialize)]
@@ -94,7 +94,7 @@ pub fn gather(
             kind: module.kind(),
             digest: module.digest.short(),
             scope: (sources.wording.scope)(module),
-            description: clip((sources.wording.description)(package), INPUT_CHARS).into_owned(),
+            description: clip((sources.wording.description)(package), DESCRIPTION_CHARS).into_owned(),
             active,
             built_here,
             judged: corpus.judged.get(&module.name).copied(),
@@ -150,13 +150,8 @@ fn tally(corpus: &Corpus, found: &[Found]) -> Tally {
 }
 
 fn hit(sources: &Sources, corpus: &Corpus, found @ (index, note): Found) -> Result<Hit> {
-    let (store, stored) = (&sources.engine.store, &corpus.episodes[index].stored);
-    let input = |number: u32| -> Result<String> {
-        let recording = store.recording(stored, &store.blobs())?;
-        let call = recording.call(number - 1);
-        Ok(clip(&format!("{}  {}", call.tool(), (sources.wording.gist)(call.input()?)), INPUT_CHARS)
-            .into_owned())
-    };
+    let stored = &corpus.episodes[index].stored;
+    let input = |number| excerpt::call(sources, &excerpt::open(sources, stored)?, number);
     Ok(Hit {
         episode: stored.name.clone(),
         label: stored.annotations.label,

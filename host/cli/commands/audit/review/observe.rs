@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use sprag_engine::{Result, Surveyed};
 use sprag_gate::{Policy, Run, Standing};
-use sprag_model::shell::Effects;
+use sprag_model::shell::{Effects, is_shell};
 use sprag_model::{Digest, Fraction};
 
 use super::ledger::settlement;
@@ -35,7 +35,7 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
                 marked: episode.annotations.marks.contains_key(&index),
                 tool: call.tool().to_owned(),
                 shape: if block.is_none() { shape(call.effects()?) } else { String::new() },
-                summary: excerpt(&view::episode::gist(call.input()?), SUMMARY_CHARS),
+                summary: summary(call.tool(), call.input()?),
                 block,
                 hint: call.hint(),
             });
@@ -52,6 +52,12 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
         flag: runs().find_map(|(run, starter)| flag(run, starter, policy)),
         calls,
     })
+}
+
+/// A shell command speaks for itself. Any other input needs its tool's name.
+fn summary(tool: &str, input: &str) -> String {
+    let gist = excerpt(&view::episode::gist(input), SUMMARY_CHARS);
+    if is_shell(tool) { gist } else { format!("{tool} {gist}") }
 }
 
 /// The first checker that flags the recording. One that gave no answer scores 0.
