@@ -3,11 +3,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
+use sprag_engine::Sight;
 use sprag_model::text::{count, wildcard};
 use sprag_model::{Label, Mark};
 use sprag_store::StoredEpisode;
 
-use crate::context::Context;
+use crate::context::{Context, actor};
 use crate::page::{Page, Tone};
 use crate::{Exit, view};
 
@@ -41,10 +42,11 @@ impl Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
+    let sight = Sight::of(&store, actor()?)?;
     let as_array = context.ui.json && !args.jsonl;
     context.ui.stream(|out| {
         let mut listed = 0;
-        store.each_episode(|episode| -> Result<()> {
+        sight.each_episode(&store, |episode| -> Result<()> {
             if !args.takes(&episode) {
                 return Ok(());
             }

@@ -27,7 +27,7 @@ pub struct Args {
     /// The module's name; it replaces the active one of that name [default: the file's stem]
     #[arg(long, requires = "path")]
     name: Option<String>,
-    /// How many threads to use [default: all cores]
+    /// How many threads to use, and at most how many fresh runs at once [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// List every case, not only the first few of each kind
@@ -62,6 +62,8 @@ fn weigh(
             name: args.name.iter().map(|name| format!(" --name {}", quoted(name))).collect(),
             fixes: args.fixes.iter().map(|episode| format!(" --fixes {}", quoted(episode))).collect(),
             recorded,
+            has_runner: engine.run_settings()?.has_runner(),
+            actor: engine.actor,
         };
         view::decision::headline(page, &report, recorded);
         view::decision::details(page, &engine.store, &report, args.all)?;

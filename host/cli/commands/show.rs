@@ -2,12 +2,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
+use sprag_engine::Sight;
 use sprag_files::{Entry, Folder, LeftOut, Snapshot};
 use sprag_model::text::count;
 use sprag_model::{Digest, Module};
 use sprag_store::{Store, StoredEpisode};
 
-use crate::context::Context;
+use crate::context::{Context, actor};
 use crate::page::{Tone, quoted};
 use crate::{Exit, view};
 
@@ -29,13 +30,14 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
+    let sight = Sight::of(&store, actor()?)?;
     let history = store.proposals(&args.name)?;
-    match (store.episode(&args.name), history.last()) {
+    match (sight.episode(&store, &args.name), history.last()) {
         (episode, _) if args.files || args.extract.is_some() => {
             show_workspace(context, &store, &episode?, args)?
         }
         (Ok(episode), _) => show_episode(context, &store, &episode, args)?,
-        (Err(_), Some((_, latest))) => show_module(context, &store, latest, &history)?,
+        (Err(_), Some((_, latest))) => show_module(context, &store, &sight, latest, &history)?,
         (Err(unknown), None) => return Err(unknown.into()),
     }
     Ok(Exit::Done)
@@ -112,13 +114,22 @@ pub fn extract(store: &Store, tree: Digest, folder: &Path) -> Result<Vec<LeftOut
 }
 
 /// Shows the active version if there is one, and otherwise the latest.
-fn show_module(context: &Context, store: &Store, latest: &Module, history: &[(u64, Module)]) -> Result<()> {
+fn show_module(
+    context: &Context,
+    store: &Store,
+    sight: &Sight,
+    latest: &Module,
+    history: &[(u64, Module)],
+) -> Result<()> {
     let active = store.active()?.set;
     let (module, is_active) = active.get(&latest.name).map_or((latest, false), |module| (module, true));
     let artifact = store.artifact(module.digest)?;
     let package = artifact.package();
     let source = String::from_utf8_lossy(package.entry_source());
-    let entries = history.iter().map(|(seq, _)| store.entry(*seq)).collect::<Result<Vec<_>, _>>()?;
+    let entries = history
+        .iter()
+        .map(|(seq, _)| sight.entry(store, store.entry(*seq)?))
+        .collect::<Result<Vec<_>, _>>()?;
     let built_here = entries
         .iter()
         .filter_map(|logged| logged.entry.weighed())

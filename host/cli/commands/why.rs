@@ -79,7 +79,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let (episode, replayed, only) = match (&args.command, &args.episode) {
         (Some(command), _) => (None, engine.replay_unstored(&panel, &shell_call(command)?)?, Some(1)),
         (None, Some(name)) => {
-            (Some(name.clone()), engine.replay_episode(&panel, &engine.store.episode(name)?)?, args.call)
+            (Some(name.clone()), engine.replay_episode(&panel, &engine.episode(name)?)?, args.call)
         }
         (None, None) => {
             latest_block(&engine, &panel).map(|(episode, replayed)| (Some(episode.name), replayed, None))?
@@ -129,8 +129,14 @@ fn objected_to(Replayed { recording, run, .. }: &Replayed) -> Vec<u32> {
 }
 
 fn latest_block(engine: &Engine, panel: &Panel) -> Result<(StoredEpisode, Replayed)> {
-    let end = engine.store.episode_ids()?.end;
-    for episode in engine.store.episodes_in(end - EPISODES_SEARCHED..end)?.into_iter().rev() {
+    let (end, sight) = (engine.store.episode_ids()?.end, engine.sight()?);
+    for episode in engine
+        .store
+        .episodes_in(end - EPISODES_SEARCHED..end)?
+        .into_iter()
+        .rev()
+        .filter(|episode| sight.sees(episode))
+    {
         let replayed = engine.replay_episode(panel, &episode)?;
         if !objected_to(&replayed).is_empty() {
             return Ok((episode, replayed));

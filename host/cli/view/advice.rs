@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use sprag_engine::{CaseReport, Report};
 use sprag_gate::{Decision, Outcome, Reason};
+use sprag_live::role::operator_command;
 use sprag_model::Kind;
+use sprag_store::Actor;
 
 use crate::page::quoted;
 
@@ -19,10 +21,12 @@ pub struct Invocation {
     pub fixes: String,
     /// False for a replay.
     pub recorded: bool,
+    pub has_runner: bool,
+    pub actor: Actor,
 }
 
 pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
-    let Invocation { module, name, fixes, recorded } = invocation;
+    let Invocation { module, name, fixes, recorded, has_runner, actor } = invocation;
     let again = |command| format!("sprag {command} {module}{name}{fixes}");
     let promote = format!(
         "sprag promote {} --reason …",
@@ -30,6 +34,9 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
     );
     let mut steps: Vec<_> =
         report.reasons.iter().flat_map(|reason| for_reason(reason, report, invocation)).collect();
+    if *has_runner && !recorded && report.kind != Kind::Checker && report.decision != Decision::Admitted {
+        steps.push((again("propose"), "let fresh runs settle what a recording cannot"));
+    }
     steps.push(match (report.decision, &report.reasons[..]) {
         (Decision::Admitted, _) if report.generation.is_some() => ("sprag rollback".into(), "undo this"),
         (Decision::Admitted, _) if *recorded => (promote, "put it in force"),
@@ -39,14 +46,20 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         (Decision::Rejected, [Reason::Regresses { kind: Kind::Rule, .. }]) => {
             (again("replay"), "try again with a narrower rule")
         }
+        (Decision::Rejected, _) if report.kind == Kind::Text => {
+            (again("propose"), "try again once it is changed")
+        }
         (Decision::Rejected, _) => (again("replay"), "try again once it is changed"),
     });
     let mut seen = HashSet::new();
-    steps.retain(|(command, _)| seen.insert(command.clone()));
+    let may_run =
+        |command: &str| *actor == Actor::Operator || operator_command(command.split(' ').skip(1)).is_none();
+    steps.retain(|(command, _)| may_run(command) && seen.insert(command.clone()));
     steps
 }
 
-fn for_reason(reason: &Reason, report: &Report, Invocation { module, name, .. }: &Invocation) -> Vec<Step> {
+fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation) -> Vec<Step> {
+    let Invocation { module, name, has_runner, .. } = invocation;
     let first = |outcome, fits: &dyn Fn(&CaseReport) -> bool| {
         report.cases.iter().find(|case| case.outcome == outcome && fits(case))
     };
@@ -76,13 +89,20 @@ fn for_reason(reason: &Reason, report: &Report, Invocation { module, name, .. }:
         Reason::TooFewProtected { .. } | Reason::FlagsNoFailure => {
             vec![("sprag review".into(), "label more runs")]
         }
+        Reason::TextNeedsRuns if !has_runner => {
+            vec![("sprag config set runner …".into(), "name a command that performs one task")]
+        }
+        Reason::OutOfRuns(_) => {
+            vec![("sprag config set max_runs …".into(), "allow more; the runs so far are kept")]
+        }
+        Reason::Duplicates(name) => vec![(format!("sprag show {name}"), "read that text")],
         _ => Vec::new(),
     }
 }
 
 /// Only a label or a mark can settle what the recording cannot.
 fn settle(kind: Kind, case: Option<&CaseReport>) -> Vec<Step> {
-    let Some(case) = case else { return Vec::new() };
+    let Some(case) = case.filter(|_| kind != Kind::Text) else { return Vec::new() };
     let marks = |flag: &str| case.calls.iter().map(|call| format!(" {flag} {call}")).collect::<String>();
     let (said, purpose) = match (kind, case.loosens) {
         (Kind::Rule, true) => (marks("--good"), "if these calls should go ahead"),

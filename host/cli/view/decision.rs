@@ -7,8 +7,11 @@ use sprag_model::Kind;
 use sprag_model::text::count;
 use sprag_store::Store;
 
-use super::{cases, examples};
+use super::{cases, examples, reruns};
 use crate::page::{Page, Tone};
+
+/// A looser bound on the tasks that a rule disturbs is left to the JSON.
+const WORTH_SAYING: f64 = 0.3;
 
 pub fn tone(decision: Decision) -> Tone {
     match decision {
@@ -47,14 +50,19 @@ pub fn details(page: &mut Page, store: &Store, report: &Report, all: bool) -> Re
         page.end().block(2, Tone::Plain, fault, 40);
         return Ok(());
     }
-    if report.kind == Kind::Text {
-        return Ok(());
+    if report.kind != Kind::Text {
+        counts(page.end(), report);
     }
-    counts(page.end(), report);
+    if let Some(reruns) = &report.reruns {
+        reruns::tasks(page.end(), report.runs, reruns, all);
+    }
     if !report.failed_examples.is_empty() {
         examples::list(page.heading("Failed examples"), &report.failed_examples);
     }
-    cases::by_cause(page, store, &report.cases.iter().collect::<Vec<_>>(), None, all)
+    // Of a text's cases, the table of tasks has said all but which episodes it breaks.
+    let listed =
+        report.cases.iter().filter(|case| report.kind != Kind::Text || case.outcome == Outcome::Regressed);
+    cases::by_cause(page, store, &listed.collect::<Vec<_>>(), None, all)
 }
 
 fn counts(page: &mut Page, report: &Report) {
@@ -76,7 +84,17 @@ fn counts(page: &mut Page, report: &Report) {
         count(report.tasks.helped, "task"),
         report.tasks.exercised
     ));
-    if !report.hermetic {
+    if let Some(bound) =
+        report.held_out.bound.filter(|bound| report.generation.is_some() && bound.upper_bound < WORTH_SAYING)
+    {
+        page.line(format!(
+            "It disturbs {} of {}: at most {:.0}% of such tasks, with 95% confidence.",
+            bound.disturbed,
+            count(bound.passing_tasks, "held-out passing task"),
+            (bound.upper_bound * 100.0).ceil()
+        ));
+    }
+    if !report.hermetic && report.runs == 0 {
         page.line("This evidence is not hermetic: a native checker took part.");
     }
 }

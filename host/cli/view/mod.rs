@@ -7,3 +7,4 @@ pub mod episode;
 pub mod examples;
 pub mod log;
 pub mod module;
+pub mod reruns;

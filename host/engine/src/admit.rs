@@ -2,10 +2,11 @@
 
 use sprag_gate::Decision;
 use sprag_model::text::nearest;
-use sprag_model::{Module, keywords};
+use sprag_model::{Hasher, Module, keywords};
 use sprag_store::{Actor, Change, Generation, Transaction};
 
-use crate::evaluate::Evaluation;
+use crate::evaluate::{Evaluation, Purpose};
+use crate::fresh::{Planned, Session};
 use crate::{Candidate, Engine, Error, Report, Result};
 
 keywords! {
@@ -13,24 +14,94 @@ keywords! {
 }
 
 impl Engine {
-    /// The gate's decision, with nothing recorded or promoted.
+    /// The gate's decision on the recordings, with nothing promoted and no run spent.
     pub fn replay(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
-        match self.attempt(candidate, fixes, false)? {
-            Some(evaluation) => Ok(evaluation.report),
+        let evaluation = match self.attempt(candidate, fixes, Purpose::Replay)? {
+            Some(evaluation) => evaluation,
             None => {
                 let _nothing_moves = self.store.write()?;
-                Ok(self.evaluate(candidate, fixes, false)?.report)
+                self.evaluate(candidate, fixes, Purpose::Replay)?
             }
-        }
+        };
+        Ok(evaluation.report(candidate))
     }
 
     /// Decides and records. An admitted module joins the active set, unless promotion is manual.
+    /// Where there is a runner, fresh runs settle what the recordings cannot, which can take long.
     pub fn propose(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
-        let (writing, evaluation) = self.settle(candidate, fixes)?;
-        let joins = evaluation.report.decision == Decision::Admitted
-            && evaluation.settings.promotion == Promotion::Auto;
-        let change = Change::Propose(Box::new(evaluation.report.weighed.clone()));
-        record(writing, evaluation, candidate, joins.then(|| candidate.module.clone()), self.actor, change)
+        let (mut session, mut abandoned) = (None::<(_, Session)>, 0);
+        loop {
+            let (writing, mut evaluation) = self.settle(candidate, fixes, Purpose::Rerun)?;
+            let settings = self.run_settings()?;
+            let budget = |abandoned| settings.max_runs.saturating_sub(abandoned);
+            if !settings.has_runner() || evaluation.plan(0).is_none() {
+                return self.decide(writing, evaluation, candidate);
+            }
+            drop(writing);
+            // Runs hold for one active set and one runner. Any other change only alters which are needed.
+            let set = &evaluation.active.set;
+            let arms = [self.arm(set, None)?, self.arm(set, Some(candidate))?];
+            let arms = arms.each_ref();
+            let basis = (arms[0].key, settings.runner.clone(), settings.runner_folder.clone());
+            let mut runs = match session.take() {
+                Some((held, runs)) if held == basis => runs,
+                stale => {
+                    abandoned += stale.map_or(Ok(0), |(_, runs)| runs.close())?;
+                    Session::open(
+                        self,
+                        Hasher::new("sprag proposal").part(arms[0].key.0).part(arms[1].key.0),
+                    )?
+                }
+            };
+            let resumed = |evaluation: &Evaluation, runs: &Session| {
+                let mut plan = evaluation.plan(budget(abandoned))?;
+                plan.resume(|task, round| runs.earlier(task, round, arms));
+                Some(plan)
+            };
+            let Some(mut plan) = resumed(&evaluation, &runs) else { continue };
+            runs.drive(&mut Planned(&mut plan, |_: &str| arms))?;
+
+            let writing = self.store.write()?;
+            if writing.position()? != evaluation.position {
+                let before = evaluation;
+                evaluation = self.evaluate(candidate, fixes, Purpose::Rerun)?;
+                let holds = evaluation.active.set == before.active.set && self.run_settings()? == settings;
+                match resumed(&evaluation, &runs).filter(|plan| holds && plan.clone().start().is_none()) {
+                    Some(complete) => plan = complete,
+                    None => {
+                        session = Some((basis, runs));
+                        continue;
+                    }
+                }
+            }
+            evaluation.settle(plan);
+            evaluation.spent = Some(runs.spent());
+            let may_go_on = evaluation.proposal.reruns.as_ref().is_some_and(|reruns| reruns.ran_out);
+            let report = self.decide(writing, evaluation, candidate)?;
+            if !may_go_on {
+                runs.close()?;
+            }
+            return Ok(report);
+        }
+    }
+
+    /// [`propose`](Self::propose) for a caller that cannot wait for fresh runs.
+    pub fn propose_on_recordings(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
+        let (writing, evaluation) = self.settle(candidate, fixes, Purpose::Record)?;
+        self.decide(writing, evaluation, candidate)
+    }
+
+    fn decide(
+        &self,
+        writing: Transaction,
+        mut evaluation: Evaluation,
+        candidate: &Candidate,
+    ) -> Result<Report> {
+        let weighed = Box::new(evaluation.weighed(candidate, self.loader.fingerprint()));
+        let joins =
+            weighed.decision == Decision::Admitted && evaluation.settings.promotion == Promotion::Auto;
+        let joins = joins.then(|| candidate.module.clone());
+        record(writing, evaluation, candidate, joins, self.actor, Change::Propose(weighed))
     }
 
     /// The operator's override. The module is weighed all the same, so that the log shows what was accepted.
@@ -38,13 +109,13 @@ impl Engine {
         if let Some(fault) = candidate.fault.clone() {
             return Err(Error::Broken { name: candidate.module.name.clone(), fault });
         }
-        let (writing, evaluation) = self.settle(candidate, &[])?;
+        let (writing, mut evaluation) = self.settle(candidate, &[], Purpose::Record)?;
         let old = evaluation.active.set.get(&candidate.module.name);
         let module = Module { locked: lock || old.is_some_and(|old| old.locked), ..candidate.module.clone() };
         if old == Some(&module) {
             return Err(Error::AlreadyActive(module.name));
         }
-        let mut weighed = Box::new(evaluation.report.weighed.clone());
+        let mut weighed = Box::new(evaluation.weighed(candidate, self.loader.fingerprint()));
         weighed.module = module.clone();
         let change = Change::Promote { reason: reason.to_owned(), weighed };
         record(writing, evaluation, candidate, Some(module), Actor::Operator, change)
@@ -96,22 +167,27 @@ impl Engine {
         &self,
         candidate: &Candidate,
         fixes: &[String],
-        recording: bool,
+        purpose: Purpose,
     ) -> Result<Option<Evaluation>> {
         let position = self.store.position()?;
-        let evaluation = self.evaluate(candidate, fixes, recording);
+        let evaluation = self.evaluate(candidate, fixes, purpose);
         (self.store.position()? == position).then_some(evaluation).transpose()
     }
 
     /// An evaluation that holds at the moment of commit. The long work is done without the lock; if
     /// anything moved, it is done again under the lock, where the cache leaves only the difference.
-    fn settle(&self, candidate: &Candidate, fixes: &[String]) -> Result<(Transaction<'_>, Evaluation)> {
-        let first = self.attempt(candidate, fixes, true)?;
+    fn settle(
+        &self,
+        candidate: &Candidate,
+        fixes: &[String],
+        purpose: Purpose,
+    ) -> Result<(Transaction<'_>, Evaluation)> {
+        let first = self.attempt(candidate, fixes, purpose)?;
         let writing = self.store.write()?;
         let position = writing.position()?;
         match first.filter(|first| first.position == position) {
             Some(evaluation) => Ok((writing, evaluation)),
-            None => Ok((writing, self.evaluate(candidate, fixes, true)?)),
+            None => Ok((writing, self.evaluate(candidate, fixes, purpose)?)),
         }
     }
 }
@@ -124,16 +200,15 @@ fn record(
     actor: Actor,
     change: Change,
 ) -> Result<Report> {
-    let Evaluation { mut report, evidence, active, .. } = evaluation;
-    if let Some(module) = joins {
-        report.generation = Some(writing.activate(active.set.with(module), Some(active.number))?.number);
-    }
-    let cases = report
-        .cases
-        .iter()
-        .zip(&evidence)
-        .map(|(case, evidence)| (case.episode.as_str(), case.outcome, evidence));
+    let active = &evaluation.active;
+    let joined =
+        joins.map(|module| writing.activate(active.set.with(module), Some(active.number))).transpose()?;
+    // A regression that runs cleared is kept as the recording has it, so `guard` knows that it was accepted.
+    let cases = evaluation.details().filter_map(|detail| {
+        let (outcome, evidence) = detail.recorded.as_ref()?;
+        Some((detail.report.episode.as_str(), *outcome, evidence))
+    });
     writing.keep_proposal(&candidate.module, &candidate.artifact, cases)?;
     writing.commit(actor, change)?;
-    Ok(report)
+    Ok(Report { generation: joined.map(|made| made.number), ..evaluation.report(candidate) })
 }

@@ -36,6 +36,19 @@ pub enum Error {
     NoSuchCall { episode: String, call: u32, calls: u32 },
     #[error("call {0} cannot be both bad and good")]
     MarkedTwice(u32),
+    #[error(
+        "the runner failed on task `{task}`: {cause}. Nothing was decided; \
+         the same command goes on from here"
+    )]
+    Runner { task: String, cause: String },
+    #[error("the runner failed on a held-out task, so nothing was decided; the operator can see why")]
+    HeldOutRun,
+    #[error("there is no runner; set one with `sprag config set runner COMMAND`")]
+    NoRunner,
+    #[error("that takes {needed} runs, and `max_runs` is {allowed}; ask for fewer, or raise it")]
+    TooManyRuns { needed: u64, allowed: u64 },
+    #[error("no episode has a label or a score, so there is nothing to compare; `sprag review` labels some")]
+    NothingToCompare,
     #[error("there is no setting `{key}`; {}", or_else(nearest, "`sprag config get` lists them"))]
     UnknownSetting { key: String, nearest: Option<String> },
     #[error("cannot set `{key}`: {cause}")]

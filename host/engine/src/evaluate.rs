@@ -3,21 +3,44 @@
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use sprag_gate::{Case, Evidence, Outcome, Policy, Proposal, Replaced, Run, Tally, decide};
+use sprag_gate::{Case, Cause, Evidence, Outcome, Policy, Proposal, Replaced, Run, Standing, Tally};
 use sprag_model::{Digest, Hasher, Kind, Module};
-use sprag_store::{Generation, Weighed};
+use sprag_store::{Generation, StoredEpisode};
 
 use crate::sweep::{Trial, Visit};
-use crate::{Candidate, CaseReport, Engine, Error, Panel, Report, Result, Scene, Settings, Tasks};
+use crate::{Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Sight, Spent};
 
-/// A decision, and the state of the store that it holds for.
+/// All that a decision rests on, and the state of the store that it holds for.
 pub(crate) struct Evaluation {
-    pub report: Report,
-    /// For each of the report's cases, if it is to be recorded.
-    pub evidence: Vec<Evidence>,
+    pub proposal: Proposal,
+    pub sum: Sum,
+    pub failed_examples: Vec<Example>,
+    pub hermetic: bool,
+    pub spent: Option<Spent>,
     pub position: u64,
     pub active: Generation,
     pub settings: Settings,
+    pub sight: Sight,
+}
+
+/// What an evaluation is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Replay,
+    /// A decision to log, on recordings alone.
+    Record,
+    /// A decision to log, for which the runner may be asked.
+    Rerun,
+}
+
+/// An episode that the recording does not leave unchanged.
+pub(crate) struct Detail {
+    pub report: CaseReport,
+    pub case: Case,
+    pub failing: bool,
+    pub held_out: bool,
+    /// What the recording showed, if it is to be logged.
+    pub recorded: Option<(Outcome, Evidence)>,
 }
 
 /// What one episode adds to a decision.
@@ -27,39 +50,56 @@ struct Weighing {
     digest: Digest,
     /// A hash of the task's name.
     task: u64,
+    held_out: bool,
     exercised: bool,
-    detail: Option<Box<(CaseReport, Option<Evidence>)>>,
+    detail: Option<Box<Detail>>,
 }
 
+/// The whole corpus, or the part of it that is not held out.
 #[derive(Default)]
-struct Sum {
-    tally: Tally,
+pub(crate) struct Part {
+    pub tally: Tally,
+    pub exercised: HashSet<u64>,
     digests: Vec<Digest>,
-    helped: HashSet<u64>,
-    exercised: HashSet<u64>,
-    details: BTreeMap<i64, Box<(CaseReport, Option<Evidence>)>>,
 }
 
-impl Sum {
-    fn add(&mut self, weighing: Weighing) {
+impl Part {
+    fn add(&mut self, weighing: &Weighing) {
         self.tally.add(&weighing.case);
         self.digests.push(weighing.digest);
-        self.helped.extend((weighing.case.outcome() == Outcome::Improved).then_some(weighing.task));
         self.exercised.extend(weighing.exercised.then_some(weighing.task));
-        self.details.extend(weighing.detail.map(|detail| (weighing.id, detail)));
     }
 
     /// Sorting makes it independent of threads, and of the order in which episodes were imported.
-    fn replay_digest(&mut self) -> Digest {
+    pub fn replay_digest(&mut self) -> Digest {
         self.digests.sort_unstable();
         self.digests
             .iter()
             .fold(&mut Hasher::new("sprag replay 1"), |hasher, digest| hasher.part(digest.0))
             .finish()
     }
+}
+
+#[derive(Default)]
+pub(crate) struct Sum {
+    pub all: Part,
+    /// None where the actor sees all.
+    pub visible: Option<Part>,
+    /// The held-out tasks that have a protected episode.
+    pub held_out_passing: HashSet<u64>,
+    pub details: BTreeMap<i64, Box<Detail>>,
+}
+
+impl Sum {
+    fn add(&mut self, weighing: Weighing) {
+        self.all.add(&weighing);
+        self.visible.iter_mut().filter(|_| !weighing.held_out).for_each(|part| part.add(&weighing));
+        self.held_out_passing.extend((weighing.held_out && weighing.case.protected).then_some(weighing.task));
+        self.details.extend(weighing.detail.map(|detail| (weighing.id, detail)));
+    }
 
     fn outcome_of(&self, id: i64) -> Outcome {
-        self.details.get(&id).map_or(Outcome::Unchanged, |detail| detail.0.outcome)
+        self.details.get(&id).map_or(Outcome::Unchanged, |detail| detail.case.outcome())
     }
 }
 
@@ -70,6 +110,7 @@ struct Scales<'a> {
     trial: Panel,
     policy: Policy,
     recording: bool,
+    sight: &'a Sight,
     tasks: RandomState,
 }
 
@@ -96,17 +137,48 @@ impl Scales<'_> {
             Some(finding) => !matches!(&finding.recorded, Ok(score) if score.value.is_none()),
             None => (0..episode.calls).any(|call| scene.recording().call(call).wakes(manifest) == Ok(true)),
         };
-        let detail = (case.outcome() != Outcome::Unchanged).then(|| {
-            Box::new((CaseReport::new(&episode.name, &case, &evidence), self.recording.then_some(evidence)))
+        Ok(Weighing { exercised, ..self.weighing(episode, case, digest, evidence.standing, Some(evidence)) })
+    }
+
+    /// A recording says nothing about text. It says only which tasks there are to keep, and to gain.
+    fn weigh_text(&self, visit: &Visit, is_earned: bool, is_claimed: bool) -> Option<Weighing> {
+        let Visit { episode, active, .. } = visit;
+        let standing = Standing::of(&episode.annotations, active);
+        let protected = standing.protected(&self.policy) || is_earned;
+        (protected || is_claimed || standing.failing(&self.policy)).then(|| {
+            let case = Case::plain(Cause::NotRerun, standing.label, protected);
+            self.weighing(episode, case, digest_of(&episode.name, active, active), standing, None)
+        })
+    }
+
+    fn weighing(
+        &self,
+        episode: &StoredEpisode,
+        case: Case,
+        digest: Digest,
+        standing: Standing,
+        evidence: Option<Evidence>,
+    ) -> Weighing {
+        let (task, outcome) = (episode.task_or_name(), case.outcome());
+        let held_out = self.sight.is_held_out(task);
+        let detail = (outcome != Outcome::Unchanged).then(|| {
+            Box::new(Detail {
+                report: CaseReport::new(episode, &case, evidence.as_ref()),
+                case: case.clone(),
+                failing: !case.protected && standing.failing(&self.policy),
+                held_out,
+                recorded: evidence.filter(|_| self.recording).map(|evidence| (outcome, evidence)),
+            })
         });
-        Ok(Weighing {
+        Weighing {
             id: episode.id,
             case,
             digest,
-            task: self.tasks.hash_one(episode.task_or_name()),
-            exercised,
+            task: self.tasks.hash_one(task),
+            held_out,
+            exercised: false,
             detail,
-        })
+        }
     }
 }
 
@@ -122,22 +194,22 @@ impl Engine {
         Panel::new(modules, self.loader.clone(), self.store.blobs())
     }
 
-    /// `recording` keeps what is needed to log the decision. The result holds only if the store is
-    /// still at its `position` afterwards.
+    /// The result holds only if the store is still at its `position` afterwards.
     pub(crate) fn evaluate(
         &self,
         candidate: &Candidate,
         fixes: &[String],
-        recording: bool,
+        purpose: Purpose,
     ) -> Result<Evaluation> {
         let position = self.store.position()?;
-        let (settings, active) = (self.settings()?, self.store.active()?);
+        let (settings, active, sight) = (self.settings()?, self.store.active()?, self.sight()?);
         let (module, policy) = (&candidate.module, settings.policy);
         let (kind, broken) = (module.kind(), candidate.fault.is_some());
         if let Some(was) = self.store.kind_of(&module.name)?.filter(|&was| was != kind && !broken) {
             return Err(Error::KindChange { name: module.name.clone(), was, is: kind });
         }
-        let fixes = fixes.iter().map(|name| self.store.episode(name)).collect::<Result<Vec<_>, _>>()?;
+        let mut fixes =
+            fixes.iter().map(|name| sight.episode(&self.store, name)).collect::<Result<Vec<_>, _>>()?;
 
         let old = active.set.get(&module.name);
         let failing = |package| -> Result<Vec<_>> {
@@ -148,17 +220,21 @@ impl Engine {
         let old_artifact = old.map(|old| self.store.artifact(old.digest)).transpose()?;
         let mut inherited = old_artifact.as_ref().map_or(Ok(Vec::new()), |old| failing(old.package()))?;
         inherited.retain(|example| own.iter().all(|own| own.name != example.name));
-
-        let panel = self.panel(&active.set.modules);
-        let scales = Scales {
-            module,
-            trial: candidate.joining(&panel),
-            active: panel,
-            policy,
-            recording,
-            tasks: RandomState::new(),
+        let mut proposal = Proposal {
+            broken,
+            failed_examples: own.len() as u64,
+            replaces: old.map(|old| Replaced {
+                locked: old.locked,
+                narrows_filters: module.manifest.narrows(&old.manifest),
+                failed_examples: inherited.len() as u64,
+            }),
+            ..Proposal::of(kind)
         };
-        let mut sum = Sum::default();
+
+        let (panel, recording) = (self.panel(&active.set.modules), purpose != Purpose::Replay);
+        let (trial, tasks) = (candidate.joining(&panel), RandomState::new());
+        let scales = Scales { module, trial, active: panel, policy, recording, sight: &sight, tasks };
+        let mut sum = Sum { visible: (!sight.sees_all()).then(Part::default), ..Sum::default() };
         if kind != Kind::Text {
             let trial = Trial { panel: &scales.trial, changed: &module.name, cached: recording };
             self.sweep(
@@ -167,61 +243,32 @@ impl Engine {
                 |visit| scales.weigh(visit),
                 |weighing| sum.add(weighing),
             )?;
+        } else if purpose == Purpose::Rerun && self.run_settings()?.has_runner() {
+            let earned = self.earned(&active.set.modules)?;
+            let visit = |visit: Visit| {
+                let is_earned = earned.get(visit.episode.task_or_name()).is_some_and(|task| task.is_fix());
+                Ok(scales.weigh_text(&visit, is_earned, fixes.iter().any(|fix| fix.id == visit.episode.id)))
+            };
+            self.sweep(&scales.active, None, visit, |found| found.into_iter().for_each(|one| sum.add(one)))?;
+            proposal.reruns = Some(Default::default());
+        } else {
+            fixes.clear();
         }
-
-        let proposal = Proposal {
-            kind,
-            broken,
-            fixes: fixes
-                .into_iter()
-                .filter(|_| kind != Kind::Text)
-                .map(|fix| (fix.name, sum.outcome_of(fix.id)))
-                .collect(),
-            failed_examples: own.len() as u64,
-            replaces: old.map(|old| Replaced {
-                locked: old.locked,
-                narrows_filters: module.manifest.narrows(&old.manifest),
-                failed_examples: inherited.len() as u64,
-            }),
-        };
-        let ruling = decide(&proposal, &sum.tally, &policy);
-        let weighed = Weighed {
-            module: module.clone(),
-            built_here: candidate.built_here,
-            decision: ruling.decision,
-            reasons: ruling.reasons.iter().map(ToString::to_string).collect(),
-            evidence: "recorded".to_owned(),
-            hermetic: scales.is_hermetic(),
-            replay_digest: sum.replay_digest(),
-            engine: self.loader.fingerprint(),
-            policy,
-            proposal,
-            tally: sum.tally,
-        };
-        let (cases, evidence): (Vec<_>, Vec<_>) = sum.details.into_values().map(|detail| *detail).unzip();
-        let report = Report {
-            decision: ruling.decision,
-            name: module.name.clone(),
-            kind,
-            digest: module.digest,
-            evidence: weighed.evidence.clone(),
-            hermetic: weighed.hermetic,
-            reasons: ruling.reasons,
-            fault: candidate.fault.as_ref().map(ToString::to_string),
-            replay_digest: weighed.replay_digest,
-            counts: weighed.tally.all,
-            tasks: Tasks { helped: sum.helped.len() as u64, exercised: sum.exercised.len() as u64 },
-            generation: None,
-            failed_examples: [own, inherited].concat(),
-            cases,
-            weighed,
-        };
+        if kind == Kind::Text {
+            self.vet_text(candidate, &active.set, &mut proposal)?;
+        }
+        proposal.fixes = fixes.into_iter().map(|fix| (fix.name, sum.outcome_of(fix.id))).collect();
+        let (failed_examples, hermetic) = ([own, inherited].concat(), scales.is_hermetic());
         Ok(Evaluation {
-            report,
-            evidence: evidence.into_iter().flatten().collect(),
+            proposal,
+            sum,
+            failed_examples,
+            hermetic,
+            spent: None,
             position,
             active,
             settings,
+            sight,
         })
     }
 }

@@ -4,19 +4,25 @@
 
 mod admit;
 mod candidate;
+mod compare;
+mod conclude;
 mod error;
 mod evaluate;
 mod examples;
+mod fresh;
 mod guard;
 mod import;
 mod label;
+mod margins;
 mod panel;
 mod redaction;
 mod report;
 mod scene;
 mod settings;
+mod sight;
 mod survey;
 mod sweep;
+mod texts;
 mod upkeep;
 
 use std::num::NonZero;
@@ -24,19 +30,25 @@ use std::sync::Arc;
 
 pub use admit::Promotion;
 pub use candidate::Candidate;
+pub use compare::{Comparison, PassHat, TaskRates};
 pub use error::Error;
 pub use examples::{Check, Example};
+pub use fresh::{RunSettings, Spent};
 pub use guard::{Breach, GuardReport};
 pub use import::{Contents, Imported, SourceNote};
 pub use label::Relabel;
+pub use margins::{Flip, Margins, Point, Swept};
 pub use panel::{Panel, Trace};
 pub use redaction::capture_policy;
-pub use report::{CaseReport, Report, Tasks};
+pub use report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
 pub use scene::Scene;
 pub use settings::{SETTINGS, Settings};
+pub use sight::{HoldoutSettings, Sight};
 use sprag_model::Loader;
 use sprag_store::{Actor, Store};
 pub use survey::{Replayed, Surveyed};
+
+pub use texts::TextSettings;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -63,4 +75,16 @@ pub struct Engine {
     /// In whose name proposals are logged.
     pub actor: Actor,
     pub on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+fn settings_part<T: serde::de::DeserializeOwned>(store: &Store) -> Result<T> {
+    let given = serde_json::Value::Object(store.settings()?.into_iter().collect());
+    Ok(serde_json::from_value(given)
+        .map_err(|cause| sprag_store::Error::Damaged(format!("a setting: {cause}")))?)
+}
+
+impl Engine {
+    pub fn run_settings(&self) -> Result<RunSettings> {
+        settings_part(&self.store)
+    }
 }

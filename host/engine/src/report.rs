@@ -1,11 +1,11 @@
 //! What the gate says of a proposal. Its JSON form is what `replay` and `propose` print.
 
 use serde::{Serialize, Serializer};
-use sprag_gate::{Case, Cause, Change, Counts, Decision, Evidence, Outcome, Reason};
+use sprag_gate::{Case, Cause, Change, Counts, Decision, Evidence, Outcome, Reason, TaskRuns};
 use sprag_model::{Digest, Fraction, Kind, Label, Score, Stop};
-use sprag_store::Weighed;
+use sprag_store::StoredEpisode;
 
-use crate::Example;
+use crate::{Example, Spent};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -14,7 +14,7 @@ pub struct Report {
     pub kind: Kind,
     pub digest: Digest,
     pub evidence: String,
-    /// False where a native checker took part.
+    /// False where a native checker or a fresh run took part.
     pub hermetic: bool,
     #[serde(serialize_with = "in_words")]
     pub reasons: Vec<Reason>,
@@ -24,15 +24,17 @@ pub struct Report {
     pub replay_digest: Digest,
     pub counts: Counts,
     pub tasks: Tasks,
+    pub held_out: HeldOut,
+    /// How many fresh runs the decision rests on.
+    pub runs: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reruns: Option<RerunReport>,
     /// The generation that put the module in force, if one did.
     pub generation: Option<u64>,
     /// The examples that it fails, its own and those of the module that it replaces.
     pub failed_examples: Vec<Example>,
     /// Every case that is not unchanged, in the order in which the episodes arrived.
     pub cases: Vec<CaseReport>,
-    /// What the log keeps.
-    #[serde(skip)]
-    pub weighed: Weighed,
 }
 
 fn in_words<S: Serializer>(reasons: &[Reason], serializer: S) -> Result<S::Ok, S::Error> {
@@ -47,9 +49,34 @@ pub struct Tasks {
     pub exercised: u64,
 }
 
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct HeldOut {
+    /// The held-out episodes that count against the module. It is all that a proposer is told of them.
+    pub against: u64,
+    #[serde(flatten)]
+    pub bound: Option<Bound>,
+}
+
+/// How often a rule disturbs a passing task that its author has not seen.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Bound {
+    pub passing_tasks: u64,
+    pub disturbed: u64,
+    /// Of that share, with 95% confidence.
+    pub upper_bound: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RerunReport {
+    #[serde(flatten)]
+    pub spent: Spent,
+    pub tasks: Vec<TaskRuns>,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct CaseReport {
     pub episode: String,
+    pub task: String,
     pub outcome: Outcome,
     /// Counted from 1.
     pub calls: Vec<u32>,
@@ -65,17 +92,23 @@ pub struct CaseReport {
 }
 
 impl CaseReport {
-    pub fn new(episode: &str, case: &Case, evidence: &Evidence) -> Self {
+    /// A text has no `evidence`.
+    pub fn new(episode: &StoredEpisode, case: &Case, evidence: Option<&Evidence>) -> Self {
         let value = |answer: &Result<Score, Stop>| answer.as_ref().ok().and_then(|score| score.value);
-        let (score_before, score_after) = match &evidence.change {
-            Change::Rule { score, .. } => (evidence.standing.active, *score),
-            Change::Checker { old, new, .. } => (value(old), value(new)),
+        let (score_before, score_after) = match evidence.map(|evidence| (&evidence.change, evidence.standing))
+        {
+            Some((Change::Rule { score, .. }, standing)) => (standing.active, *score),
+            Some((Change::Checker { old, new, .. }, _)) => (value(old), value(new)),
+            None => (None, None),
         };
         Self {
-            episode: episode.to_owned(),
+            episode: episode.name.clone(),
+            task: episode.task_or_name().to_owned(),
             outcome: case.outcome(),
             calls: case.calls.iter().map(|call| call + 1).collect(),
-            message: message(case, evidence).unwrap_or_else(|| case.cause.describe().to_owned()),
+            message: evidence
+                .and_then(|evidence| message(case, evidence))
+                .unwrap_or_else(|| case.cause.describe().to_owned()),
             cause: case.cause,
             label: case.label,
             protected: case.protected,
@@ -83,6 +116,13 @@ impl CaseReport {
             score_before,
             score_after,
         }
+    }
+
+    pub(crate) fn settle(&mut self, cause: Cause) {
+        if self.message == self.cause.describe() {
+            cause.describe().clone_into(&mut self.message);
+        }
+        (self.cause, self.outcome) = (cause, cause.outcome());
     }
 }
 

@@ -40,7 +40,7 @@ impl Replayed {
 }
 
 impl Engine {
-    /// Calls `visit` for every episode, on all threads and in no fixed order, and hands each result to `gather`.
+    /// Calls `visit` for every episode that the actor may see, on all threads and in no fixed order, and hands each result to `gather`.
     pub fn survey<T>(
         &self,
         panel: &Panel,
@@ -49,11 +49,15 @@ impl Engine {
         gather: impl FnMut(T) + Send,
     ) -> Result<()> {
         let panels: Vec<_> = candidates.iter().map(Candidate::alone).collect();
+        let (sight, mut gather) = (self.sight()?, gather);
         let visit = |Visit { episode, scene, active, .. }: Visit| {
+            if !sight.sees(episode) {
+                return Ok(None);
+            }
             let alone = panels.iter().map(|panel| panel.run(scene)).collect::<Result<Vec<_>, _>>()?;
-            visit(Surveyed { episode, recording: scene.recording(), run: active, alone: &alone })
+            visit(Surveyed { episode, recording: scene.recording(), run: active, alone: &alone }).map(Some)
         };
-        self.sweep(panel, None, visit, gather)
+        self.sweep(panel, None, visit, |found| found.into_iter().for_each(&mut gather))
     }
 
     pub fn replay_episode(&self, panel: &Panel, episode: &StoredEpisode) -> Result<Replayed> {

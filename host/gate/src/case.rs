@@ -44,6 +44,12 @@ pub enum Cause {
     ClearsFalseAlarm,
     FlagsUnlabelled,
     ClearsUnlabelled,
+    // For re-runs.
+    RerunsWorse,
+    RerunsBetter,
+    RerunsSame,
+    RerunsUnsettled,
+    NotRerun,
 }
 
 impl Cause {
@@ -58,6 +64,10 @@ impl Cause {
             Self::CatchesFailure | Self::ClearsFalseAlarm => Outcome::Improved,
             Self::DisturbsProtected | Self::CannotSay => Outcome::Diverged,
             Self::FlagsUnlabelled | Self::ClearsUnlabelled => Outcome::Diverged,
+            Self::RerunsWorse => Outcome::Regressed,
+            Self::RerunsBetter => Outcome::Improved,
+            Self::RerunsSame => Outcome::Unchanged,
+            Self::RerunsUnsettled | Self::NotRerun => Outcome::Diverged,
         }
     }
 
@@ -83,6 +93,11 @@ impl Cause {
             Self::ClearsFalseAlarm => "no longer flags a run labelled pass",
             Self::FlagsUnlabelled => "flags a run that has no label",
             Self::ClearsUnlabelled => "no longer flags a run that has no label",
+            Self::RerunsWorse => "its task does worse in fresh runs",
+            Self::RerunsBetter => "its task does better in fresh runs",
+            Self::RerunsSame => "its task does no worse in fresh runs",
+            Self::RerunsUnsettled => "fresh runs of its task settle nothing",
+            Self::NotRerun => "its task was not run again",
         }
     }
 }
@@ -103,6 +118,19 @@ pub struct Case {
 }
 
 impl Case {
+    /// A case with nothing to say of calls or of the module that is replaced.
+    pub fn plain(cause: Cause, label: Option<Label>, protected: bool) -> Self {
+        Self {
+            cause,
+            calls: Vec::new(),
+            label,
+            protected,
+            loosens: false,
+            old_acts: false,
+            flags_failure: false,
+        }
+    }
+
     pub fn outcome(&self) -> Outcome {
         self.cause.outcome()
     }
@@ -111,15 +139,7 @@ impl Case {
 impl Evidence {
     pub fn case(&self, policy: &Policy) -> Case {
         let label = self.standing.label;
-        let mut case = Case {
-            cause: Cause::Same,
-            calls: Vec::new(),
-            label,
-            protected: self.standing.protected(policy),
-            loosens: false,
-            old_acts: false,
-            flags_failure: false,
-        };
+        let mut case = Case::plain(Cause::Same, label, self.standing.protected(policy));
         match &self.change {
             Change::Rule { calls, score, old_objects } => {
                 (case.cause, case.calls) = rule_row(&self.standing, calls, *score, policy);

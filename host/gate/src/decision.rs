@@ -1,9 +1,9 @@
 //! From the tally of cases to the decision.
 
 use serde::{Deserialize, Serialize};
-use sprag_model::{Fraction, Kind, keywords};
+use sprag_model::{Kind, keywords};
 
-use crate::{Outcome, Policy, Reason, Tally};
+use crate::{Outcome, Policy, Reason, Reruns, Shown, Tally};
 
 keywords! {
     pub enum Decision {
@@ -24,6 +24,30 @@ pub struct Proposal {
     pub fixes: Vec<(String, Outcome)>,
     pub failed_examples: u64,
     pub replaces: Option<Replaced>,
+    /// The active text that this text repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<String>,
+    /// By how many bytes the active texts would pass their budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub over_budget: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reruns: Option<Reruns>,
+}
+
+impl Proposal {
+    /// With nothing claimed, replaced or wrong.
+    pub fn of(kind: Kind) -> Self {
+        Self {
+            kind,
+            broken: false,
+            fixes: Vec::new(),
+            failed_examples: 0,
+            replaces: None,
+            duplicates: None,
+            over_budget: None,
+            reruns: None,
+        }
+    }
 }
 
 /// How a candidate relates to the active module of its name.
@@ -67,48 +91,69 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
     let all_protected = tally.protected.regressed == all.regressed;
     // A flaky checker can give the same wrong answer twice, so its regressions prove nothing.
     let regresses = all.regressed > policy.max_regressions && tally.flaky == 0;
+    let reruns = proposal.reruns.as_ref();
     let clauses = [
         (proposal.broken, Reason::DoesNotStart),
         (all.faulted > 0, Reason::Faults(all.faulted)),
-        (
-            regresses,
-            Reason::Regresses { kind, episodes: all.regressed, all_protected },
-        ),
+        (regresses, Reason::Regresses { kind, episodes: all.regressed, all_protected }),
         (proposal.failed_examples > 0, Reason::FailsOwnExamples(proposal.failed_examples)),
         (inherited > 0, Reason::FailsInheritedExamples(inherited)),
         // An empty corpus is too little evidence, not evidence against.
-        (all.total() > 0 && all.unchanged == all.total(), Reason::ChangesNothing),
+        (all.total() > 0 && all.unchanged == all.total() && reruns.is_none(), Reason::ChangesNothing),
+        (
+            kind == Kind::Text && proposal.fixes.is_empty() && reruns.is_some_and(Reruns::helps_none),
+            Reason::HelpsNoTask,
+        ),
     ];
     let fixes = proposal.fixes.iter().cloned().map(|(episode, outcome)| {
         (matches!(outcome, Outcome::Unchanged | Outcome::Regressed), Reason::DoesNotFix { episode, outcome })
     });
-    applying(clauses.into_iter().chain(fixes))
+    let text =
+        [proposal.duplicates.clone().map(Reason::Duplicates), proposal.over_budget.map(Reason::OverBudget)];
+    applying(clauses.into_iter().chain(fixes)).into_iter().chain(text.into_iter().flatten()).collect()
 }
 
 fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     let (kind, all, old) = (proposal.kind, tally.all, proposal.replaces);
-    if kind == Kind::Text {
-        return vec![Reason::TextNeedsRuns];
+    let (is_text, locked) = (kind == Kind::Text, (old.is_some_and(|old| old.locked), Reason::ReplacesLocked));
+    if is_text && proposal.reruns.is_none() {
+        return applying([(true, Reason::TextNeedsRuns), locked]);
     }
+    let reruns = proposal.reruns.clone().unwrap_or_default();
+    let unsettled = |flaky: bool| {
+        let open = reruns.tasks.iter().filter(|task| task.shown == Shown::Unsettled);
+        open.filter(|task| if flaky { task.flaky } else { task.pairs.void > 0 }).count() as u64
+    };
     let have = if kind == Kind::Checker { tally.labelled() } else { tally.protected.total() };
     let (diverged, unlabelled) = (tally.unlabelled.diverged, tally.unlabelled.total());
-    let share = |number: u64, fraction: Fraction| u128::from(number) * u128::from(fraction.ten_thousandths());
-    let disturbs = share(diverged, Fraction::ONE) > share(unlabelled, policy.max_disturbed);
     let clauses = [
         (all.improved == 0, Reason::NothingImproved),
-        (tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
+        (!is_text && tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
+        // A text's protected tasks are screened only once it has shown a gain.
+        (
+            is_text && all.improved > 0 && tally.protected.diverged > 0,
+            Reason::NotCleared(tally.protected.diverged),
+        ),
         (all.unreplayable > tally.flaky, Reason::Unreplayable(all.unreplayable.saturating_sub(tally.flaky))),
         (tally.flaky > 0, Reason::Flaky(tally.flaky)),
         (have < policy.min_protected, Reason::TooFewProtected { kind, have, need: policy.min_protected }),
-        (disturbs, Reason::DisturbsUnlabelled { diverged, unlabelled }),
+        (!is_text && tally.disturbs(policy), Reason::DisturbsUnlabelled { diverged, unlabelled }),
         (tally.loosened > 0, Reason::Loosens(tally.loosened)),
         (old.is_some_and(|old| old.narrows_filters), Reason::NarrowsFilters),
-        (old.is_some_and(|old| old.locked), Reason::ReplacesLocked),
-        (old.is_some() && tally.old_acts == 0, Reason::ReplacesUnexercised),
+        locked,
+        (!is_text && old.is_some() && tally.old_acts == 0, Reason::ReplacesUnexercised),
         (kind == Kind::Checker && tally.failures_flagged == 0, Reason::FlagsNoFailure),
     ];
     let fixes = proposal.fixes.iter().cloned();
     let fixes = fixes
         .map(|(episode, outcome)| (outcome != Outcome::Improved, Reason::FixNotShown { episode, outcome }));
-    applying(clauses.into_iter().chain(fixes))
+    let mut doubts = applying(clauses.into_iter().chain(fixes));
+    // Running out is always a doubt. The other two only explain one.
+    let explains = !doubts.is_empty();
+    doubts.extend(applying([
+        (reruns.ran_out, Reason::OutOfRuns(reruns.runs)),
+        (explains && unsettled(true) > 0, Reason::FlakyTasks(unsettled(true))),
+        (explains && unsettled(false) > 0, Reason::NotInForce(unsettled(false))),
+    ]));
+    doubts
 }

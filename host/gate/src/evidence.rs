@@ -20,7 +20,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    fn of(annotations: &Annotations, active: &Run) -> Self {
+    pub fn of(annotations: &Annotations, active: &Run) -> Self {
         Self { label: annotations.label, recorded: active.recorded_score(), active: active.score() }
     }
 
@@ -35,6 +35,11 @@ impl Standing {
             Some(Label::Fail) => self.lifted(policy),
             None => policy.passes(self.active),
         }
+    }
+
+    /// Known to have failed, and not lifted since.
+    pub fn failing(&self, policy: &Policy) -> bool {
+        !self.protected(policy) && (self.label.is_some() || policy.flags(self.active))
     }
 }
 

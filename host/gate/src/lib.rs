@@ -2,6 +2,7 @@
 //!
 //! Two [`Run`]s of an episode, under the active set and under the set as it would be, give the
 //! [`Evidence`]. A [`Policy`] turns that into a [`Case`], and the [`Tally`] of all cases into a [`Ruling`].
+//! Where recordings cannot settle a case, a [`Plan`] says which tasks to run again, and settles it.
 
 #![cfg_attr(
     not(test),
@@ -11,16 +12,20 @@
 mod case;
 mod decision;
 mod evidence;
+mod plan;
 mod policy;
 mod reason;
+mod reruns;
 mod run;
 mod tally;
 
 pub use case::{Case, Cause, Outcome};
 pub use decision::{Decision, Proposal, Replaced, Ruling, decide};
 pub use evidence::{CallChange, Change, Evidence, Standing};
+pub use plan::{Plan, Subject, Turn};
 pub use policy::Policy;
 pub use reason::Reason;
+pub use reruns::{Aim, Reruns, Shown, TaskRuns};
 pub use run::{Finding, Objection, Run, Trouble, strictest};
 pub use tally::{Counts, Tally};
 

@@ -13,27 +13,57 @@ pub enum Reason {
     // These reject.
     DoesNotStart,
     Faults(u64),
-    Regresses { kind: Kind, episodes: u64, all_protected: bool },
+    Regresses {
+        kind: Kind,
+        episodes: u64,
+        all_protected: bool,
+    },
     FailsOwnExamples(u64),
     FailsInheritedExamples(u64),
-    DoesNotFix { episode: String, outcome: Outcome },
+    DoesNotFix {
+        episode: String,
+        outcome: Outcome,
+    },
     ChangesNothing,
+    HelpsNoTask,
+    Duplicates(String),
+    OverBudget(u64),
     // These leave it pending.
     NothingImproved,
-    FixNotShown { episode: String, outcome: Outcome },
+    FixNotShown {
+        episode: String,
+        outcome: Outcome,
+    },
     ProtectedDiverged(u64),
     Unreplayable(u64),
     Flaky(u64),
     TextNeedsRuns,
-    TooFewProtected { kind: Kind, have: u64, need: u64 },
-    DisturbsUnlabelled { diverged: u64, unlabelled: u64 },
+    TooFewProtected {
+        kind: Kind,
+        have: u64,
+        need: u64,
+    },
+    DisturbsUnlabelled {
+        diverged: u64,
+        unlabelled: u64,
+    },
     Loosens(u64),
     NarrowsFilters,
     ReplacesLocked,
     ReplacesUnexercised,
     FlagsNoFailure,
+    NotCleared(u64),
+    OutOfRuns(u64),
+    FlakyTasks(u64),
+    NotInForce(u64),
+    /// Stands for clauses that rest on held-out tasks, in what a proposer is told.
+    HeldOut(u64),
     // This admits.
-    Improves { kind: Kind, episodes: u64, regressed: u64 },
+    Improves {
+        kind: Kind,
+        episodes: u64,
+        regressed: u64,
+    },
 }
 
 impl fmt::Display for Reason {
@@ -57,6 +87,21 @@ impl fmt::Display for Reason {
                 write!(f, "does not help `{episode}`, which is {outcome}")
             }
             Self::ChangesNothing => write!(f, "changes nothing in any episode"),
+            Self::HelpsNoTask => write!(f, "helps none of the failing tasks in fresh runs"),
+            Self::Duplicates(name) => write!(f, "says the same as the active text `{name}`"),
+            Self::OverBudget(bytes) => {
+                write!(f, "takes the active texts {} past `text_budget`", count(*bytes, "byte"))
+            }
+            Self::NotCleared(number) => {
+                write!(f, "fresh runs have not cleared {}", count(*number, "protected episode"))
+            }
+            Self::OutOfRuns(runs) => write!(f, "reached `max_runs` after {}", count(*runs, "run")),
+            Self::FlakyTasks(tasks) => write!(f, "the runs of {} are flaky", count(*tasks, "task")),
+            Self::NotInForce(tasks) => {
+                write!(f, "it was not in force in the runs of {}", count(*tasks, "task"))
+            }
+            Self::HeldOut(0) => write!(f, "the decision rests on held-out tasks"),
+            Self::HeldOut(number) => write!(f, "does harm in {}", count(*number, "held-out episode")),
             Self::NothingImproved => write!(f, "no episode is shown to improve"),
             Self::FixNotShown { episode, outcome } => {
                 write!(f, "`{episode}` is {outcome}, not shown to improve")

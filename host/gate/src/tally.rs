@@ -1,8 +1,9 @@
 //! The sum of a proposal's cases. Its size does not depend on the corpus.
 
 use serde::{Deserialize, Serialize};
+use sprag_model::Fraction;
 
-use crate::{Case, Cause, Outcome};
+use crate::{Case, Cause, Outcome, Policy};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -55,17 +56,35 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, case: &Case) {
-        self.all.add(case.outcome());
-        if case.protected {
-            self.protected.add(case.outcome());
+        self.count(case, u64::saturating_add);
+    }
+
+    /// Takes back a case that was added, and adds what it has become.
+    pub fn replace(&mut self, old: &Case, new: &Case) {
+        self.count(old, u64::saturating_sub);
+        self.add(new);
+    }
+
+    fn count(&mut self, case: &Case, step: fn(u64, u64) -> u64) {
+        let outcome = case.outcome();
+        for (count, applies) in [
+            (self.all.slot(outcome), true),
+            (self.protected.slot(outcome), case.protected),
+            (self.unlabelled.slot(outcome), case.label.is_none()),
+            (&mut self.loosened, case.loosens),
+            (&mut self.flaky, case.cause == Cause::Flaky),
+            (&mut self.old_acts, case.old_acts),
+            (&mut self.failures_flagged, case.flags_failure),
+        ] {
+            *count = step(*count, applies.into());
         }
-        if case.label.is_none() {
-            self.unlabelled.add(case.outcome());
-        }
-        self.loosened += u64::from(case.loosens);
-        self.flaky += u64::from(case.cause == Cause::Flaky);
-        self.old_acts += u64::from(case.old_acts);
-        self.failures_flagged += u64::from(case.flags_failure);
+    }
+
+    /// Whether more of the unlabelled episodes diverged than the policy allows.
+    pub fn disturbs(&self, policy: &Policy) -> bool {
+        let share =
+            |number: u64, fraction: Fraction| u128::from(number) * u128::from(fraction.ten_thousandths());
+        share(self.unlabelled.diverged, Fraction::ONE) > share(self.unlabelled.total(), policy.max_disturbed)
     }
 
     pub fn labelled(&self) -> u64 {

@@ -10,14 +10,12 @@ struct Setup {
 }
 
 fn case(cause: Cause, label: Option<Label>) -> Case {
-    let protected = label == PASS;
-    Case { cause, calls: Vec::new(), label, protected, loosens: false, old_acts: false, flags_failure: false }
+    Case::plain(cause, label, label == PASS)
 }
 
 impl Setup {
     fn empty(kind: Kind) -> Self {
-        let proposal = Proposal { kind, broken: false, fixes: Vec::new(), failed_examples: 0, replaces: None };
-        Self { proposal, tally: Tally::default(), policy: Policy::default() }
+        Self { proposal: Proposal::of(kind), tally: Tally::default(), policy: Policy::default() }
     }
 
     fn rule() -> Self {

@@ -2,6 +2,7 @@
 
 mod checkers;
 mod decisions;
+mod reruns;
 mod rules;
 
 use sprag_model::{Annotations, Fault, FaultKind, Fraction, Label, Level, Mark, Score, Stop};

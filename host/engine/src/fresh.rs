@@ -1,0 +1,262 @@
+//! Fresh runs of tasks through the operator's runner, in pairs. No lock on the store is held meanwhile.
+
+mod arm;
+mod journal;
+mod runner;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, mpsc};
+
+use serde::{Deserialize, Serialize};
+use sprag_files::{Folder, Live};
+use sprag_gate::{Plan, Run, Turn};
+use sprag_import::redact::Redactor;
+use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Workspace};
+
+pub(crate) use self::arm::Arm;
+use self::journal::{Journal, Played};
+use self::runner::{Errand, Returned};
+use crate::examples::UnstoredScene;
+use crate::{Engine, Error, Progress, Result, Sight};
+
+/// The operator's settings for fresh runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSettings {
+    /// A shell command. Empty where there is none.
+    pub runner: String,
+    pub runner_folder: String,
+    pub max_runs: u64,
+    pub run_seconds: u64,
+    pub parallel_runs: u64,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            runner: String::new(),
+            runner_folder: String::new(),
+            max_runs: 200,
+            run_seconds: 900,
+            parallel_runs: 4,
+        }
+    }
+}
+
+impl RunSettings {
+    pub fn has_runner(&self) -> bool {
+        !self.runner.trim().is_empty()
+    }
+}
+
+/// What some runs took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Spent {
+    /// How many of them an interrupted command had made already.
+    pub resumed: u64,
+    /// The sum over all runs.
+    pub seconds: f64,
+    /// The sum of what the runner reported, if it did.
+    pub cost: Option<f64>,
+}
+
+/// One task, to be run once in each of two arms on one seed.
+pub(crate) struct Order<'a> {
+    pub episode: String,
+    pub task: String,
+    pub round: u32,
+    /// Without the change, and with it.
+    pub arms: [&'a Arm; 2],
+}
+
+/// The two scores, and whether the second arm's modules were in force.
+pub(crate) type Scores = ([Fraction; 2], bool);
+
+/// Says which pairs to run, and hears how they went.
+pub(crate) trait Schedule<'a> {
+    type Ticket;
+    /// None if there is nothing to start for now.
+    fn next(&mut self) -> Option<(Self::Ticket, Order<'a>)>;
+    fn done(&mut self, ticket: Self::Ticket, scores: Scores);
+}
+
+/// A plan, with the arms for each of its tasks.
+pub(crate) struct Planned<'p, F>(pub &'p mut Plan, pub F);
+
+impl<'a, F: Fn(&str) -> [&'a Arm; 2]> Schedule<'a> for Planned<'_, F> {
+    type Ticket = Turn;
+
+    fn next(&mut self) -> Option<(Turn, Order<'a>)> {
+        let turn = self.0.start()?;
+        let subject = self.0.subject(turn)?;
+        let (episode, task) = (subject.episode.clone(), subject.task.clone());
+        Some((turn, Order { arms: self.1(&task), episode, task, round: turn.round }))
+    }
+
+    fn done(&mut self, turn: Turn, (scores, in_force): Scores) {
+        self.0.finish(turn, scores, in_force);
+    }
+}
+
+/// The runs of one command. Each is written down as it ends, so the same command resumes.
+pub(crate) struct Session<'e> {
+    engine: &'e Engine,
+    settings: RunSettings,
+    sight: Sight,
+    redactor: Option<Redactor>,
+    journal: Journal,
+}
+
+impl<'e> Session<'e> {
+    /// `purpose` names all that the runs depend on, besides the runner.
+    pub fn open(engine: &'e Engine, purpose: &mut Hasher) -> Result<Self> {
+        let all = engine.settings()?;
+        let settings = engine.run_settings()?;
+        let key = purpose.part(&settings.runner).part(&settings.runner_folder).finish();
+        let redactor = all.redact.then(|| engine.store.secret()).transpose()?.map(|key| Redactor::new(&key));
+        let journal = Journal::open(engine.store.folder(), key)?;
+        Ok(Self { engine, settings, sight: engine.sight()?, redactor, journal })
+    }
+
+    /// A pair that has been run already.
+    pub fn earlier(&self, task: &str, round: u32, arms: [&Arm; 2]) -> Option<Scores> {
+        let [without, with] = [0, 1].map(|side| self.journal.get(run_key(task, round, arms, side)));
+        Some(([without?.score, with?.score], with?.in_force))
+    }
+
+    pub fn made(&self) -> u64 {
+        self.journal.count()
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.journal.spent()
+    }
+
+    /// The question is settled, so asking it again takes new runs on new seeds. Returns how many were made.
+    pub fn close(self) -> Result<u64> {
+        let made = self.made();
+        self.journal.remove()?;
+        Ok(made)
+    }
+
+    /// After an error nothing more is started, and the runs under way are kept.
+    pub fn drive<'a, S: Schedule<'a>>(&mut self, schedule: &mut S) -> Result<()> {
+        let width = self.engine.threads.count.get().min(self.settings.parallel_runs.max(1) as usize);
+        let (sender, returned) = mpsc::channel();
+        let (mut open, mut waiting) = (HashMap::new(), VecDeque::new());
+        let (mut running, mut numbers, mut failure) = (0, 0_u64.., None);
+        std::thread::scope(|scope| {
+            loop {
+                while running < width && failure.is_none() {
+                    let Some((number, side)) = waiting.pop_front() else {
+                        let Some(((ticket, order), number)) = schedule.next().zip(numbers.next()) else {
+                            break;
+                        };
+                        // The arms take turns to go first, so that a runner's own rhythm favours neither.
+                        let sides = if order.round % 2 == 0 { [0, 1] } else { [1, 0] };
+                        let is_new = |side: &usize| self.journal.get(order.key(*side)).is_none();
+                        waiting.extend(sides.into_iter().filter(is_new).map(|side| (number, side)));
+                        match self.earlier(&order.task, order.round, order.arms) {
+                            Some(scores) => schedule.done(ticket, scores),
+                            None => _ = open.insert(number, (ticket, order)),
+                        }
+                        continue;
+                    };
+                    match self.errand(&open[&number].1, side) {
+                        Ok(errand) => {
+                            let sender = sender.clone();
+                            scope.spawn(move || sender.send((number, side, errand.run())));
+                            running += 1;
+                        }
+                        Err(error) => failure = Some(error),
+                    }
+                }
+                let Some(Ok((number, side, result))) = (running > 0).then(|| returned.recv()) else {
+                    return failure.map_or(Ok(()), Err);
+                };
+                running -= 1;
+                let order = &open[&number].1;
+                failure = failure.or(self.keep(order, side, result).err());
+                if let Some(scores) = self.earlier(&order.task, order.round, order.arms)
+                    && let Some((ticket, _)) = open.remove(&number)
+                {
+                    schedule.done(ticket, scores);
+                }
+            }
+        })
+    }
+
+    fn errand(&self, order: &Order, side: usize) -> Result<Errand> {
+        let store = &self.engine.store;
+        let case = store.unpack(&store.episode(&order.episode)?)?;
+        let seed = self.journal.seed(&order.task, order.round);
+        Ok(Errand::prepare(&self.settings, order.arms[side], &order.task, case, seed)
+            .map_err(|cause| HostError(format!("cannot prepare a folder for the runner: {cause}")))?)
+    }
+
+    /// What a runner prints can quote its task, so a proposer is told nothing of a held-out one.
+    fn keep(&mut self, order: &Order, side: usize, result: Result<Returned, String>) -> Result<()> {
+        let played = result.and_then(|returned| self.score(order.arms, side, returned));
+        let played = played.map_err(|cause| match &self.redactor {
+            _ if !self.sight.sees_task(&order.task) => Error::HeldOutRun,
+            Some(redactor) => {
+                Error::Runner { task: order.task.clone(), cause: redactor.text(&cause).into_owned() }
+            }
+            None => Error::Runner { task: order.task.clone(), cause },
+        })?;
+        self.journal.add(order.key(side), played)?;
+        (self.engine.on_progress)(Progress { doing: "fresh runs", done: self.made(), total: 0 });
+        Ok(())
+    }
+
+    /// Both arms are scored by the checkers of the second.
+    fn score(&self, arms: [&Arm; 2], side: usize, mut returned: Returned) -> Result<Played, String> {
+        if let Some(redactor) = &self.redactor {
+            redactor.episode(&mut returned.episode);
+        }
+        let scene = scene_of(&returned.episode)?;
+        let score = match returned.episode.label {
+            Some(Label::Pass) => Fraction::ONE,
+            Some(Label::Fail) => Fraction::ZERO,
+            None => {
+                let run =
+                    Run { findings: arms[1].panel.check(&scene).map_err(|error| error.0)?, ..Run::default() };
+                run.score().ok_or("its transcript has no label, and no active checker gives it a score")?
+            }
+        };
+        let (arm, other) = (arms[side], arms[1 - side]);
+        let mut in_force = true;
+        if arm.adds_rule_to(other) {
+            let run = arm.panel.run(&scene).map_err(|error| error.0)?;
+            in_force = !run.blocks().any(|block| block.succeeded && block.level() == Some(Level::Deny));
+        }
+        in_force &=
+            returned.loaded.is_none_or(|loaded| arm.texts_beyond(other).all(|text| text.is_among(&loaded)));
+        Ok(Played { score, in_force, seconds: returned.seconds, cost: returned.cost })
+    }
+}
+
+impl Order<'_> {
+    fn key(&self, side: usize) -> Digest {
+        run_key(&self.task, self.round, self.arms, side)
+    }
+}
+
+fn run_key(task: &str, round: u32, arms: [&Arm; 2], side: usize) -> Digest {
+    let mut hasher = Hasher::new("sprag run");
+    hasher
+        .part(task)
+        .number(round.into())
+        .part(arms[0].key.0)
+        .part(arms[1].key.0)
+        .number(side as u64)
+        .finish()
+}
+
+fn scene_of(episode: &Episode) -> Result<UnstoredScene, String> {
+    let open = |path: &String| match Folder::open_ambient(path.as_ref()) {
+        Ok(folder) => Ok(Arc::new(Live::new(folder, Default::default())) as Arc<dyn Workspace>),
+        Err(cause) => Err(format!("cannot open `{path}`, the workspace that its transcript names: {cause}")),
+    };
+    UnstoredScene::new(episode, episode.workspace.as_ref().map(open).transpose()?)
+}

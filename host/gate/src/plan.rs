@@ -1,0 +1,268 @@
+//! Spends fresh runs one pair at a time: first on a gain, then on a screen of all that must be kept,
+//! then only where there is doubt. It stops as soon as the decision cannot change.
+
+use std::collections::BTreeMap;
+
+use sprag_model::{Fraction, Kind};
+use sprag_stats::{Pair, Pairs};
+
+use crate::{Aim, Case, Cause, Decision, Outcome, Policy, Proposal, Reruns, Shown, Tally, TaskRuns, decide};
+
+/// How many pairs a task gets before a gain on it may be given up: if it is among few, and among many.
+const PATIENCE: [u32; 2] = [5, 2];
+const FEW: usize = 4;
+
+/// An episode that the recording left open or regressed. Its case is in the tally.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub episode: String,
+    pub task: String,
+    pub case: Case,
+    pub failing: bool,
+}
+
+/// One pair of runs to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn {
+    task: usize,
+    /// How many pairs its task has had.
+    pub round: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Task {
+    name: String,
+    claimed: bool,
+    /// The subjects on which a gain is sought, and those that must be cleared.
+    targets: Vec<usize>,
+    kept: Vec<usize>,
+    pairs: Pairs,
+    busy: bool,
+}
+
+impl Task {
+    fn aim(&self) -> Aim {
+        match (self.claimed, self.targets.is_empty()) {
+            (true, _) => Aim::Claimed,
+            (false, false) => Aim::Hoped,
+            (false, true) => Aim::Kept,
+        }
+    }
+
+    /// The subjects that regress if the task does.
+    fn at_stake(&self) -> &[usize] {
+        if self.kept.is_empty() { &self.targets } else { &self.kept }
+    }
+
+    fn is_open(&self) -> bool {
+        !self.pairs.shows_harm() && !self.pairs.is_spent()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    proposal: Proposal,
+    tally: Tally,
+    policy: Policy,
+    subjects: Vec<Subject>,
+    tasks: Vec<Task>,
+    /// The number of tasks of which any one gain would do.
+    hoped: usize,
+    max_runs: u64,
+    runs: u64,
+}
+
+impl Plan {
+    pub fn new(
+        proposal: Proposal,
+        tally: Tally,
+        policy: Policy,
+        subjects: Vec<Subject>,
+        max_runs: u64,
+    ) -> Self {
+        let hopes = proposal.fixes.is_empty() && tally.all.improved == 0;
+        let disturbs = proposal.kind == Kind::Rule && tally.disturbs(&policy);
+        let mut tasks = BTreeMap::<&str, Task>::new();
+        for (at, Subject { episode, task: name, case, failing }) in subjects.iter().enumerate() {
+            let outcome = case.outcome();
+            // A mark is the operator's word on a call, which no run overrules.
+            if !matches!(outcome, Outcome::Regressed | Outcome::Unreplayable | Outcome::Diverged)
+                || matches!(case.cause, Cause::ContradictsMark | Cause::Flaky)
+            {
+                continue;
+            }
+            let claimed = proposal.fixes.iter().any(|(fix, _)| fix == episode);
+            let task = tasks.entry(name).or_insert_with(|| Task { name: name.clone(), ..Task::default() });
+            task.claimed |= claimed;
+            task.targets.extend((claimed || (hopes && *failing)).then_some(at));
+            let kept = outcome != Outcome::Diverged || case.protected || (disturbs && case.label.is_none());
+            task.kept.extend(kept.then_some(at));
+        }
+        let tasks: Vec<_> = tasks.into_values().filter(|task| !task.at_stake().is_empty()).collect();
+        let hoped = tasks.iter().filter(|task| task.aim() == Aim::Hoped).count();
+        Self { proposal, tally, policy, subjects, tasks, hoped, max_runs, runs: 0 }
+    }
+
+    /// False if the best that runs could show would still not admit it. A text is tried on a corpus
+    /// that is too small, since only runs can show what it breaks.
+    pub fn is_worth_running(&self) -> bool {
+        let mut best = self.clone();
+        best.tasks.iter_mut().for_each(|task| task.pairs.wins = 20);
+        if self.proposal.kind == Kind::Text {
+            best.policy.min_protected = best.policy.min_protected.min(1);
+        }
+        let policy = best.policy;
+        let (proposal, tally, _) = best.conclude();
+        !self.tasks.is_empty() && decide(&proposal, &tally, &policy).decision == Decision::Admitted
+    }
+
+    /// Takes up the pairs that were run earlier. `earlier` gives what [`finish`](Self::finish) takes,
+    /// for a task and a round.
+    pub fn resume(&mut self, earlier: impl Fn(&str, u32) -> Option<([Fraction; 2], bool)>) {
+        for (at, name) in self.tasks.iter().map(|task| task.name.clone()).enumerate().collect::<Vec<_>>() {
+            for (round, (scores, in_force)) in (0..).map_while(|round| Some((round, earlier(&name, round)?)))
+            {
+                self.runs += 2;
+                self.finish(Turn { task: at, round }, scores, in_force);
+            }
+        }
+    }
+
+    /// The next pair to run. None if there is none for now; finishing a pair may bring more.
+    pub fn start(&mut self) -> Option<Turn> {
+        let at = self.wanted().filter(|_| self.runs + 2 <= self.max_runs)?;
+        let task = self.tasks.get_mut(at)?;
+        task.busy = true;
+        self.runs += 2;
+        Some(Turn { task: at, round: task.pairs.total() })
+    }
+
+    /// The episode that stands for the turn's task.
+    pub fn subject(&self, turn: Turn) -> Option<&Subject> {
+        let task = self.tasks.get(turn.task)?;
+        self.subjects.get(*task.targets.first().or(task.kept.first())?)
+    }
+
+    /// Takes the scores without and with the edit. `in_force` is false where the edit is known to have
+    /// had no part in its run. That is no evidence for it, though a text that a task never loads does
+    /// that task no harm.
+    pub fn finish(&mut self, turn: Turn, [without, with]: [Fraction; 2], in_force: bool) {
+        let Some(task) = self.tasks.get_mut(turn.task) else { return };
+        let Policy { improve_margin, regress_margin, .. } = self.policy;
+        // One margin serves both ways, so that an edit which does nothing wins as often as it loses.
+        let margin = match (task.targets.is_empty(), task.kept.is_empty()) {
+            (true, _) => regress_margin,
+            (false, true) => improve_margin,
+            (false, false) => improve_margin.min(regress_margin),
+        };
+        let wins = with.exceeds(without, margin);
+        let harmless =
+            self.proposal.kind == Kind::Text && (task.targets.is_empty() || (!wins && !task.kept.is_empty()));
+        task.busy = false;
+        task.pairs.add(match () {
+            () if !in_force && !harmless => Pair::Void,
+            () if wins => Pair::Win,
+            () if without.exceeds(with, margin) => Pair::Loss,
+            () if self.policy.passes(Some(with)) => Pair::BothPass,
+            () => Pair::BothFail,
+        });
+    }
+
+    fn gains(&self, task: &Task) -> bool {
+        !task.targets.is_empty() && task.pairs.shows_gain(if task.claimed { 1 } else { self.hoped })
+    }
+
+    fn seeks_gain(&self, task: &Task) -> bool {
+        let [among_few, among_many] = PATIENCE;
+        let patience = if task.claimed || self.hoped <= FEW { among_few } else { among_many };
+        // A run of losses is followed up, so that harm to a target is named as such.
+        let falling = task.pairs.losses > task.pairs.wins && task.pairs.credit() < 0;
+        let hopeless = task.pairs.is_futile(patience) && !falling;
+        !task.targets.is_empty() && !self.gains(task) && task.is_open() && !hopeless
+    }
+
+    fn has_gain(&self) -> bool {
+        let gains =
+            |aim| self.tasks.iter().filter(move |task| task.aim() == aim).map(|task| self.gains(task));
+        gains(Aim::Claimed).all(|gains| gains) && (self.hoped == 0 || gains(Aim::Hoped).any(|gains| gains))
+    }
+
+    fn is_lost(&self) -> bool {
+        let worse = self.tasks.iter().filter(|task| task.pairs.shows_harm());
+        worse.map(|task| task.at_stake().len() as u64).sum::<u64>() > self.policy.max_regressions
+            || self.tasks.iter().any(|task| task.claimed && !self.gains(task) && !self.seeks_gain(task))
+    }
+
+    fn wanted(&self) -> Option<usize> {
+        let idle = self.tasks.iter().enumerate().filter(|(_, task)| !task.busy);
+        let best = if self.is_lost() {
+            None
+        } else if self.has_gain() {
+            // For a rule, the recording was the screen.
+            let screened = |task: &Task| self.proposal.kind == Kind::Text && task.pairs.total() > 0;
+            idle.filter(|(_, task)| !task.kept.is_empty() && task.is_open() && !task.pairs.is_clear())
+                .min_by_key(|(_, task)| (screened(task), task.pairs.credit()))
+        } else {
+            idle.filter(|(_, task)| self.seeks_gain(task)).min_by_key(|(_, Task { pairs, kept, .. })| {
+                (pairs.wins <= pairs.losses, pairs.total(), !kept.is_empty())
+            })
+        };
+        best.map(|(at, _)| at)
+    }
+
+    fn shown(&self, task: &Task) -> Shown {
+        let Pairs { wins, losses, void, .. } = task.pairs;
+        let is_same = match task.aim() {
+            Aim::Kept => task.pairs.is_clear(),
+            _ if self.has_gain() => task.pairs.is_clear(),
+            _ => !self.seeks_gain(task) && wins + losses + void == 0 && !task.pairs.is_flaky(),
+        };
+        match () {
+            () if task.pairs.shows_harm() => Shown::Worse,
+            () if self.gains(task) => Shown::Better,
+            () if is_same => Shown::Same,
+            () => Shown::Unsettled,
+        }
+    }
+
+    /// What [`decide`] takes, with each subject's case as the runs leave it.
+    pub fn conclude(mut self) -> (Proposal, Tally, Vec<Subject>) {
+        let ran_out = self.wanted().is_some();
+        let mut causes = BTreeMap::new();
+        let mut reruns = Reruns { runs: self.runs, ran_out, tasks: Vec::new() };
+        for task in &self.tasks {
+            let (shown, pairs) = (self.shown(task), task.pairs);
+            let open = if pairs.total() == 0 { Cause::NotRerun } else { Cause::RerunsUnsettled };
+            let mut give = |subjects: &[usize], cause| causes.extend(subjects.iter().map(|&at| (at, cause)));
+            give(&task.targets, if shown == Shown::Same { Cause::RerunsSame } else { open });
+            give(&task.kept, if pairs.is_clear() { Cause::RerunsSame } else { open });
+            match shown {
+                Shown::Worse => give(task.at_stake(), Cause::RerunsWorse),
+                Shown::Better => give(&task.targets, Cause::RerunsBetter),
+                Shown::Same | Shown::Unsettled => {}
+            }
+            if pairs.total() > 0 {
+                let (aim, flaky) = (task.aim(), pairs.is_flaky());
+                reruns.tasks.push(TaskRuns { task: task.name.clone(), aim, shown, flaky, pairs });
+            }
+        }
+        for (at, cause) in causes {
+            let Some(Subject { episode, case, .. }) = self.subjects.get_mut(at) else { continue };
+            // Where runs settle nothing, the recording stands, unless they were only cut short.
+            let stands = match case.outcome() {
+                Outcome::Regressed => !ran_out,
+                outcome => outcome == Outcome::Unreplayable || cause == Cause::NotRerun,
+            };
+            if cause.outcome() == Outcome::Diverged && stands {
+                continue;
+            }
+            let settled = Case { cause, ..case.clone() };
+            self.tally.replace(case, &settled);
+            *case = settled;
+            for (_, outcome) in self.proposal.fixes.iter_mut().filter(|(fix, _)| fix == episode) {
+                *outcome = cause.outcome();
+            }
+        }
+        (Proposal { reruns: Some(reruns), ..self.proposal }, self.tally, self.subjects)
+    }
+}
