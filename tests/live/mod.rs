@@ -1,6 +1,7 @@
 //! Hooks, recording and tracked files. The payloads follow each host's documented schema.
 
-mod agent;
+pub mod agent;
+mod envelope;
 mod failures;
 mod hosts;
 mod install;

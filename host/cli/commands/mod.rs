@@ -5,9 +5,11 @@ mod build;
 mod config;
 mod demo;
 mod effects;
+mod envelope;
 mod episodes;
 mod forget;
 mod guard;
+mod heal;
 mod import;
 mod init;
 mod label;
@@ -19,6 +21,7 @@ mod propose;
 mod retire;
 mod rollback;
 mod serve;
+mod shard;
 mod ship;
 mod show;
 mod starter_table;
@@ -29,6 +32,7 @@ mod weigh;
 mod why;
 
 use anyhow::Result;
+use sprag_gate::Decision;
 
 use crate::Exit;
 use crate::context::Context;
@@ -74,6 +78,10 @@ pub enum Command {
     /// Restore an earlier active set
     Rollback(rollback::Args),
 
+    /// Check, compare, apply or draft the outer limits on what an agent does
+    #[command(subcommand)]
+    Envelope(envelope::Action),
+
     /// Explain a verdict: rule, version, call, reason and logs
     Why(why::Args),
     #[command(flatten)]
@@ -90,9 +98,13 @@ pub enum Command {
     #[command(flatten)]
     Serve(serve::Command),
     #[command(flatten)]
+    Heal(heal::Command),
+    #[command(flatten)]
     Weigh(weigh::Command),
     #[command(flatten)]
     Ship(ship::Command),
+    #[command(flatten)]
+    Shard(shard::Command),
 
     /// Print what a call runs, reads and writes. The Python SDK asks this in native tests
     #[command(hide = true)]
@@ -118,6 +130,9 @@ impl Command {
             Self::Serve(command) => command.run(context),
             Self::Weigh(command) => command.run(context),
             Self::Ship(command) => command.run(context),
+            Self::Envelope(action) => envelope::run(context, &action),
+            Self::Heal(command) => command.run(context),
+            Self::Shard(command) => command.run(context),
             Self::Effects => effects::run(context),
             Self::Build(args) => build::run(context, &args),
             Self::Test(args) => test::run(context, &args),
@@ -130,6 +145,14 @@ impl Command {
             Self::Log(args) => log::run(context, &args),
             Self::Verify(args) => verify::run(context, &args),
         }
+    }
+}
+
+fn exit_for(decision: Decision) -> Exit {
+    match decision {
+        Decision::Admitted => Exit::Done,
+        Decision::Pending => Exit::Pending,
+        Decision::Rejected => Exit::Rejected,
     }
 }
 

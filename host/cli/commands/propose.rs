@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use sprag_engine::{Candidate, Engine, Report};
-use sprag_gate::Decision;
 use sprag_toolchain::Source;
 
 use crate::context::Context;
@@ -70,9 +69,5 @@ fn weigh(
         page.next(&view::advice::next_steps(&report, &invocation));
         Ok(())
     })?;
-    Ok(match report.decision {
-        Decision::Admitted => Exit::Done,
-        Decision::Pending => Exit::Pending,
-        Decision::Rejected => Exit::Rejected,
-    })
+    Ok(super::exit_for(report.decision))
 }

@@ -170,9 +170,12 @@ fn explain_call<'a>(
 
 /// None for a module that was not woken.
 fn answer(Replayed { run, traces, .. }: &Replayed, module: &Module, call: Option<u32>) -> Option<Answer> {
-    let trace = traces.iter().find(|trace| trace.module == module.digest && trace.call == call)?;
+    let trace = traces.iter().find(|trace| trace.module == module.digest && trace.call == call);
     let objection =
         run.objections.iter().find(|objection| Some(objection.call) == call && objection.rule == module.name);
+    // The envelope is no guest, so it leaves no trace.
+    let (logs, fuel) =
+        trace.map(|trace| (trace.logs.clone(), trace.fuel)).or(objection.map(|_| Default::default()))?;
     let (answer, score, reason) = match (
         objection.map(|found| &found.answer),
         run.finding(&module.name).map(|found| &found.recorded),
@@ -186,15 +189,7 @@ fn answer(Replayed { run, traces, .. }: &Replayed, module: &Module, call: Option
         ),
         (None, None) => ("allow".to_owned(), None, String::new()),
     };
-    Some(Answer {
-        name: module.name.clone(),
-        digest: module.digest,
-        answer,
-        score,
-        reason,
-        logs: trace.logs.clone(),
-        fuel: trace.fuel,
-    })
+    Some(Answer { name: module.name.clone(), digest: module.digest, answer, score, reason, logs, fuel })
 }
 
 fn write(page: &mut Page, Explanation { episode, generation, calls, checkers }: &Explanation) {

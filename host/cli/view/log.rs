@@ -1,5 +1,9 @@
 //! Entries of the log.
 
+mod healing;
+mod shipping;
+mod weighing;
+
 use sprag_model::text::count;
 use sprag_store::{Change, Logged, Weighed};
 
@@ -77,6 +81,9 @@ pub fn describe(change: &Change) -> (Tone, &'static str, String) {
         Change::Retire { name, reason } => {
             (Tone::Doubtful, "retire", format!("{name}, an override: {reason}"))
         }
+        Change::Weighing(change) => weighing::describe(change),
+        Change::Shipping(change) => shipping::describe(change),
+        Change::Healing(change) => healing::describe(change),
         Change::Rollback { to } => (Tone::Doubtful, "rollback", format!("to the set of generation {to}")),
     }
 }

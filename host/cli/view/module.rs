@@ -10,6 +10,7 @@ use crate::page::{Page, Tone};
 pub fn scope(module: &Module) -> String {
     let manifest = &module.manifest;
     let mut parts = vec![match (manifest.kind, &manifest.tools[..], &manifest.programs[..]) {
+        _ if module.is_envelope() => "limits every sequence of calls".to_owned(),
         (Kind::Text, ..) => "is read by the agent".to_owned(),
         (Kind::Checker, ..) => "scores episodes".to_owned(),
         (Kind::Rule, [], []) => "judges every call".to_owned(),

@@ -7,7 +7,8 @@ use sprag_model::{
     Runtime, Score, Stop, Verdict, View, Workspace, check_name,
 };
 
-use crate::{Error, Panel, Result};
+use crate::panel::Judge;
+use crate::{Error, Panel, Result, envelope_in};
 
 pub struct Candidate {
     pub module: Module,
@@ -17,7 +18,7 @@ pub struct Candidate {
     /// Why it could not say what it is. Its kind is then a guess, and every judgement faults.
     pub fault: Option<Fault>,
     /// None for text.
-    pub(crate) guest: Option<Arc<dyn Guest>>,
+    pub(crate) judge: Option<Judge>,
     loader: Arc<dyn Loader>,
 }
 
@@ -33,23 +34,33 @@ impl Candidate {
             locked: false,
         };
         let mut candidate =
-            Self { module, artifact, built_here, fault: None, guest: None, loader: loader.clone() };
+            Self { module, artifact, built_here, fault: None, judge: None, loader: loader.clone() };
+        let refused = |cause| Error::Refused { name: name.to_owned(), cause };
+        if candidate.module.is_envelope() {
+            let envelope = envelope_in(&candidate.artifact).map_err(refused)?;
+            if !envelope.check().passed {
+                return Err(refused("its laws are not proved; `sprag envelope check` says why".into()));
+            }
+            (candidate.module.manifest.kind, candidate.judge) =
+                (Kind::Rule, Some(Judge::Envelope(Arc::new(envelope))));
+        }
         if runtime == Runtime::Text {
             return Ok(candidate);
         }
-        let refused = |cause| Error::Refused { name: name.to_owned(), cause };
         let guest = loader.load(digest, runtime, candidate.blobs()).map_err(|error| match error {
             LoadError::Refused(cause) => refused(cause),
             LoadError::Host(error) => error.into(),
         })?;
         match guest.describe()?.answer {
-            Ok(manifest) => (candidate.module.manifest, candidate.guest) = (manifest, Some(guest)),
+            Ok(manifest) => {
+                (candidate.module.manifest, candidate.judge) = (manifest, Some(Judge::Guest(guest)))
+            }
             Err(Stop::Fault(fault)) => {
                 let source = String::from_utf8_lossy(candidate.artifact.package().entry_source());
                 let is_rule =
                     source.is_empty() || ["@rule", "#[rule"].iter().any(|sign| source.contains(sign));
                 candidate.module.manifest = Manifest::of(if is_rule { Kind::Rule } else { Kind::Checker });
-                candidate.guest = Some(Arc::new(Broken(fault.clone())));
+                candidate.judge = Some(Judge::Guest(Arc::new(Broken(fault.clone()))));
                 candidate.fault = Some(fault);
             }
             Err(stop) => return Err(refused(stop.to_string())),
@@ -67,7 +78,7 @@ impl Candidate {
 
     /// `panel` with this module in it.
     pub fn joining(&self, panel: &Panel) -> Panel {
-        self.guest.clone().map_or_else(|| panel.clone(), |guest| panel.with(&self.module, guest))
+        self.judge.clone().map_or_else(|| panel.clone(), |judge| panel.with(&self.module, judge))
     }
 
     pub(crate) fn alone(&self) -> Panel {

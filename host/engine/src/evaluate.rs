@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use sprag_gate::{Case, Cause, Evidence, Outcome, Policy, Proposal, Replaced, Run, Standing, Tally};
+use sprag_kernel::diff;
 use sprag_model::{Digest, Hasher, Kind, Module};
 use sprag_store::{Generation, StoredEpisode};
 
+use crate::panel::Judge;
 use crate::sweep::{Trial, Visit};
 use crate::{Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Sight, Spent};
 
@@ -184,8 +186,8 @@ impl Scales<'_> {
 
 fn digest_of(episode: &str, active: &Run, trial: &Run) -> Digest {
     let mut hasher = Hasher::new("case");
-    active.hash(hasher.part(episode));
-    trial.hash(&mut hasher);
+    active.add_to(hasher.part(episode));
+    trial.add_to(&mut hasher);
     hasher.finish()
 }
 
@@ -253,6 +255,11 @@ impl Engine {
             proposal.reruns = Some(Default::default());
         } else {
             fixes.clear();
+        }
+        if let Some(Judge::Envelope(new)) = &candidate.judge {
+            proposal.widens = self.active_envelope()?.is_none_or(|old| diff(&old, new).needs_operator());
+            // That it keeps the old envelope's effect is proved, not shown on episodes.
+            proposal.replaces.take_if(|old| !old.locked);
         }
         if kind == Kind::Text {
             self.vet_text(candidate, &active.set, &mut proposal)?;

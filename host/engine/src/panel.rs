@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use sprag_gate::{Finding, Objection, Run, strictest};
+use sprag_kernel::Envelope;
 use sprag_model::{
-    Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran, Runtime,
-    Score, Stop, Verdict, View,
+    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran,
+    Runtime, Score, Stop, Verdict, View,
 };
 
-use crate::Scene;
+use crate::{Scene, Spending, envelope_in};
 
 /// One run of a guest.
 #[derive(Clone, Debug, Serialize)]
@@ -23,10 +24,16 @@ pub struct Trace {
     pub fuel: u64,
 }
 
+#[derive(Clone)]
+pub(crate) enum Judge {
+    Guest(Arc<dyn Guest>),
+    Envelope(Arc<Envelope>),
+}
+
 /// A module is loaded when it is first woken.
 struct Member {
     module: Module,
-    guest: OnceLock<Result<Arc<dyn Guest>, HostError>>,
+    judge: OnceLock<Result<Judge, HostError>>,
 }
 
 #[derive(Clone)]
@@ -47,7 +54,7 @@ pub(crate) struct Prior<'a> {
 impl Panel {
     /// `blobs` holds the modules' artifacts.
     pub fn new(modules: &[Module], loader: Arc<dyn Loader>, blobs: Arc<dyn Blobs>) -> Self {
-        let member = |module: &Module| Arc::new(Member { module: module.clone(), guest: OnceLock::new() });
+        let member = |module: &Module| Arc::new(Member { module: module.clone(), judge: OnceLock::new() });
         Self {
             members: modules.iter().filter(|module| module.kind() != Kind::Text).map(member).collect(),
             loader,
@@ -56,8 +63,8 @@ impl Panel {
     }
 
     /// This panel with `module` in the place of its name, or else last.
-    pub(crate) fn with(&self, module: &Module, guest: Arc<dyn Guest>) -> Self {
-        let member = Arc::new(Member { module: module.clone(), guest: Ok(guest).into() });
+    pub(crate) fn with(&self, module: &Module, judge: Judge) -> Self {
+        let member = Arc::new(Member { module: module.clone(), judge: Ok(judge).into() });
         let mut panel = self.clone();
         match panel.members.iter_mut().find(|old| old.module.name == module.name) {
             Some(old) => *old = member,
@@ -84,16 +91,49 @@ impl Panel {
         hasher.finish()
     }
 
-    /// Every rule's objection to one call. `blocked` lists the earlier calls that were blocked.
+    /// The envelope, with its digest.
+    pub fn envelope(&self) -> Result<Option<(Digest, &Arc<Envelope>)>, HostError> {
+        let Some(member) = self.members.iter().find(|member| member.module.is_envelope()) else {
+            return Ok(None);
+        };
+        match self.loaded(member)? {
+            Judge::Envelope(envelope) => Ok(Some((member.module.digest, envelope))),
+            Judge::Guest(_) => Err(HostError::new("a guest has the envelope's name")),
+        }
+    }
+
+    /// Every objection to one call. `blocked` lists the earlier calls that were blocked, and `spending`
+    /// has taken all the earlier calls in.
     pub fn judge(
         &self,
         scene: &dyn Scene,
         call: u32,
         blocked: &Arc<Blocked>,
+        spending: &mut Spending,
+    ) -> Result<Vec<Objection>, HostError> {
+        self.judge_with(scene, spending, |rule| self.ask(rule, scene, call, blocked))
+    }
+
+    /// The envelope comes first, and no rule is asked about a call that it refuses.
+    fn judge_with(
+        &self,
+        scene: &dyn Scene,
+        spending: &mut Spending,
+        ask: impl Fn(&Member) -> Result<Option<Objection>, HostError>,
     ) -> Result<Vec<Objection>, HostError> {
         let mut objections = Vec::new();
-        for rule in self.of_kind(Kind::Rule) {
-            objections.extend(self.ask(rule, scene, call, blocked)?);
+        let mut ask_rules = || {
+            for rule in self.of_kind(Kind::Rule).filter(|rule| !rule.module.is_envelope()) {
+                objections.extend(ask(rule)?);
+            }
+            Ok(level(&objections) == Some(Level::Deny))
+        };
+        match self.envelope()? {
+            Some((_, envelope)) => {
+                let own = spending.judge(envelope, scene.recording(), ask_rules)?;
+                objections.splice(..0, own);
+            }
+            None => _ = ask_rules()?,
         }
         Ok(objections)
     }
@@ -113,22 +153,21 @@ impl Panel {
     pub(crate) fn run_after(&self, scene: &dyn Scene, prior: Option<Prior>) -> Result<Run, HostError> {
         let mut run = Run::default();
         let mut blocked = Arc::new(Blocked::new());
-        let mut same_so_far = prior;
+        let (mut same_so_far, mut spending) = (prior, Spending::default());
         let mut earlier = prior.map_or(&[][..], |prior| &prior.run.objections);
         for call in 0..scene.recording().calls() {
             let (known, later) =
                 earlier.split_at(earlier.iter().take_while(|objection| objection.call == call).count());
             earlier = later;
-            let first = run.objections.len();
-            for rule in self.of_kind(Kind::Rule) {
-                run.objections.extend(match same_so_far {
-                    Some(prior) if prior.changed != rule.module.name => {
-                        known.iter().find(|objection| objection.rule == rule.module.name).cloned()
-                    }
-                    _ => self.ask(rule, scene, call, &blocked)?,
-                });
-            }
-            let objections = &run.objections[first..];
+            // The rules were not asked about a call that the envelope refused.
+            let asked = !known.iter().any(|objection| objection.rule == Module::ENVELOPE);
+            let objections = &self.judge_with(scene, &mut spending, |rule| match same_so_far {
+                Some(prior) if asked && prior.changed != rule.module.name => {
+                    Ok(known.iter().find(|objection| objection.rule == rule.module.name).cloned())
+                }
+                _ => self.ask(rule, scene, call, &blocked),
+            })?;
+            run.objections.extend_from_slice(objections);
             if prior
                 .is_some_and(|prior| objections.iter().any(|objection| is_fault_of(objection, prior.changed)))
             {
@@ -217,17 +256,33 @@ impl Panel {
         call: Option<u32>,
         run: impl Fn(&dyn Guest) -> Result<Ran<T>, HostError>,
     ) -> Result<Ran<T>, HostError> {
-        let Module { name, digest, runtime, .. } = &member.module;
-        let load = || {
-            let refused = |cause: LoadError| HostError(format!("cannot load `{name}`: {cause}"));
-            self.loader.load(*digest, *runtime, self.blobs.clone()).map_err(refused)
+        let Module { name, digest, .. } = &member.module;
+        let Judge::Guest(guest) = self.loaded(member)? else {
+            return Err(HostError::new("the envelope is no guest"));
         };
-        let guest = member.guest.get_or_init(load).as_deref().map_err(HostError::clone)?;
+        let guest = guest.as_ref();
         let mut ran = run(guest)
             .or_else(|_| run(guest))
             .map_err(|cause| HostError(format!("cannot run `{name}`: {cause}")))?;
         scene.observe(Trace { module: *digest, call, logs: std::mem::take(&mut ran.logs), fuel: ran.fuel });
         Ok(ran)
+    }
+
+    fn loaded<'m>(&self, Member { module, judge }: &'m Member) -> Result<&'m Judge, HostError> {
+        let load = || -> Result<_, LoadError> {
+            if !module.is_envelope() {
+                return Ok(Judge::Guest(self.loader.load(
+                    module.digest,
+                    module.runtime,
+                    self.blobs.clone(),
+                )?));
+            }
+            let artifact = Artifact::parse(self.blobs.get(module.digest)?).map_err(HostError::new)?;
+            Ok(Judge::Envelope(Arc::new(envelope_in(&artifact).map_err(LoadError::Refused)?)))
+        };
+        let explained =
+            || load().map_err(|cause| HostError(format!("cannot load `{}`: {cause}", module.name)));
+        judge.get_or_init(explained).as_ref().map_err(HostError::clone)
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Member> {

@@ -1,6 +1,11 @@
 //! The operator's settings. They live in the store, where the proposer cannot edit them.
 
+pub mod healing;
+pub mod shipping;
+pub mod weighing;
+
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -11,7 +16,10 @@ use sprag_store::Store;
 use crate::{Engine, Error, Promotion, Result};
 
 /// Each setting's key and meaning.
-pub const SETTINGS: &[(&str, &str)] = &[
+pub static SETTINGS: LazyLock<Vec<(&str, &str)>> =
+    LazyLock::new(|| [KEYS, weighing::KEYS, healing::KEYS, shipping::KEYS].concat());
+
+const KEYS: &[(&str, &str)] = &[
     ("pass_score", "An episode that scores below this is flagged"),
     ("improve_margin", "The rise in score that counts as an improvement"),
     ("regress_margin", "The fall in score that counts as a regression"),
@@ -37,6 +45,12 @@ pub struct Settings {
     pub unconfined_builds: bool,
     pub stop_retries: u32,
     pub retention: u32,
+    #[serde(flatten)]
+    pub weighing: weighing::WeighingSettings,
+    #[serde(flatten)]
+    pub shipping: shipping::ShippingSettings,
+    #[serde(flatten)]
+    pub healing: healing::HealingSettings,
 }
 
 impl Default for Settings {
@@ -49,6 +63,9 @@ impl Default for Settings {
             unconfined_builds: false,
             stop_retries: 3,
             retention: 10_000,
+            weighing: Default::default(),
+            shipping: Default::default(),
+            healing: Default::default(),
         }
     }
 }

@@ -20,6 +20,9 @@ pub struct Proposal {
     pub kind: Kind,
     /// It faulted when it was asked what it is.
     pub broken: bool,
+    /// It is an envelope that only the operator may apply.
+    #[serde(default)]
+    pub widens: bool,
     /// The episodes that it claims to fix, with their outcomes.
     pub fixes: Vec<(String, Outcome)>,
     pub failed_examples: u64,
@@ -40,6 +43,7 @@ impl Proposal {
         Self {
             kind,
             broken: false,
+            widens: false,
             fixes: Vec::new(),
             failed_examples: 0,
             replaces: None,
@@ -94,6 +98,7 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
     let reruns = proposal.reruns.as_ref();
     let clauses = [
         (proposal.broken, Reason::DoesNotStart),
+        (proposal.widens, Reason::Widens),
         (all.faulted > 0, Reason::Faults(all.faulted)),
         (regresses, Reason::Regresses { kind, episodes: all.regressed, all_protected }),
         (proposal.failed_examples > 0, Reason::FailsOwnExamples(proposal.failed_examples)),

@@ -12,6 +12,7 @@ use crate::Outcome;
 pub enum Reason {
     // These reject.
     DoesNotStart,
+    Widens,
     Faults(u64),
     Regresses {
         kind: Kind,
@@ -71,6 +72,7 @@ impl fmt::Display for Reason {
         let episodes = |number: &u64| count(*number, "episode");
         match self {
             Self::DoesNotStart => write!(f, "faults as it starts"),
+            Self::Widens => write!(f, "only the operator may set an envelope, widen it or change its laws"),
             Self::Faults(number) => write!(f, "faults on {}", episodes(number)),
             Self::Regresses { kind: Kind::Checker, episodes: number, .. } => {
                 write!(f, "gets {} wrong that must stay right", count(*number, "labelled episode"))

@@ -122,7 +122,7 @@ impl Run {
 
     /// Feeds every verdict and score to `hasher`. A fault's kind and text can vary with the machine,
     /// so only the fact of it counts.
-    pub fn hash(&self, hasher: &mut Hasher) {
+    pub fn add_to(&self, hasher: &mut Hasher) {
         let stopped = |stop: &Stop| if matches!(stop, Stop::Fault(_)) { "fault" } else { "uncaptured" };
         hasher.number(self.objections.len() as u64).number(self.findings.len() as u64);
         for objection in &self.objections {

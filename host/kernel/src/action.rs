@@ -109,6 +109,23 @@ impl Action<'_> {
     pub fn to_resolve(&self) -> impl Iterator<Item = &str> {
         self.seen.to_resolve.iter().map(String::as_str)
     }
+
+    /// How much more text this writes than `shown`, the same call with its secrets replaced. None if
+    /// the two differ in anything else that the kernel looks at.
+    pub fn bytes_beyond(&self, shown: &Self) -> Option<u64> {
+        let (real, seen) = (&self.seen, &shown.seen);
+        let alike = (&real.touches, &real.amounts, real.repeats)
+            == (&seen.touches, &seen.amounts, seen.repeats)
+            && self.problem.is_some() == shown.problem.is_some();
+        alike.then(|| real.bytes.saturating_sub(seen.bytes).max(real.size.saturating_sub(seen.size)))
+    }
+
+    /// Counts what [`bytes_beyond`](Self::bytes_beyond) found.
+    pub fn add_bytes(&mut self, bytes: u64) {
+        for count in [&mut self.seen.bytes, &mut self.seen.size, &mut self.demand.bytes] {
+            *count = count.saturating_add(bytes);
+        }
+    }
 }
 
 /// The value of an argument. `a.b` is nested, and `a|b` goes by either name.

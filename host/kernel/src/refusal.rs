@@ -26,7 +26,7 @@ impl Refusal {
     pub fn block(&self) -> Block {
         Block {
             verdict: Level::Deny,
-            rule: "envelope".into(),
+            rule: sprag_model::Module::ENVELOPE.into(),
             reason: format!("{} ({})", self.reason, self.limit),
         }
     }

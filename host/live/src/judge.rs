@@ -25,13 +25,15 @@ impl Run<'_> {
     /// A denied call is answered with its reason at once. Any other waits for its [`result`](Self::result),
     /// and for a call that was put to a person, a result means that they approved it.
     pub fn judge(&mut self, call: Call, asking: Asking) -> Result<Option<Block>> {
-        let mut call = self.prepared(call)?;
+        let (mut call, unjudgeable) = self.prepared(call)?;
         let before = self.journal.packer()?;
         let mut packer = before.clone();
         let index = packer.call(&call)?;
         let mut block = match self.mode {
             Mode::Paused => None,
-            _ => self.weigh(self.journal.preview(packer.added())?, index, &mut call.context)?,
+            _ => {
+                unjudgeable.or(self.weigh(self.journal.preview(packer.added())?, index, &mut call.context)?)
+            }
         };
         let shadowed = block.take_if(|_| self.mode == Mode::Shadow).map(|block| (index, block));
         if let Some(block) = block.as_mut().filter(|_| asking == Asking::Impossible) {
@@ -53,14 +55,17 @@ impl Run<'_> {
         Ok(call.context.blocked)
     }
 
-    /// The call as rules see it, live and in every replay.
-    fn prepared(&self, mut call: Call) -> Result<Call> {
+    /// The call as rules see it, live and in every replay, and a block if the envelope cannot judge that.
+    fn prepared(&self, mut call: Call) -> Result<(Call, Option<Block>)> {
         let root = self.root()?;
         let root = root.as_deref().and_then(Path::to_str);
         let cwd = call.context.cwd.take().filter(|cwd| !cwd.is_empty() && Some(cwd.as_str()) != root);
         call.context = Context { cwd, ..Context::default() };
         call.context.resolved = place::links(&call, root, self.live.shield.home.as_deref());
-        Ok(self.in_force.redacted_call(call))
+        self.resolve_for_envelope(&mut call, root)?;
+        let mut redacted = self.in_force.redacted_call(call.clone());
+        let block = self.measure(&call, &mut redacted, root)?;
+        Ok((redacted, block))
     }
 
     /// The rules are asked even where Sprag's own limits decide, so that what they read is captured.
@@ -68,7 +73,9 @@ impl Run<'_> {
         let policy = capture_policy(self.in_force.redactor.clone());
         let scene = LiveScene { recording: Arc::new(recording), policy, files: OnceCell::new() };
         let own = self.live.shield.check(&self.live.store, &scene.recording, index)?;
-        let judged = self.in_force.panel.judge(&scene, index, &Arc::new(self.blocked_in_shadow()));
+        let in_shadow = Arc::new(self.blocked_in_shadow());
+        let mut spending = self.spending(&scene.recording, index, &in_shadow)?;
+        let judged = self.in_force.panel.judge(&scene, index, &in_shadow, &mut spending);
         let objections = judged.inspect_err(|_| self.live.unload())?;
         if let Some(Some(files)) = scene.files.get() {
             context.files = files.store(&mut self.journal.blobs())?;

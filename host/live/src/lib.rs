@@ -5,6 +5,7 @@
 //! stays in memory: it lies in a journal beside the database, which [`file_finished`] later moves
 //! into the corpus. So a call never waits for an import or a proposal.
 
+mod envelope;
 mod error;
 mod filing;
 mod journal;

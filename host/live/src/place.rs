@@ -17,14 +17,16 @@ pub(crate) fn links(call: &Call, root: Option<&str>, home: Option<&Path>) -> BTr
     let home = home.map(|home| (HOME.to_owned(), home.to_string_lossy().into_owned()));
     let context = Context { resolved: home.into_iter().collect(), ..call.context.clone() };
     let effects = shell::analyse(&call.tool, &call.input, context.place(root));
-    let mut resolved = context.resolved;
-    for written in effects.to_resolve() {
-        let real = real_path(Path::new(written));
-        if real != Path::new(written) {
-            resolved.insert(written.to_owned(), real.to_string_lossy().into_owned());
-        }
-    }
-    resolved
+    links_among(effects.to_resolve()).into_iter().chain(context.resolved).collect()
+}
+
+/// Where each of these absolute paths leads, if that is elsewhere.
+pub(crate) fn links_among<'a>(paths: impl IntoIterator<Item = &'a str>) -> Vec<(String, String)> {
+    let leads = paths.into_iter().map(|written| (written, real_path(Path::new(written))));
+    leads
+        .filter(|(written, real)| real != Path::new(written))
+        .map(|(written, real)| (written.to_owned(), real.to_string_lossy().into_owned()))
+        .collect()
 }
 
 /// An absolute path with every link followed. Neither it nor a link's target need exist.

@@ -143,6 +143,20 @@ pub struct Context {
     /// The block that was enforced when the call was made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Block>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub envelope: Option<Judged>,
+}
+
+/// The envelope that judged a live call, and what it was told besides the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Judged {
+    pub digest: Digest,
+    /// The size of the workspace, and of the file that the call replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<(u64, u64)>,
+    /// By how much redaction shortened the text that the call writes.
+    #[serde(default)]
+    pub redacted_bytes: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

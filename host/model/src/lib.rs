@@ -18,7 +18,8 @@ pub use artifact::{Artifact, ArtifactError, Package, Runtime};
 pub use bytes::Bytes;
 pub use digest::{Digest, Hasher};
 pub use episode::{
-    Annotations, Call, CallResult, Context, Episode, Event, Expected, Hint, Label, Mark, Marks, Message, Role,
+    Annotations, Call, CallResult, Context, Episode, Event, Expected, Hint, Judged, Label, Mark, Marks,
+    Message, Role,
 };
 pub use guest::{Blobs, Fault, FaultKind, Guest, HostError, LoadError, Loader, Ran, Stop};
 pub use module::{Kind, Manifest, Module, NameError, check_name};

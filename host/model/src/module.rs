@@ -58,6 +58,13 @@ pub struct Module {
 }
 
 impl Module {
+    /// The name under which the envelope stands in the active set, as a rule whose file is text.
+    pub const ENVELOPE: &str = "envelope";
+
+    pub fn is_envelope(&self) -> bool {
+        self.name == Self::ENVELOPE
+    }
+
     pub fn kind(&self) -> Kind {
         self.manifest.kind
     }

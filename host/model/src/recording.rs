@@ -133,6 +133,12 @@ impl Recording {
         RecordedCall { recording: self, index, slot: &self.slots[index as usize] }
     }
 
+    /// The entries that lie between call `index` and the call before it.
+    pub fn since_call_before(&self, index: u32) -> &[Entry] {
+        let start = index.checked_sub(1).map_or(0, |before| self.slots[before as usize].at + 1);
+        &self.entries[start as usize..self.slots[index as usize].at as usize]
+    }
+
     /// The absolute path of the workspace, as the agent saw it.
     pub fn root(&self) -> Result<Option<&str>, HostError> {
         self.root.map(|span| self.str(span)).transpose()

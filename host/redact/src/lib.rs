@@ -97,7 +97,7 @@ impl Redactor {
             Event::Result(result) => self.string(&mut result.output),
             Event::Call(call) => {
                 self.value(&mut call.input);
-                let Context { cwd, resolved, blocked, files: _ } = &mut call.context;
+                let Context { cwd, resolved, blocked, files: _, envelope: _ } = &mut call.context;
                 let reason = blocked.as_mut().map(|block| &mut block.reason);
                 cwd.iter_mut().chain(reason).for_each(|text| self.string(text));
                 let paths = resolved.iter().map(|(from, to)| (self.text(from).into(), self.text(to).into()));

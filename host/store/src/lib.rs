@@ -10,14 +10,17 @@ mod episodes;
 mod error;
 mod filing;
 mod generations;
+pub mod healing;
 mod log;
 mod open;
 mod proposals;
 mod recorded;
 mod roster;
+pub mod shipping;
 mod tracked;
 mod transaction;
 mod verify;
+pub mod weighing;
 
 pub use blobs::BlobReader;
 pub use cache::RunCache;

@@ -98,6 +98,12 @@ pub enum Change {
     Rollback {
         to: u64,
     },
+    #[serde(untagged)]
+    Weighing(crate::weighing::Change),
+    #[serde(untagged)]
+    Shipping(crate::shipping::Change),
+    #[serde(untagged)]
+    Healing(crate::healing::Change),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
 use crate::columns::Json;
-use crate::{ActiveSet, Actor, Change, Error, Result};
+use crate::{ActiveSet, Actor, Change, Error, Result, healing, shipping, weighing};
 
 /// The store format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -39,7 +39,8 @@ impl Store {
         let store = Self { db, folder: folder.to_owned() };
         let mut first = store.write()?;
         if store.format()? == 0 {
-            store.db.execute_batch(include_str!("schema.sql"))?;
+            let schema = [include_str!("schema.sql"), weighing::SCHEMA, shipping::SCHEMA, healing::SCHEMA];
+            store.db.execute_batch(&schema.concat())?;
             store.db.pragma_update(None, "user_version", FORMAT)?;
             store.db.execute(
                 "INSERT INTO meta VALUES ('project', ?), ('secret', ?)",

@@ -96,7 +96,13 @@ impl Transaction<'_> {
             self.withdraw_roster()?;
         }
         let moves = self.generation.is_some()
-            || !matches!(change, Change::Propose(_) | Change::Track { .. } | Change::PutBack { .. });
+            || match &change {
+                Change::Propose(_) | Change::Track { .. } | Change::PutBack { .. } => false,
+                Change::Weighing(change) => change.moves(),
+                Change::Shipping(change) => change.moves(),
+                Change::Healing(change) => change.moves(),
+                _ => true,
+            };
         let entry = Entry {
             seq: self.seq()?,
             parent: self.head()?.map(|(_, hash)| hash),

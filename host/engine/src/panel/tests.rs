@@ -8,10 +8,12 @@ use super::*;
 
 type Answer<T> = Result<Ran<T>, HostError>;
 
+type Answering<T> = Box<dyn Fn(&View) -> Answer<T> + Send + Sync>;
+
 /// A guest made of closures.
 struct Fake {
-    judge: Box<dyn Fn(&View) -> Answer<Verdict> + Send + Sync>,
-    check: Box<dyn Fn(&View) -> Answer<Score> + Send + Sync>,
+    judge: Answering<Verdict>,
+    check: Answering<Score>,
 }
 
 impl Guest for Fake {
@@ -82,7 +84,7 @@ impl Panel {
 
     fn rule(&self, name: &str, judge: impl Fn(&View) -> Answer<Verdict> + Send + Sync + 'static) -> Self {
         let guest = Fake { judge: Box::new(judge), check: Box::new(|_| unreachable!("it is a rule")) };
-        self.with(&module(name, Manifest::of(Kind::Rule)), Arc::new(guest))
+        self.with(&module(name, Manifest::of(Kind::Rule)), Judge::Guest(Arc::new(guest)))
     }
 
     fn checker(
@@ -91,7 +93,7 @@ impl Panel {
         check: impl Fn(&View) -> Answer<Score> + Send + Sync + 'static,
     ) -> Self {
         let guest = Fake { judge: Box::new(|_| unreachable!("it is a checker")), check: Box::new(check) };
-        self.with(&module("checker", manifest), Arc::new(guest))
+        self.with(&module("checker", manifest), Judge::Guest(Arc::new(guest)))
     }
 }
 

@@ -209,6 +209,13 @@ fn a_module_that_does_not_start_is_rejected_on_any_corpus() {
 }
 
 #[test]
+fn a_wider_envelope_is_rejected_whatever_it_improves() {
+    let mut setup = Setup::rule();
+    setup.proposal.widens = true;
+    setup.gives(Decision::Rejected, &[Reason::Widens]);
+}
+
+#[test]
 fn a_flaky_checker_is_pending_whatever_it_seems_to_break() {
     let setup = Setup::rule().with(1, case(Cause::Flaky, FAIL)).with(3, case(Cause::LowersScore, FAIL));
     setup.gives(Decision::Pending, &[Reason::Flaky(1)]);

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use sprag_model::text::nearest;
 use sprag_model::{
-    Block, Call, CallResult, Context, Digest, Episode, Event, Expected, Hint, Label, Mark, Message, Role,
-    keywords,
+    Block, Call, CallResult, Context, Digest, Episode, Event, Expected, Hint, Judged, Label, Mark, Message,
+    Role, keywords,
 };
 
 use super::Reader;
@@ -67,6 +67,7 @@ struct Fields {
     resolved: Option<BTreeMap<String, String>>,
     files: Option<Digest>,
     blocked: Option<Block>,
+    envelope: Option<Judged>,
     output: Option<String>,
     failed: Option<bool>,
 }
@@ -100,6 +101,7 @@ impl TryFrom<Fields> for Checked {
                     resolved: fields.resolved.take().unwrap_or_default(),
                     files: fields.files.take(),
                     blocked: fields.blocked.take(),
+                    envelope: fields.envelope.take(),
                 },
             }),
             Type::Result => Event::Result(CallResult {
@@ -112,8 +114,10 @@ impl TryFrom<Fields> for Checked {
         macro_rules! left {
             ($($key:ident),+) => { None$(.or(fields.$key.is_some().then_some(stringify!($key))))+ };
         }
-        match left!(text, hint, id, tool, input, mark, expect, cwd, resolved, files, blocked, output, failed)
-        {
+        match left!(
+            text, hint, id, tool, input, mark, expect, cwd, resolved, files, blocked, envelope, output,
+            failed
+        ) {
             Some(key) => Err(format!("an event of type `{kind}` cannot have `{key}`")),
             None => Ok(Self(event)),
         }

@@ -24,6 +24,7 @@ use crate::error::{At, if_present};
 
 const FOLDER: &str = "running";
 const LEDGER: &str = "ledger";
+const SAVED: &str = "saved";
 const HEAPS: [&str; 2] = ["text", "prose"];
 
 /// Holds the episode's lock until it is dropped.
@@ -152,9 +153,22 @@ impl Journal {
         Ok(())
     }
 
+    /// What [`save`](Self::save) last wrote, if that is there and whole.
+    pub fn saved<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.path.with_extension(SAVED)).ok()?).ok()
+    }
+
+    /// Keeps something that was worked out from the committed steps, and can be again if this fails.
+    pub fn save(&self, derived: &impl serde::Serialize) {
+        let json = serde_json::to_vec(derived).expect("it is plain data");
+        _ = open_private(&self.path.with_extension(SAVED))
+            .and_then(|file| file.set_len(0).and_then(|()| file.write_all_at(&json, 0)));
+    }
+
     /// Empties the ledger first and unlinks it last, so that no part is ever taken for a whole.
     pub fn remove(self) -> Result<()> {
         let remove = || {
+            if_present(fs::remove_file(self.path.with_extension(SAVED)))?;
             self.ledger.set_len(0)?;
             if_present(fs::remove_dir_all(self.blobs().0))?;
             HEAPS.iter().chain([&LEDGER]).try_for_each(|part| fs::remove_file(self.path.with_extension(part)))

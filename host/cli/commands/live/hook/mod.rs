@@ -6,6 +6,7 @@
 mod output;
 mod payload;
 mod reply;
+mod respond;
 
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,18 +16,14 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, anyhow};
 use clap::Parser;
-use sprag_live::{Live, Mode, Pause, Run, Sighting};
-use sprag_model::{Block, Call, Role};
+use sprag_live::{Mode, Pause, Sighting};
 
-use self::payload::{Event, Payload};
+use self::payload::Payload;
 use self::reply::Answer;
+use self::respond::respond;
 use super::host::{Host, Stage};
-use super::tracking;
 use crate::page::quoted;
 use crate::project::{self, Project};
-
-/// How far back to look for a call that Cursor reports twice.
-const RECENT_CALLS: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -72,6 +69,8 @@ fn locked(occasion: &Mutex<Occasion>) -> MutexGuard<'_, Occasion> {
 }
 
 pub fn run(store: Option<PathBuf>, args: &Args) -> ! {
+    // Within a re-run, the rules of that run's arm judge, and nothing is recorded in the real corpus.
+    let store = std::env::var_os("SPRAG_ARM").filter(|arm| !arm.is_empty()).map(PathBuf::from).or(store);
     let occasion =
         Arc::new(Mutex::new(Occasion { host: args.host, stage: None, store, shadow: args.shadow }));
     let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -163,53 +162,4 @@ fn find_store(payload: Option<&Payload>) -> Result<PathBuf> {
     project
         .with_context(|| format!("no `{}` names a store, and no `--store` is given", project::FILE_NAME))??
         .store_folder()
-}
-
-fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
-    let start = payload.start();
-    let join = || live.join(&payload.episode, mode, || start.as_deref().map(super::workspace));
-    let mut run = join()?;
-    match payload.event {
-        Event::Start => {
-            tracking::begin_turn(&mut run)?;
-            run.save()?;
-        }
-        Event::Prompt(text) => {
-            tracking::hear_user(&mut run)?;
-            run.message(Role::User, text)?;
-        }
-        Event::Call(call, asking) => {
-            tracking::begin_turn(&mut run)?;
-            let known = if payload.host == Host::Cursor { reported_before(&run, &call)? } else { None };
-            return Ok(known
-                .map_or_else(|| run.judge(call, asking), Ok)?
-                .map_or(Answer::Nothing, Answer::from));
-        }
-        Event::Result(result) => _ = run.result(result)?,
-        Event::Stop(said) => {
-            if !said.is_empty() {
-                run.message(Role::Assistant, said)?;
-            }
-            return Ok(tracking::stop(live, run)?.into());
-        }
-        Event::End => {
-            run.close()?;
-            sprag_live::file_finished(&sprag_store::Store::open(live.store())?)?;
-        }
-    }
-    Ok(Answer::Nothing)
-}
-
-/// Cursor runs Claude Code's hooks as well as its own, and follows `preToolUse` with a second event,
-/// which has no id, for a shell or MCP call.
-fn reported_before(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
-    let call = run.in_force().redacted_call(call.clone());
-    let same_work = |earlier: &Call| match call.tool.as_str() {
-        "Shell" => earlier.input["command"] == call.input["command"],
-        _ => earlier.input == call.input,
-    };
-    Ok(run.verdict_on(RECENT_CALLS, |earlier, answered| {
-        let same_turn = if call.id.is_empty() { !answered } else { earlier.id == call.id };
-        same_turn && !earlier.id.is_empty() && earlier.tool == call.tool && same_work(earlier)
-    })?)
 }

@@ -1,0 +1,15 @@
+//! The commands that close the loop from a failure to a decision.
+
+use anyhow::Result;
+
+use crate::Exit;
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _context: &Context) -> Result<Exit> {
+        match self {}
+    }
+}

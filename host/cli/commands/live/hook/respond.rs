@@ -1,0 +1,62 @@
+//! What each event of a host does to the run.
+
+use anyhow::Result;
+use sprag_live::{Live, Mode, Run};
+use sprag_model::{Block, Call, Role};
+
+use super::payload::{Event, Payload};
+use super::reply::Answer;
+use crate::commands::live::host::Host;
+use crate::commands::live::{tracking, workspace};
+
+/// How far back to look for a call that Cursor reports twice.
+const RECENT_CALLS: usize = 32;
+
+pub fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
+    let start = payload.start();
+    let join = || live.join(&payload.episode, mode, || start.as_deref().map(workspace));
+    let mut run = join()?;
+    match payload.event {
+        Event::Start => {
+            tracking::begin_turn(&mut run)?;
+            run.save()?;
+        }
+        Event::Prompt(text) => {
+            tracking::hear_user(&mut run)?;
+            run.message(Role::User, text)?;
+        }
+        Event::Call(call, asking) => {
+            tracking::begin_turn(&mut run)?;
+            let known = if payload.host == Host::Cursor { reported_before(&run, &call)? } else { None };
+            return Ok(known
+                .map_or_else(|| run.judge(call, asking), Ok)?
+                .map_or(Answer::Nothing, Answer::from));
+        }
+        Event::Result(result) => _ = run.result(result)?,
+        Event::Stop(said) => {
+            if !said.is_empty() {
+                run.message(Role::Assistant, said)?;
+            }
+            return Ok(tracking::stop(live, run)?.into());
+        }
+        Event::End => {
+            run.close()?;
+            sprag_live::file_finished(&sprag_store::Store::open(live.store())?)?;
+        }
+    }
+    Ok(Answer::Nothing)
+}
+
+/// Cursor runs Claude Code's hooks as well as its own, and follows `preToolUse` with a second event,
+/// which has no id, for a shell or MCP call.
+fn reported_before(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
+    let call = run.in_force().redacted_call(call.clone());
+    let same_work = |earlier: &Call| match call.tool.as_str() {
+        "Shell" => earlier.input["command"] == call.input["command"],
+        _ => earlier.input == call.input,
+    };
+    Ok(run.verdict_on(RECENT_CALLS, |earlier, answered| {
+        let same_turn = if call.id.is_empty() { !answered } else { earlier.id == call.id };
+        same_turn && !earlier.id.is_empty() && earlier.tool == call.tool && same_work(earlier)
+    })?)
+}

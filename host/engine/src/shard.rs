@@ -1,0 +1,1 @@
+//! Replay in parts that other machines can do.

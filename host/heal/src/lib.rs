@@ -1,0 +1,1 @@
+//! Turns failures into notices, and trials into decisions.

@@ -1,0 +1,1 @@
+//! Trials, notices and repairs.

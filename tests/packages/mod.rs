@@ -1,0 +1,1 @@
+//! Installed packages, and work that is spread over machines.
