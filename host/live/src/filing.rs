@@ -8,7 +8,7 @@ use serde::Serialize;
 use sprag_engine::Settings;
 use sprag_files::Reachable;
 use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
-use sprag_store::{Actor, Arrival, Change, Filed, Store, Transaction};
+use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 
 use crate::Result;
 use crate::journal::{Journal, LooseBlobs, Phase};
@@ -107,7 +107,8 @@ fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<
     let packed = Packed { index, text: journal.text()?.into(), prose: journal.prose()?.into(), calls: 0 };
     let arrival = Arrival::recorded(state.name.clone(), packed, state.workspace)?;
     let snapshots = arrival.snapshots().to_vec();
-    let outcome = writing.file_run(arrival, &journal.contents.shadowed)?;
+    let notes = RunNotes { shadowed: journal.contents.shadowed.clone(), notes: state.notes.clone() };
+    let outcome = writing.file_run(arrival, &notes)?;
     if matches!(outcome.0, Filed::Added(_) | Filed::Grown(_)) {
         let sources = Sources { loose: journal.blobs(), stored: writing.blobs() };
         for digest in reachable(snapshots, &sources)? {

@@ -11,7 +11,7 @@ use sprag_model::{
     Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, HostError, Message, Packed, Packer,
     Recording, Role,
 };
-use sprag_store::Store;
+use sprag_store::{RunNotes, Store};
 
 use crate::journal::{Journal, Phase, State};
 use crate::{InForce, Live, Mode, Result};
@@ -47,16 +47,17 @@ impl<'a> Run<'a> {
 
     fn begin(&mut self, root: impl FnOnce() -> Option<PathBuf>) -> Result<()> {
         let store = Store::open(&self.live.store)?;
-        let (packed, shadowed) = match store.recorded_run(&self.state.name)? {
+        let (packed, RunNotes { shadowed, notes }) = match store.recorded_run(&self.state.name)? {
             Some(stored) => stored,
             None => {
                 let mut packer = Packer::default();
                 if let Some(root) = root() {
                     packer.root(&self.in_force.redacted(root.to_string_lossy().into_owned()))?;
                 }
-                (packer.added().clone(), Vec::new())
+                (packer.added().clone(), RunNotes::default())
             }
         };
+        self.state.notes = notes;
         self.journal.commit(&packed, &self.state, shadowed)
     }
 
@@ -173,8 +174,8 @@ impl<'a> Run<'a> {
         Ok(self.state.notes.get(key).map(T::deserialize).transpose().map_err(HostError::new)?)
     }
 
-    /// Keeps a little state with the run until it is filed. It is written in one step with the next
-    /// event, or by [`save`](Self::save). No guest sees it.
+    /// Keeps a little state with the episode, even when it is filed and resumed. It is written in one step
+    /// with the next event, or by [`save`](Self::save). No guest sees it.
     pub fn set_note(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
         self.state.notes.insert(key.to_owned(), serde_json::to_value(value).map_err(HostError::new)?);
         Ok(())
@@ -190,8 +191,10 @@ impl<'a> Run<'a> {
         Ok(Digest::of(content))
     }
 
-    pub fn kept(&self, digest: Digest) -> Result<Bytes> {
-        Ok(self.journal.blobs().get(digest)?)
+    /// None if the run has been filed since.
+    pub fn kept(&self, digest: Digest) -> Result<Option<Bytes>> {
+        let blobs = self.journal.blobs();
+        Ok(blobs.holds(digest).then(|| blobs.get(digest)).transpose()?)
     }
 
     pub(crate) fn commit(&mut self, added: &Packed) -> Result<()> {

@@ -109,6 +109,9 @@ fn a_silent_run_is_filed_and_grows_when_it_resumes() {
     let (_home, store, live) = fixture();
     activate(&store);
     assert!((0..3).all(|id| passes(&live, id)));
+    let mut run = join(&live);
+    run.set_note("spent", &7).and_then(|()| run.save()).unwrap();
+    drop(run);
     file_finished(&store).unwrap();
     assert_eq!(store.totals().unwrap().total, 0);
 
@@ -120,6 +123,7 @@ fn a_silent_run_is_filed_and_grows_when_it_resumes() {
     assert!(join(&live).result(CallResult { id: "2".into(), ..CallResult::default() }).unwrap());
     join(&live).message(Role::User, "again".into()).unwrap();
     assert!(!passes(&live, 3));
+    assert_eq!(join(&live).note("spent").unwrap(), Some(7));
     join(&live).close().unwrap();
     file_finished(&store).unwrap();
     let totals = store.totals().unwrap();

@@ -31,7 +31,7 @@ pub use generations::{ActiveSet, Generation};
 pub use log::{Actor, Change, Entry, GenerationRef, Logged, Weighed};
 pub use open::{FORMAT, Store};
 pub use proposals::StoredCase;
-pub use recorded::Shadowed;
+pub use recorded::{RunNotes, Shadowed};
 pub use roster::Roster;
 pub use tracked::Tracked;
 pub use transaction::Transaction;

@@ -3,6 +3,9 @@
 //! Such a run is the truth about its name. A transcript of it, or of one of its subagents, tells the
 //! same story in other words, so it is never stored beside it.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 use sprag_model::{Block, Packed};
 
 use crate::columns::{Json, number};
@@ -12,16 +15,25 @@ use crate::{Arrival, Filed, Result, Store, StoredEpisode, Transaction};
 /// The calls of an episode that would have been blocked, but for shadow mode, by rising index.
 pub type Shadowed = Vec<(u32, Block)>;
 
+/// What is kept of a live run besides its events. No guest sees it.
+#[derive(Default)]
+pub struct RunNotes {
+    pub shadowed: Shadowed,
+    pub notes: BTreeMap<String, Value>,
+}
+
 /// Selects episodes of which the operator has said nothing and on which no decision rests.
 const UNCLAIMED: &str = "label IS NULL AND marks IS NULL AND name NOT IN (SELECT episode FROM cases)";
 
 impl Store {
     /// What is stored of the run of this name, so that it can go on.
-    pub fn recorded_run(&self, name: &str) -> Result<Option<(Packed, Shadowed)>> {
+    pub fn recorded_run(&self, name: &str) -> Result<Option<(Packed, RunNotes)>> {
         self.snapshot(|| {
-            self.newest_of(name)?
-                .map(|stored| Ok((self.packed(&stored)?, self.shadowed(&stored)?)))
-                .transpose()
+            let Some(stored) = self.newest_of(name)? else { return Ok(None) };
+            let notes =
+                self.first("SELECT notes FROM recorded WHERE id = ?", [stored.id], |row| row.get(0))?;
+            let notes = notes.map(|Json(notes)| notes).unwrap_or_default();
+            Ok(Some((self.packed(&stored)?, RunNotes { shadowed: self.shadowed(&stored)?, notes })))
         })
     }
 
@@ -38,8 +50,9 @@ impl Store {
 
     /// The live run of which `name` is a transcript, and whether that is the run's own and no subagent's.
     pub fn recorded_as(&self, name: &str) -> Result<Option<(StoredEpisode, bool)>> {
-        let sql =
-            select_episodes!(" FROM episodes WHERE origin = ? AND id IN recorded ORDER BY id DESC LIMIT 1");
+        let sql = select_episodes!(
+            " FROM episodes WHERE origin = ? AND id IN (SELECT id FROM recorded) ORDER BY id DESC LIMIT 1"
+        );
         let parent = name.rsplit_once('/').map(|(parent, _)| parent).filter(|parent| parent.contains('/'));
         for origin in [Some(name), parent].into_iter().flatten() {
             if let Some(run) = self.first(sql, [origin], StoredEpisode::read)? {
@@ -62,7 +75,7 @@ impl Store {
 impl Transaction<'_> {
     /// Files a live run in the place of its earlier state. Also returns the names of the transcripts
     /// of its subagents that were imported while it ran, and that it replaces too.
-    pub fn file_run(&mut self, mut run: Arrival, shadowed: &Shadowed) -> Result<(Filed, Vec<String>)> {
+    pub fn file_run(&mut self, mut run: Arrival, beside: &RunNotes) -> Result<(Filed, Vec<String>)> {
         let origin = run.name.clone();
         if self.is_forgotten(&origin)? {
             return Ok((Filed::Forgotten, Vec::new()));
@@ -88,12 +101,12 @@ impl Transaction<'_> {
             }
         };
         let id: i64 = self.db.query_one("SELECT max(id) FROM episodes", [], |row| row.get(0))?;
-        self.run("INSERT INTO recorded VALUES (?)", [id])?;
-        for (call, block) in shadowed {
+        self.run("INSERT INTO recorded VALUES (?, ?)", (id, Json(&beside.notes)))?;
+        for (call, block) in &beside.shadowed {
             self.run("INSERT INTO shadowed VALUES (?, ?, ?)", (id, call, Json(block)))?;
         }
         let subagents = format!(
-            "DELETE FROM episodes WHERE origin > ?1 || '/' AND origin < ?1 || '0' AND id NOT IN recorded
+            "DELETE FROM episodes WHERE origin > ?1 || '/' AND origin < ?1 || '0' AND id NOT IN (SELECT id FROM recorded)
              AND {UNCLAIMED} RETURNING name"
         );
         Ok((filed, self.all(&subagents, [origin], |row| row.get(0))?))

@@ -49,7 +49,10 @@ CREATE TABLE snapshots (
 ) STRICT, WITHOUT ROWID;
 
 -- The episodes that Sprag recorded while they ran, and what it would have blocked in shadow mode.
-CREATE TABLE recorded (id INTEGER PRIMARY KEY REFERENCES episodes ON DELETE CASCADE) STRICT;
+CREATE TABLE recorded (
+    id    INTEGER PRIMARY KEY REFERENCES episodes ON DELETE CASCADE,
+    notes TEXT NOT NULL -- JSON object: what the run needs if it resumes
+) STRICT;
 CREATE TABLE shadowed (
     episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
     call    INTEGER NOT NULL,

@@ -21,6 +21,9 @@ use crate::{Exit, view};
 /// How many of a host's newest transcripts are compared with the record.
 const TRANSCRIPTS_COMPARED: usize = 20;
 
+/// The tools in Codex's transcripts that reach a hook. Some others, such as web search, never do.
+const CODEX_HOOKED: [&str; 4] = ["apply_patch", "exec_command", "shell", "shell_command"];
+
 const HOOKS_ONLY: &str = "Same user, hooks only: calls that touch the store, the hook settings or an operator's command are \
     denied, and edits to tracked files are found by hash. A determined agent with a shell can still get round this.";
 const NO_PROMISE: &str = "None: no hook blocks anything in this project.";
@@ -150,7 +153,8 @@ fn unseen(host: Host, transcript: &Episode, recorded: &[String]) -> usize {
         return transcript.calls().count().saturating_sub(recorded.len());
     }
     let recorded: HashSet<_> = recorded.iter().collect();
-    transcript.calls().filter(|call| !recorded.contains(&call.id)).count()
+    let is_hooked = |tool: &str| host != Host::Codex || CODEX_HOOKED.contains(&tool);
+    transcript.calls().filter(|call| is_hooked(&call.tool) && !recorded.contains(&call.id)).count()
 }
 
 impl Checkup {

@@ -44,7 +44,8 @@ impl Place {
 
     /// The path for the store to keep of the file or folder at `real`.
     pub fn tracked_form(project: &Path, real: &Path) -> Result<String> {
-        let path = real.strip_prefix(real_path(project)).unwrap_or(real);
+        let within = real.strip_prefix(real_path(project)).ok();
+        let path = within.filter(|_| project.join(crate::project::FILE_NAME).is_file()).unwrap_or(real);
         ensure!(path != Path::new(""), "the whole project cannot be one module; name files or folders in it");
         let path = path.to_str().with_context(|| format!("`{}` is not UTF-8", path.display()))?;
         Ok(format!("{path}{}", if real.is_dir() { "/" } else { "" }))

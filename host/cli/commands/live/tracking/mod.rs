@@ -142,7 +142,8 @@ fn edits(run: &Run) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     for (module, place) in watched(run)? {
         let Some(baseline) = baselines.get(&module.name) else { continue };
-        let before = Files::decode(run.kept(baseline.files)?)?;
+        // A turn that was silent for so long that it was filed is not held against the agent.
+        let Some(before) = run.kept(baseline.files)?.map(Files::decode).transpose()? else { continue };
         let (now, source) = place.read(&before);
         if now != before && !git::brought(&place, &before, &now, baseline.time) {
             let before = (baseline.active == module.digest).then_some(before);
@@ -187,8 +188,10 @@ impl Edit {
 }
 
 fn in_words(report: &Report) -> String {
-    let reasons: Vec<_> =
-        report.reasons.iter().map(ToString::to_string).chain(report.fault.clone()).collect();
+    if let Some(fault) = &report.fault {
+        return format!("was {}, as it cannot start: {}", report.decision, clip(fault, ERROR_CHARS));
+    }
+    let reasons: Vec<_> = report.reasons.iter().map(ToString::to_string).collect();
     let broken =
         report.cases.iter().filter(|case| matches!(case.outcome, Outcome::Regressed | Outcome::Faulted));
     let cases: String = broken
