@@ -23,6 +23,7 @@ fn only_calls_against_sprag_are_denied() {
         "sprag config set redact off",
         "echo '{}' | sprag hook claude-code",
         "sprag $WHAT",
+        "sprag envelope apply wider.toml",
         "rm sprag.toml",
         "sed -i s/a/b/ ./src/../sprag.toml",
         "bash -c 'echo x >> .claude/settings.json'",

@@ -7,7 +7,6 @@ const PROPOSERS: &[&[&str]] = &[
     &["demo"],
     &["doctor"],
     &["effects"],
-    &["envelope", "apply"],
     &["envelope", "check"],
     &["envelope", "diff"],
     &["episodes"],
@@ -24,8 +23,20 @@ const PROPOSERS: &[&[&str]] = &[
     &["why"],
 ];
 
-/// The name of the operator's command that `sprag` would run with these arguments, if it is one.
+/// Commands that a proposer may run, but that do more for the operator.
+const BY_ROLE: &[&[&str]] = &[&["envelope", "apply"]];
+
+/// The name of the command that `sprag` would run with these arguments, if a proposer may not.
 pub fn operator_command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    command_outside(&[PROPOSERS, BY_ROLE].concat(), arguments)
+}
+
+/// The same for an agent's shell command, which may run in either role.
+pub(crate) fn powerful_command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    command_outside(PROPOSERS, arguments)
+}
+
+fn command_outside<'a>(allowed: &[&[&str]], arguments: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (mut arguments, mut words) = (arguments.into_iter(), Vec::new());
     while let Some(argument) = arguments.next() {
         match argument {
@@ -36,7 +47,7 @@ pub fn operator_command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Opt
             word => words.push(word),
         }
     }
-    words.first().copied().filter(|_| !PROPOSERS.iter().any(|command| words.starts_with(command)))
+    words.first().copied().filter(|_| !allowed.iter().any(|command| words.starts_with(command)))
 }
 
 #[cfg(test)]

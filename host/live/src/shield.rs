@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sprag_model::shell::Touch;
 use sprag_model::{Block, Effects, HostError, Level, Recording};
 
-use crate::role::operator_command;
+use crate::role::powerful_command;
 use crate::{Pause, SPRAG, real_path};
 
 /// What is guarded besides the store, which always is.
@@ -40,7 +40,7 @@ impl Shield {
     pub(crate) fn objection(&self, store: &Path, root: Option<&str>, effects: &Effects) -> Option<String> {
         let own_commands = effects.commands.iter().filter(|command| command.program == SPRAG);
         let mut lines = own_commands.map(|command| command.args.iter().map(String::as_str));
-        if let Some(command) = lines.find_map(operator_command) {
+        if let Some(command) = lines.find_map(powerful_command) {
             return Some(format!("`sprag {command}` is for the operator only."));
         }
         if effects.commands.is_empty() && effects.reads.is_empty() && effects.writes.is_empty() {
