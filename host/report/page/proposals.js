@@ -67,7 +67,7 @@ function oneProposal(seq) {
   const proposal = proposalAt(seq);
   if (!proposal) return missing("proposal");
   const { name, kind, actor, decision, reasons, promoted, generation, builtHere } = proposal;
-  const { digest, replaces, evidence, hermetic, fixes, diff } = block(`proposal-${proposal.seq}`);
+  const { digest, replaces, evidence, hermetic, fixes, reruns, diff } = block(`proposal-${proposal.seq}`);
   const target = ([episode, outcome]) => [episodeLink(episode, { proposal: proposal.seq }), ` (${outcome})`];
   const facts = [
     `#${proposal.seq}, ${kind} ${digest}, from the ${actor}`,
@@ -85,10 +85,11 @@ function oneProposal(seq) {
       trade,
     ]),
     fixes.length > 0 && h("p", "Its target: ", joined(fixes.map(target), ", ")),
-    proposalGrid(proposal),
+    kind !== "text" && proposalGrid(proposal),
+    rerunTasks(reruns),
     h("h2", replaces ? `Source, against the version that was active (${replaces})` : "Source"),
     sourceFiles(diff, { compared: replaces != null, builtHere }),
-    proposalCases(proposal),
+    kind !== "text" && proposalCases(proposal),
   ];
 }
 
@@ -114,7 +115,7 @@ function proposalCases(proposal) {
   const advice = "`sprag replay PATH --all` lists every case on today's corpus.";
   return [
     cases.length > 0 && [
-      h("h2", "Cases"),
+      h("h2", block(`proposal-${proposal.seq}`).reruns ? "Cases on the recordings" : "Cases"),
       paged("cases", cases, 15, (shown) => table(["Outcome", "Episode", "Why"], shown.map(row))),
     ],
     leftOut > 0 && h("p.faint", ticked(`Not listed: ${count(leftOut, "case")}, for lack of room or since forgotten. ${advice}`)),

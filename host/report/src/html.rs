@@ -7,7 +7,11 @@ use serde::Serialize;
 use sprag_model::Digest;
 
 const SHELL: &str = include_str!("../page/shell.html");
-const STYLE: &str = concat!(include_str!("../page/theme.css"), include_str!("../page/parts.css"));
+const STYLE: &str = concat!(
+    include_str!("../page/theme.css"),
+    include_str!("../page/parts.css"),
+    include_str!("../page/plots.css")
+);
 /// They share one scope. Sections appear in the menu in this order.
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
@@ -20,6 +24,7 @@ const SCRIPT: &str = concat!(
     include_str!("../page/proposals.js"),
     include_str!("../page/episodes.js"),
     include_str!("../page/transcript.js"),
+    include_str!("../page/weighing.js"),
     include_str!("../page/log.js"),
     "start();\n",
 );

@@ -19,7 +19,7 @@ mod transcript;
 use std::io::{self, Write};
 
 use serde_json::json;
-use sprag_engine::{Candidate, Engine, Result};
+use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Result, Swept};
 use sprag_model::{Module, Package};
 use sprag_store::Change;
 
@@ -80,6 +80,8 @@ impl Report {
         let modules = modules::gather(sources, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
         rest.add("episodes", &corpus.listing());
         rest.add("log", &history.entries);
+        rest.add("sweep", &sweep(sources.engine)?);
+        rest.add("comparison", &comparison(sources.engine, active.number)?);
         let proposals = proposal::gather(store, &log, &corpus, &mut wanted, &mut rest)?;
         let hints = excerpt::hints(sources, &corpus, &mut wanted)?;
         let transcripts = transcript::embed(sources, &corpus, &wanted, &mut rest)?;
@@ -119,5 +121,20 @@ impl Report {
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         html::write(out, &self.first, &self.rest)
+    }
+}
+
+/// The page plots the counts, and lists no single decision.
+fn sweep(engine: &Engine) -> Result<Swept> {
+    let mut swept = engine.sweep_margins(&Margins::default())?;
+    swept.points.iter_mut().for_each(|point| point.changed.clear());
+    Ok(swept)
+}
+
+/// The empty set of a new store against the active one.
+fn comparison(engine: &Engine, active: u64) -> Result<Option<Comparison>> {
+    match (active > 1).then(|| engine.compare([1, active], None)) {
+        None | Some(Err(Error::NothingToCompare)) => Ok(None),
+        Some(compared) => Ok(Some(Comparison { tasks: Vec::new(), ..compared? })),
     }
 }

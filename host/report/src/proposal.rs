@@ -108,6 +108,7 @@ pub fn gather<'a>(
                 &json!({
                     "digest": weighed.module.digest.short(), "replaces": replaces.map(|digest| digest.short()),
                     "evidence": weighed.evidence, "hermetic": weighed.hermetic, "fixes": weighed.proposal.fixes,
+                    "reruns": weighed.proposal.reruns,
                     "diff": diff, "cases": cases, "words": words.into_list(),
                 }),
             );
