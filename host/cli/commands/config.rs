@@ -4,7 +4,10 @@ use sprag_engine::{SETTINGS, Settings};
 
 use crate::Exit;
 use crate::context::Context;
-use crate::page::Tone;
+use crate::page::{Tone, excerpt};
+
+/// `config get KEY` prints a longer value whole.
+const VALUE_CHARS: usize = 24;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -25,7 +28,13 @@ pub fn run(context: &Context, action: &Action) -> Result<Exit> {
     let (key, value) = match action {
         Action::Get { key: None } => return list(context, &engine.settings()?),
         Action::Get { key: Some(key) } => (key, engine.settings()?.values()[Settings::key(key)?].clone()),
-        Action::Set { key, value } => (key, engine.configure(key, Some(value))?),
+        Action::Set { key, value } => {
+            // Otherwise a proposer could choose the runner, by choosing where to propose from.
+            if Settings::key(key)? == "runner" {
+                engine.configure("runner_folder", Some(&std::env::current_dir()?.to_string_lossy()))?;
+            }
+            (key, engine.configure(key, Some(value))?)
+        }
         Action::Unset { key } => (key, engine.configure(key, None)?),
     };
     let key = Settings::key(key)?;
@@ -45,7 +54,7 @@ fn list(context: &Context, settings: &Settings) -> Result<Exit> {
         let row = |&(key, meaning): &(&str, &str)| {
             vec![
                 (Tone::Plain, key.to_owned()),
-                (Tone::Strong, typed(&values[key])),
+                (Tone::Strong, excerpt(&typed(&values[key]), VALUE_CHARS)),
                 (Tone::Faint, meaning.to_owned()),
             ]
         };

@@ -1,6 +1,7 @@
 use anyhow::Result;
+use sprag_engine::Sight;
 
-use crate::context::Context;
+use crate::context::{Context, actor};
 use crate::{Exit, view};
 
 #[derive(clap::Args)]
@@ -11,7 +12,8 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let entries = context.store()?.log(args.limit)?;
+    let store = context.store()?;
+    let entries = Sight::of(&store, actor()?)?.log(&store, args.limit)?;
     context.ui.print(&entries, |page| {
         view::log::entries(page, &entries);
         Ok(())

@@ -61,7 +61,7 @@ fn weigh(
             name: args.name.iter().map(|name| format!(" --name {}", quoted(name))).collect(),
             fixes: args.fixes.iter().map(|episode| format!(" --fixes {}", quoted(episode))).collect(),
             recorded,
-            has_runner: engine.run_settings()?.has_runner(),
+            has_runner: engine.settings()?.weighing.has_runner(),
             actor: engine.actor,
         };
         view::decision::headline(page, &report, recorded);

@@ -1,16 +1,18 @@
 use anyhow::Result;
 use serde_json::json;
+use sprag_engine::Sight;
 use sprag_model::text::count;
 
 use super::live::status::LiveStatus;
-use crate::context::Context;
+use crate::context::{Context, actor};
 use crate::page::Tone;
 use crate::{Exit, view};
 
 pub fn run(context: &Context) -> Result<Exit> {
     let store = context.store()?;
+    let sight = Sight::of(&store, actor()?)?;
     let (active, totals) =
-        store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, store.totals()?)))?;
+        store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, sight.totals(&store)?)))?;
     let modules = &active.set.modules;
     let live = LiveStatus::of(&store, modules)?;
     let status = json!({

@@ -10,9 +10,6 @@ use sprag_store::Store;
 use super::{cases, examples, reruns};
 use crate::page::{Page, Tone};
 
-/// A looser bound on the tasks that a rule disturbs is left to the JSON.
-const WORTH_SAYING: f64 = 0.3;
-
 pub fn tone(decision: Decision) -> Tone {
     match decision {
         Decision::Admitted => Tone::Good,
@@ -84,16 +81,6 @@ fn counts(page: &mut Page, report: &Report) {
         count(report.tasks.helped, "task"),
         report.tasks.exercised
     ));
-    if let Some(bound) =
-        report.held_out.bound.filter(|bound| report.generation.is_some() && bound.upper_bound < WORTH_SAYING)
-    {
-        page.line(format!(
-            "It disturbs {} of {}: at most {:.0}% of such tasks, with 95% confidence.",
-            bound.disturbed,
-            count(bound.passing_tasks, "held-out passing task"),
-            (bound.upper_bound * 100.0).ceil()
-        ));
-    }
     if !report.hermetic && report.runs == 0 {
         page.line("This evidence is not hermetic: a native checker took part.");
     }

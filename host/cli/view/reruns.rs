@@ -18,10 +18,13 @@ pub fn spent(page: &mut Page, runs: u64, Spent { resumed, seconds, cost }: &Spen
     });
 }
 
-/// Tasks that were only screened, and cleared, are counted unless `all` are asked for.
+/// Tasks that were only screened, with no doubt left, are counted unless `all` are asked for.
 pub fn tasks(page: &mut Page, runs: u64, report: &RerunReport, all: bool) {
     spent(page, runs, &report.spent);
-    let is_cleared = |task: &&TaskRuns| !all && task.aim == Aim::Kept && task.shown == Shown::Same;
+    let is_cleared = |task: &&TaskRuns| {
+        !all && task.aim == Aim::Kept
+            && (task.shown == Shown::Same || task.pairs.losses + task.pairs.void == 0)
+    };
     let (cleared, mut listed): (Vec<_>, Vec<_>) = report.tasks.iter().partition(is_cleared);
     listed.sort_by_key(|task| (task.shown, task.aim));
     let shown = if all { listed.len() } else { listed.len().min(TASKS_SHOWN) };

@@ -3,7 +3,7 @@
 use sprag_gate::Decision;
 use sprag_model::text::nearest;
 use sprag_model::{Hasher, Module, keywords};
-use sprag_store::{Actor, Change, Generation, Transaction};
+use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
 use crate::evaluate::{Evaluation, Purpose};
 use crate::fresh::{Planned, Session};
@@ -16,6 +16,7 @@ keywords! {
 impl Engine {
     /// The gate's decision on the recordings, with nothing promoted and no run spent.
     pub fn replay(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
+        self.allow_attempt()?;
         let evaluation = match self.attempt(candidate, fixes, Purpose::Replay)? {
             Some(evaluation) => evaluation,
             None => {
@@ -23,16 +24,28 @@ impl Engine {
                 self.evaluate(candidate, fixes, Purpose::Replay)?
             }
         };
-        Ok(evaluation.report(candidate))
+        let is_attempt = !evaluation.sight.sees_all();
+        let report = evaluation.report(candidate);
+        if is_attempt {
+            let writing = self.store.write()?;
+            self.allow_attempt()?;
+            let Report { digest, decision, .. } = report;
+            writing.commit(
+                self.actor,
+                Change::Weighing(weighing::Change::Replay { name: report.name.clone(), digest, decision }),
+            )?;
+        }
+        Ok(report)
     }
 
     /// Decides and records. An admitted module joins the active set, unless promotion is manual.
     /// Where there is a runner, fresh runs settle what the recordings cannot, which can take long.
     pub fn propose(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
+        self.allow_attempt()?;
         let (mut session, mut abandoned) = (None::<(_, Session)>, 0);
         loop {
             let (writing, mut evaluation) = self.settle(candidate, fixes, Purpose::Rerun)?;
-            let settings = self.run_settings()?;
+            let settings = evaluation.settings.weighing.clone();
             let budget = |abandoned| settings.max_runs.saturating_sub(abandoned);
             if !settings.has_runner() || evaluation.plan(0).is_none() {
                 return self.decide(writing, evaluation, candidate);
@@ -65,7 +78,8 @@ impl Engine {
             if writing.position()? != evaluation.position {
                 let before = evaluation;
                 evaluation = self.evaluate(candidate, fixes, Purpose::Rerun)?;
-                let holds = evaluation.active.set == before.active.set && self.run_settings()? == settings;
+                let holds =
+                    evaluation.active.set == before.active.set && evaluation.settings.weighing == settings;
                 match resumed(&evaluation, &runs).filter(|plan| holds && plan.clone().start().is_none()) {
                     Some(complete) => plan = complete,
                     None => {
@@ -97,6 +111,7 @@ impl Engine {
         mut evaluation: Evaluation,
         candidate: &Candidate,
     ) -> Result<Report> {
+        self.allow_attempt()?;
         let weighed = Box::new(evaluation.weighed(candidate, self.loader.fingerprint()));
         let joins =
             weighed.decision == Decision::Admitted && evaluation.settings.promotion == Promotion::Auto;

@@ -171,7 +171,7 @@ impl Engine {
     }
 
     fn rerun_rates(&self, arms: [&Arm; 2], repeats: u32) -> Result<(Rates, Option<Spent>)> {
-        let (settings, mut tasks) = (self.run_settings()?, BTreeMap::new());
+        let (settings, mut tasks) = (self.settings()?.weighing, BTreeMap::new());
         self.sight()?.each_episode(&self.store, |episode| {
             tasks.entry(episode.task_or_name().to_owned()).or_insert(episode.name);
             Ok::<_, Error>(())

@@ -45,6 +45,10 @@ pub enum Error {
     HeldOutRun,
     #[error("there is no runner; set one with `sprag config set runner COMMAND`")]
     NoRunner,
+    #[error(
+        "the proposer has had its {0} attempts in 24 hours; wait, or ask the operator to raise `max_attempts`"
+    )]
+    TooManyAttempts(u64),
     #[error("that takes {needed} runs, and `max_runs` is {allowed}; ask for fewer, or raise it")]
     TooManyRuns { needed: u64, allowed: u64 },
     #[error("no episode has a label or a score, so there is nothing to compare; `sprag review` labels some")]

@@ -245,7 +245,7 @@ impl Engine {
                 |visit| scales.weigh(visit),
                 |weighing| sum.add(weighing),
             )?;
-        } else if purpose == Purpose::Rerun && self.run_settings()?.has_runner() {
+        } else if purpose == Purpose::Rerun && settings.weighing.has_runner() {
             let earned = self.earned(&active.set.modules)?;
             let visit = |visit: Visit| {
                 let is_earned = earned.get(visit.episode.task_or_name()).is_some_and(|task| task.is_fix());

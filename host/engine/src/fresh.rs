@@ -7,7 +7,7 @@ mod runner;
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, mpsc};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sprag_files::{Folder, Live};
 use sprag_gate::{Plan, Run, Turn};
 use sprag_import::redact::Redactor;
@@ -17,37 +17,8 @@ pub(crate) use self::arm::Arm;
 use self::journal::{Journal, Played};
 use self::runner::{Errand, Returned};
 use crate::examples::UnstoredScene;
-use crate::{Engine, Error, Progress, Result, Sight};
-
-/// The operator's settings for fresh runs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RunSettings {
-    /// A shell command. Empty where there is none.
-    pub runner: String,
-    pub runner_folder: String,
-    pub max_runs: u64,
-    pub run_seconds: u64,
-    pub parallel_runs: u64,
-}
-
-impl Default for RunSettings {
-    fn default() -> Self {
-        Self {
-            runner: String::new(),
-            runner_folder: String::new(),
-            max_runs: 200,
-            run_seconds: 900,
-            parallel_runs: 4,
-        }
-    }
-}
-
-impl RunSettings {
-    pub fn has_runner(&self) -> bool {
-        !self.runner.trim().is_empty()
-    }
-}
+use crate::settings::weighing::WeighingSettings;
+use crate::{Engine, Error, Progress, Result, Settings, Sight};
 
 /// What some runs took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -101,7 +72,7 @@ impl<'a, F: Fn(&str) -> [&'a Arm; 2]> Schedule<'a> for Planned<'_, F> {
 /// The runs of one command. Each is written down as it ends, so the same command resumes.
 pub(crate) struct Session<'e> {
     engine: &'e Engine,
-    settings: RunSettings,
+    settings: WeighingSettings,
     sight: Sight,
     redactor: Option<Redactor>,
     journal: Journal,
@@ -110,10 +81,9 @@ pub(crate) struct Session<'e> {
 impl<'e> Session<'e> {
     /// `purpose` names all that the runs depend on, besides the runner.
     pub fn open(engine: &'e Engine, purpose: &mut Hasher) -> Result<Self> {
-        let all = engine.settings()?;
-        let settings = engine.run_settings()?;
+        let Settings { redact, weighing: settings, .. } = engine.settings()?;
         let key = purpose.part(&settings.runner).part(&settings.runner_folder).finish();
-        let redactor = all.redact.then(|| engine.store.secret()).transpose()?.map(|key| Redactor::new(&key));
+        let redactor = redact.then(|| engine.store.secret()).transpose()?.map(|key| Redactor::new(&key));
         let journal = Journal::open(engine.store.folder(), key)?;
         Ok(Self { engine, settings, sight: engine.sight()?, redactor, journal })
     }
@@ -141,7 +111,7 @@ impl<'e> Session<'e> {
 
     /// After an error nothing more is started, and the runs under way are kept.
     pub fn drive<'a, S: Schedule<'a>>(&mut self, schedule: &mut S) -> Result<()> {
-        let width = self.engine.threads.count.get().min(self.settings.parallel_runs.max(1) as usize);
+        let width = self.engine.threads.count.get().min(self.settings.parallel_runs.max(1));
         let (sender, returned) = mpsc::channel();
         let (mut open, mut waiting) = (HashMap::new(), VecDeque::new());
         let (mut running, mut numbers, mut failure) = (0, 0_u64.., None);

@@ -55,14 +55,14 @@ impl Engine {
     /// Texts are tested too, in fresh runs, if there is a runner and the operator asks.
     pub fn guard(&self) -> Result<GuardReport> {
         let mut report = self.guard_recordings()?;
-        if self.actor == Actor::Operator && self.run_settings()?.has_runner() {
+        if self.actor == Actor::Operator && self.settings()?.weighing.has_runner() {
             self.guard_texts(&mut report)?;
         }
         Ok(report)
     }
 
     /// Retires the newest module behind each regression, one generation each, and reports what is
-    /// left. A locked module stays.
+    /// left. A locked module stays, as does the envelope.
     pub fn mend(&self) -> Result<GuardReport> {
         let mut report = self.guard()?;
         loop {
@@ -73,7 +73,7 @@ impl Engine {
                 set.modules
                     .iter()
                     .filter(is_behind)
-                    .rfind(|module| !module.locked)
+                    .rfind(|module| !module.locked && !module.is_envelope())
                     .map(|module| module.name.clone())
             };
             let Some(name) = report.regressions.iter().find_map(cause) else {
@@ -132,7 +132,9 @@ impl Engine {
         for group in found.chunk_by(|a, b| a.case.episode == b.case.episode) {
             report.regressions.extend(self.trace(&active.set, &policy, group, &mut panels)?);
         }
-        let is_idle = |module: &&Module| module.kind() != Kind::Text && !acting.contains(&module.name);
+        let is_idle = |module: &&Module| {
+            module.kind() != Kind::Text && !module.is_envelope() && !acting.contains(&module.name)
+        };
         report.idle = active.set.modules.iter().filter(is_idle).map(|module| module.name.clone()).collect();
         Ok(report)
     }

@@ -36,7 +36,7 @@ pub use compare::{Comparison, PassHat, TaskRates};
 pub use envelope::{Spending, envelope_in};
 pub use error::Error;
 pub use examples::{Check, Example};
-pub use fresh::{RunSettings, Spent};
+pub use fresh::Spent;
 pub use guard::{Breach, GuardReport};
 pub use import::{Contents, Imported, SourceNote};
 pub use label::Relabel;
@@ -46,12 +46,10 @@ pub use redaction::capture_policy;
 pub use report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
 pub use scene::Scene;
 pub use settings::{SETTINGS, Settings};
-pub use sight::{HoldoutSettings, Sight};
+pub use sight::Sight;
 use sprag_model::Loader;
 use sprag_store::{Actor, Store};
 pub use survey::{Replayed, Surveyed};
-
-pub use texts::TextSettings;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -78,16 +76,4 @@ pub struct Engine {
     /// In whose name proposals are logged.
     pub actor: Actor,
     pub on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
-}
-
-fn settings_part<T: serde::de::DeserializeOwned>(store: &Store) -> Result<T> {
-    let given = serde_json::Value::Object(store.settings()?.into_iter().collect());
-    Ok(serde_json::from_value(given)
-        .map_err(|cause| sprag_store::Error::Damaged(format!("a setting: {cause}")))?)
-}
-
-impl Engine {
-    pub fn run_settings(&self) -> Result<RunSettings> {
-        settings_part(&self.store)
-    }
 }

@@ -1,26 +1,12 @@
 //! What one actor may see. A share of the tasks is held out from the proposer, so that a module which
 //! memorises the corpus meets episodes that its author never read.
 
-use serde::{Deserialize, Serialize};
 use sprag_gate::Tally;
 use sprag_model::text::nearest;
 use sprag_model::{Digest, Fraction, Hasher, Label};
 use sprag_store::{Actor, Change, Logged, Store, StoredEpisode, Totals, Weighed};
 
-use crate::{Engine, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HoldoutSettings {
-    pub holdout: Fraction,
-    pub max_attempts: u64,
-}
-
-impl Default for HoldoutSettings {
-    fn default() -> Self {
-        Self { holdout: Fraction::from_ten_thousandths(2_500), max_attempts: 50 }
-    }
-}
+use crate::{Engine, Error, Result, Settings};
 
 /// Anything that shows episodes or log entries to a proposer reads them through this.
 #[derive(Clone)]
@@ -34,7 +20,7 @@ impl Sight {
     pub fn of(store: &Store, actor: Actor) -> Result<Self> {
         let mut keyed = Hasher::new("sprag holdout");
         keyed.part(store.secret()?);
-        Ok(Self { keyed, share: crate::settings_part::<HoldoutSettings>(store)?.holdout, actor })
+        Ok(Self { keyed, share: Settings::of(store)?.weighing.holdout, actor })
     }
 
     /// A task keeps its side as the corpus grows, and a larger share only adds tasks.
@@ -121,7 +107,7 @@ impl Sight {
     }
 }
 
-pub(crate) fn conceal(weighed: &mut Weighed) {
+fn conceal(weighed: &mut Weighed) {
     weighed.reasons = vec!["the reasons are the operator's to see".to_owned()];
     (weighed.tally, weighed.replay_digest) = (Tally::default(), Digest::default());
     (weighed.proposal.fixes, weighed.proposal.reruns) = (Vec::new(), None);
@@ -130,6 +116,16 @@ pub(crate) fn conceal(weighed: &mut Weighed) {
 impl Engine {
     pub fn sight(&self) -> Result<Sight> {
         Sight::of(&self.store, self.actor)
+    }
+
+    /// Each decision tells a proposer a little of the held-out tasks, so it gets only so many.
+    pub(crate) fn allow_attempt(&self) -> Result<()> {
+        let allowed = self.settings()?.weighing.max_attempts;
+        if self.sight()?.sees_all() || self.store.recent_attempts()? < allowed {
+            Ok(())
+        } else {
+            Err(Error::TooManyAttempts(allowed))
+        }
     }
 
     /// The episode of that name, if this actor may see it.

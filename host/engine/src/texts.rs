@@ -2,24 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
 use sprag_gate::{Proposal, Shown};
 use sprag_model::{Kind, Module, Package};
 use sprag_store::ActiveSet;
 
 use crate::{Candidate, Engine, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TextSettings {
-    pub text_budget: u64,
-}
-
-impl Default for TextSettings {
-    fn default() -> Self {
-        Self { text_budget: 64_000 }
-    }
-}
 
 /// A task that fresh runs showed an active module to change.
 pub(crate) struct Earned {
@@ -66,7 +53,7 @@ impl Engine {
                 proposal.duplicates = Some(module.name.clone());
             }
         }
-        let budget = crate::settings_part::<TextSettings>(&self.store)?.text_budget;
+        let budget = self.settings()?.weighing.text_budget;
         proposal.over_budget =
             (others + size(new)).checked_sub(budget).filter(|&over| over > 0 && size(new) > old);
         Ok(())

@@ -97,7 +97,7 @@ impl Cause {
             Self::RerunsBetter => "its task does better in fresh runs",
             Self::RerunsSame => "its task does no worse in fresh runs",
             Self::RerunsUnsettled => "fresh runs of its task settle nothing",
-            Self::NotRerun => "its task was not run again",
+            Self::NotRerun => "its task was not run again, or not often enough",
         }
     }
 }

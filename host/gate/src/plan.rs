@@ -232,7 +232,8 @@ impl Plan {
         let mut reruns = Reruns { runs: self.runs, ran_out, tasks: Vec::new() };
         for task in &self.tasks {
             let (shown, pairs) = (self.shown(task), task.pairs);
-            let open = if pairs.total() == 0 { Cause::NotRerun } else { Cause::RerunsUnsettled };
+            let cut_short = pairs.total() == 0 || (task.targets.is_empty() && pairs.losses + pairs.void == 0);
+            let open = if cut_short { Cause::NotRerun } else { Cause::RerunsUnsettled };
             let mut give = |subjects: &[usize], cause| causes.extend(subjects.iter().map(|&at| (at, cause)));
             give(&task.targets, if shown == Shown::Same { Cause::RerunsSame } else { open });
             give(&task.kept, if pairs.is_clear() { Cause::RerunsSame } else { open });

@@ -15,7 +15,8 @@ use sprag_model::Episode;
 use sprag_model::text::clip;
 use tempfile::TempDir;
 
-use super::{Arm, RunSettings};
+use super::Arm;
+use crate::settings::weighing::WeighingSettings;
 
 const OUT: &str = "out";
 
@@ -49,7 +50,7 @@ pub fn private_folder() -> io::Result<TempDir> {
 
 impl Errand {
     pub fn prepare(
-        settings: &RunSettings,
+        settings: &WeighingSettings,
         arm: &Arm,
         task: &str,
         case: Episode,
@@ -74,7 +75,7 @@ impl Errand {
         if !settings.runner_folder.is_empty() {
             command.current_dir(&settings.runner_folder);
         }
-        let time = Duration::from_secs(settings.run_seconds);
+        let time = Duration::from_secs(settings.run_seconds.into());
         let limits = Limits { time, memory_bytes: u64::MAX, file_bytes: u64::MAX };
         Ok(Self { job: Job { command, grants: None, limits }, folder, reference: case.reference })
     }

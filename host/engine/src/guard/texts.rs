@@ -109,7 +109,7 @@ impl Engine {
             }
         })?;
 
-        let (all, max_runs) = (self.arm(&set, None)?, self.run_settings()?.max_runs);
+        let (all, max_runs) = (self.arm(&set, None)?, self.settings()?.weighing.max_runs);
         let session = Session::open(self, Hasher::new("sprag guard").part(all.key.0))?;
         let fixed = fixed.into_iter().cloned().collect();
         let mut examiner = Examiner { engine: self, session, policy, fixed, runs_left: max_runs };

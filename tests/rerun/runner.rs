@@ -1,0 +1,67 @@
+use super::*;
+use crate::support::{Finished, SPRAG};
+
+#[test]
+fn a_crash_is_an_error_and_the_next_attempt_resumes() {
+    let project = project(10);
+    project
+        .write("hook.sh", "[ $(wc -l < runs.log) = 20 ] && { echo 'no credit' >&2; exit 7; }")
+        .write("tips.md", "fix a\n");
+    let log = project.json(&["log"], 0);
+    project.run(&["propose", "tips.md", "--fixes", "a", "-j1"]).exits(1).says("exit status: 7 (no credit)");
+    assert_eq!((project.json(&["log"], 0), runs(&project).len()), (log, 20));
+    let report = project.write("hook.sh", "").json(&["propose", "tips.md", "--fixes", "a"], 0);
+    assert_eq!(
+        (&report["runs"], &report["reruns"]["resumed"], runs(&project).len()),
+        (&json!(52), &json!(19), 33)
+    );
+}
+
+#[test]
+fn running_out_is_pending_and_wastes_nothing() {
+    let project = project(10);
+    set(&project, "max_runs", "21");
+    assert_eq!(propose(&project, "tips.md", "fix a\n", &["--fixes", "a"], 4)["runs"], 20);
+    set(&project, "max_runs", "200");
+    project.json(&["propose", "tips.md", "--fixes", "a"], 0);
+    assert_eq!(runs(&project).len(), 52);
+}
+
+#[test]
+fn what_a_runner_does_wrong_is_named() {
+    let project = project(10);
+    project.write("tips.md", "fix a\n");
+    for (hook, message) in [
+        ("exit 0", "left no transcript"),
+        ("label=", "has no label"),
+        (r#"cp "$SPRAG_CASE" "$SPRAG_OUT""#, "left 2 episodes"),
+    ] {
+        project.write("hook.sh", hook).run(&["propose", "tips.md"]).exits(1).says(message);
+    }
+    set(&project, "run_seconds", "1");
+    project.write("hook.sh", "sleep 600").run(&["propose", "tips.md"]).exits(1).says("`run_seconds`");
+}
+
+#[test]
+fn the_runner_starts_where_the_operator_set_it() {
+    let project = project(10);
+    project.write("below/agent.sh", "exit 9").write("below/tips.md", "anything\n");
+    let mut command = project.command(&["propose", "tips.md", "--fixes", "a"]);
+    Finished::from(command.current_dir(project.path("below")).output().unwrap()).exits(3);
+}
+
+#[test]
+fn the_store_stays_open_and_a_task_that_arrives_meanwhile_is_screened_too() {
+    let project = project(10);
+    project.write("late.jsonl", episode("ok-late", Some("pass"), &[("work", json!({}))]).to_string());
+    project.write(
+        "hook.sh",
+        format!(
+            "[ $SPRAG_TASK = ok5 ] && '{SPRAG}' --store '{}' import late.jsonl",
+            project.store().display()
+        ),
+    );
+    let report = propose(&project, "tips.md", "fix a\nbreak ok-late\n", &["--fixes", "a"], 3);
+    assert_eq!(crate::support::with_outcome(&report, "regressed"), ["ok-late"]);
+    assert_eq!(report["runs"], runs(&project).len());
+}
