@@ -124,7 +124,7 @@ def whole_corpus(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Ite
 
 
 def stages(gate: Gate, rules: list[Json], known: set[int]) -> list[list[Json]]:
-    """The rules left by the gate on the known tasks, by a shadow on trial 0 of the rest, and by `guard` on trial 1."""
+    """What the gate leaves on the known tasks, then a shadow on trial 0 of the rest, then guard on 1."""
     store = gate.store(lambda recorded: recorded["task_id"] in known)
     gated = gate.admitted(store, [rule for rule in rules if known & set(rule["tasks"])])
     gate.add(store, lambda recorded: recorded["trial"] == 0)
@@ -153,11 +153,12 @@ def halves(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Iterator[
 
 
 def runs_spent(gate: Gate) -> Iterator[Row]:
-    """A scripted agent repeats the recorded result. One kind fails wherever the arm's rules break the recording."""
+    """A scripted agent repeats the recorded label, unless it never recovers and its arm breaks the run."""
     sprag = shlex.quote(str(gate.bench.binary))
     recorded = """grep -q '"label":"pass"' "$SPRAG_CASE\""""
     unbroken = f'{sprag} import "$SPRAG_CASE" && {sprag} guard'
-    write = """echo "{\\"label\\":\\"$label\\",\\"events\\":[{\\"type\\":\\"user\\",\\"text\\":\\"go\\"}]}" > "$SPRAG_OUT/run.jsonl\""""
+    episode = shlex.quote(json.dumps({"label": "%s", "events": [{"type": "user", "text": "go"}]}))
+    write = f'printf {episode} "$label" > "$SPRAG_OUT/run.jsonl"'
     names = ["look-up-first", "basic-economy", "three-at-most", "no-cancel", "deny-all"]
     for agent, passes in [("never recovers", f"{recorded} && {unbroken}"), ("always recovers", recorded)]:
         store = gate.store(lambda _: True)
