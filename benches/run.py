@@ -4,10 +4,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import replay
-from harness.bench import SHARED, Bench, cargo_built
+from harness import hooks, importing, python, replay, scale
+from harness.bench import SHARED, Bench, build_sprag
 
-BENCHMARKS = {"replay": replay.rows}
+BENCHMARKS = {
+    "replay": replay.rows,
+    "python": python.rows,
+    "hooks": hooks.rows,
+    "import": importing.rows,
+    "scale": scale.rows,
+}
 
 
 def main() -> None:
@@ -21,7 +27,7 @@ def main() -> None:
         parser.error(f"there is no benchmark `{unknown.pop()}`")
     if not SHARED.exists():
         raise SystemExit("the benchmarks need the recorded episodes in ../shared")
-    binary = arguments.sprag.resolve() if arguments.sprag else cargo_built("--bin", "sprag")
+    binary = arguments.sprag.resolve() if arguments.sprag else build_sprag()
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     for name in arguments.only or BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:

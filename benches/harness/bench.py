@@ -13,15 +13,10 @@ SHARED = REPOSITORY.parent / "shared"
 DECISIONS = (0, 3, 4)
 
 
-def cargo_built(*selection: str) -> Path:
-    """Builds one target of the workspace, optimised, and gives its executable."""
-    command = ["cargo", "build", "--release", "--message-format=json", *selection]
+def build_sprag() -> Path:
+    command = ["cargo", "build", "--release", "--message-format=json", "--bin", "sprag"]
     messages = map(json.loads, run(command, cwd=REPOSITORY).output.splitlines())
-    return next(
-        Path(m["executable"])
-        for m in messages
-        if m.get("executable") and m["target"]["name"] == selection[-1]
-    )
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 def program(name: str, source: str) -> str:

@@ -1,56 +1,72 @@
-"""Workload W in Rust, beside native code and OPA."""
+"""Workload W in Rust, beside native code and other engines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from . import peers
 from .airline import Corpus
-from .bench import DECISIONS, REPOSITORY, SHARED, Bench, Store, cargo_built, program
-from .timing import Row, Sample, race, run
+from .bench import DECISIONS, REPOSITORY, SHARED, Bench, Store
+from .timing import Row, Sample, race, run, timed
+
+W = REPOSITORY / "benches/rules/w.rs"
 
 
-def replay(store: Store, rule: Path, jobs: int) -> Sample:
+def replay(store: Store, rule: Path, jobs: int = 1) -> Sample:
+    """Its answer is the set of calls that the rule blocks."""
     finished = store("replay", rule, "--jobs", str(jobs), statuses=DECISIONS)
-    cases = json.loads(finished.output)["cases"]
-    return Sample(
-        finished.seconds, {(c["episode"], call) for c in cases for call in c["calls"]}, finished.peak_mb
-    )
+    report = json.loads(finished.output)
+    if report["counts"]["faulted"]:
+        raise SystemExit(f"`{rule}` faults: {report['cases'][0]['message']}")
+    return timed(finished, {(case["episode"], call) for case in report["cases"] for call in case["calls"]})
+
+
+def built(store: Store, source: Path) -> Path:
+    """The module as a file, with its native code already in the cache."""
+    module = store.folder.with_name(f"{source.stem}.wasm")
+    store("build", source, "-o", module)
+    return module
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    opa, floor = program("opa", "conda-forge"), cargo_built("--example", "floor")
-    corpus, store, rule = Corpus(bench.scratch, bench.episodes), bench.store("w"), bench.scratch / "w.wasm"
+    corpus, store = Corpus(bench.scratch, bench.episodes), bench.store("w")
     store("import", corpus.transcript)
-    store("build", REPOSITORY / "benches/rules/w.rs", "-o", rule)
+    rule, rego, cedar = built(store, W), SHARED / "peers/w.rego", SHARED / "peers/w.cedar"
 
     def opa_eval() -> Sample:
-        command: list[str | Path] = [
-            opa,
-            "eval",
-            "-d",
-            SHARED / "peers/w.rego",
-            "-i",
-            corpus.events,
-            "-f",
-            "raw",
-        ]
+        command: list[str | Path] = [peers.opa(), "eval", "-d", rego, "-i", corpus.events, "-f", "raw"]
         finished = run([*command, "data.w.corpus"], env={"GOMAXPROCS": "1"})
-        return Sample(finished.seconds, corpus.denied(json.loads(finished.output)), finished.peak_mb)
+        return timed(finished, corpus.denied(json.loads(finished.output)))
 
-    def native() -> Sample:
-        result = json.loads(run([floor, corpus.events]).output)
-        return Sample(result["seconds"], corpus.denied(result["denied"]))
+    def judging_only(command: list[str | Path]) -> Callable[[], Sample]:
+        def sample() -> Sample:
+            result = json.loads(run(command).output)
+            return Sample(result["seconds"], corpus.denied(result["denied"]))
+
+        return sample
 
     contenders = {
-        "sprag": lambda: replay(store, rule, 1),
+        "sprag": lambda: replay(store, rule),
         "two threads": lambda: replay(store, rule, 2),
         "opa": opa_eval,
-        "floor": native,
+        "native": judging_only([peers.engines(), "native", corpus.events]),
+        "regorus": judging_only([peers.engines(), "regorus", corpus.events, rego]),
+        "cedar": judging_only([peers.engines(), "cedar", corpus.events, cedar]),
+        "extism": judging_only(peers.extism(corpus.events)),
     }
     results = race(contenders, bench.rounds)
-    ours, work = results["sprag"], f"Replay W in Rust, {bench.episodes:,} episodes"
-    yield Row(f"{work}: one thread, for each episode", ours.seconds / bench.episodes * 1e6, " µs")
-    yield Row(f"{work}: faster than `opa eval`", results["opa"].seconds / ours.seconds, at_least=20)
-    yield Row(f"{work}: slower than native code", ours.seconds / results["floor"].seconds, at_most=6)
-    yield Row(f"{work}: two threads over one", ours.seconds / results["two threads"].seconds, at_least=1.6)
-    yield Row(f"{work}: memory", results["two threads"].peak_mb, " MB", at_most=300)
+    ours = results["sprag"].seconds
+    yield Row(
+        f"Replay W in Rust, {bench.episodes:,} episodes: an episode", ours / bench.episodes * 1e6, " µs"
+    )
+    yield Row("Faster than `opa eval`", results["opa"].seconds / ours, at_least=20)
+    yield Row("Faster than Extism, with fresh plugins", results["extism"].seconds / ours, at_least=15)
+    yield Row("Faster than Regorus", results["regorus"].seconds / ours, at_least=2)
+    yield Row(
+        "Faster than Cedar, given the history digested by native code",
+        results["cedar"].seconds / ours,
+        at_least=2,
+    )
+    yield Row("Slower than native code", ours / results["native"].seconds, at_most=6)
+    yield Row("Two threads over one", ours / results["two threads"].seconds, at_least=1.6)
+    yield Row("Memory", results["two threads"].peak_mb, " MB", at_most=300)

@@ -26,12 +26,20 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     statuses: Sequence[int] = (0,),
+    given: str = "",
 ) -> Finished:
     """Runs a command to its end. Any exit status outside `statuses` stops the benchmark."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+        tempfile.TemporaryFile() as source,
+    ):
+        source.write(given.encode())
+        source.seek(0)
+        environment = {**os.environ, **(env or {})}
         started = time.perf_counter()
         child = subprocess.Popen(
-            command, env={**os.environ, **(env or {})}, cwd=cwd, stdout=output, stderr=errors
+            command, env=environment, cwd=cwd, stdin=source, stdout=output, stderr=errors
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
@@ -46,9 +54,13 @@ def run(
 @dataclass(frozen=True)
 class Sample:
     seconds: float
-    answer: object
+    answer: object = None
     """What the contender concluded. All must agree."""
     peak_mb: float = 0
+
+
+def timed(finished: Finished, answer: object = None) -> Sample:
+    return Sample(finished.seconds, answer, finished.peak_mb)
 
 
 def race(contenders: Mapping[str, Callable[[], Sample]], rounds: int) -> dict[str, Sample]:
@@ -88,4 +100,4 @@ class Row:
         if self.at_most is not None:
             target, met = f"at most {self.at_most:g}{self.unit}", self.measured <= self.at_most
         verdict = {None: "", True: "met", False: "MISSED"}[met]
-        return f"| {self.work} | {self.measured:.3g}{self.unit} | {target} | {verdict} |"
+        return f"| {self.work} | {float(format(self.measured, '.3g')):g}{self.unit} | {target} | {verdict} |"

@@ -157,7 +157,7 @@ fn table(page: &mut Page, rows: &[Row]) {
     }
     let example = rows
         .iter()
-        .filter(|row| !row.active)
+        .filter(|row| !row.active && row.episodes > 0)
         .max_by_key(|row| (row.pass == 0, row.episodes))
         .map_or("NAME", |row| row.name);
     page.next(&[

@@ -1,0 +1,56 @@
+"""Importing beside a bare parse, and the starter rules beside `bash -n`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import peers
+from .airline import Corpus
+from .bench import SHARED, Bench
+from .timing import Row, Sample, race, run, timed
+
+SHELL = SHARED / "data/shell/terminal-bench.jsonl"
+
+
+def against_a_parse(bench: Bench, what: str, files: list[Path]) -> Iterator[Row]:
+    contenders = {
+        "sprag": lambda: timed(bench.store("imported")("import", *files)),
+        "parse": lambda: timed(run([peers.engines(), "parse", *files])),
+    }
+    results = race(contenders, bench.rounds)
+    work = f"Import {sum(file.stat().st_size for file in files) / 1e6:,.0f} MB of {what}"
+    yield Row(
+        f"{work}: the speed of a bare parse",
+        results["parse"].seconds / results["sprag"].seconds,
+        at_least=0.5,
+    )
+    yield Row(f"{work}: memory", results["sprag"].peak_mb, " MB", at_most=300)
+
+
+def starters(bench: Bench) -> Iterator[Row]:
+    store = bench.store("shell")
+    store("import", SHELL)
+    store("replay", "--starter")
+    events = (event for line in SHELL.read_text().splitlines() for event in json.loads(line)["events"])
+    tenth = [event["input"]["command"] for event in events if event["type"] == "call"][::10]
+
+    def syntax_check() -> Sample:
+        return Sample(sum(run(["bash", "-n"], given=command, statuses=(0, 2)).seconds for command in tenth))
+
+    results = race(
+        {"sprag": lambda: timed(store("replay", "--starter", "--jobs", "1")), "bash": syntax_check},
+        bench.rounds,
+    )
+    work = "All starters on 8,652 commands: faster than `bash -n` on a tenth of them"
+    yield Row(work, results["bash"].seconds / results["sprag"].seconds, at_least=1)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    yield from against_a_parse(
+        bench, "airline runs", [Corpus(bench.scratch, bench.episodes * 6 // 10).transcript]
+    )
+    yield from against_a_parse(bench, "shell runs", [SHELL])
+    yield from against_a_parse(
+        bench, "Claude Code transcripts", sorted((SHARED / "data/claude-code").rglob("*.jsonl"))
+    )
+    yield from starters(bench)
