@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
 };
 
 /// Rights that the running kernel does not know are left out.
@@ -49,6 +49,33 @@ impl Grants {
             .create()?
             .add_rules(path_beneath_rules(&self.read, AccessFs::from_read(ABI_WANTED)))?
             .add_rules(path_beneath_rules(&self.write, AccessFs::from_all(ABI_WANTED)))?;
+        Ok(ruleset.into())
+    }
+}
+
+/// Grants by kind of use, for a process that keeps the network and may list any folder.
+pub(crate) struct Carved {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub delete: Vec<PathBuf>,
+}
+
+impl Carved {
+    /// None where the kernel has no Landlock, or one that would let any file be truncated.
+    pub fn ruleset(&self) -> Result<Option<OwnedFd>, RulesetError> {
+        let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let Ok(ruleset) = strict.handle_access(AccessFs::Truncate) else { return Ok(None) };
+        let read = AccessFs::Execute | AccessFs::ReadFile | AccessFs::ResolveUnix;
+        let delete = AccessFs::RemoveDir | AccessFs::RemoveFile;
+        let write = AccessFs::from_write(ABI_WANTED) & !(read | delete);
+        let ruleset = ruleset
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(read | write | delete)?
+            .scope(Scope::Signal)?
+            .create()?
+            .add_rules(path_beneath_rules(&self.read, read))?
+            .add_rules(path_beneath_rules(&self.write, write))?
+            .add_rules(path_beneath_rules(self.delete.iter().filter(|path| path.is_dir()), delete))?;
         Ok(ruleset.into())
     }
 }

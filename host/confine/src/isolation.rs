@@ -32,7 +32,36 @@ pub(crate) struct Prepared {
     working_directory: CString,
     /// Sources and targets.
     binds: Vec<(CString, CString)>,
-    id_maps: [(&'static CStr, String); 3],
+    id_maps: IdMaps,
+}
+
+/// What keeps the user's ids in a new user namespace: files to write, with their content.
+#[derive(Clone)]
+pub(crate) struct IdMaps([(&'static CStr, String); 3]);
+
+impl IdMaps {
+    pub fn of_this_user() -> Self {
+        let same = |id: u32| format!("{id} {id} 1");
+        Self([
+            (c"/proc/self/setgroups", "deny".to_owned()),
+            (c"/proc/self/uid_map", same(process::geteuid().as_raw())),
+            (c"/proc/self/gid_map", same(process::getegid().as_raw())),
+        ])
+    }
+
+    /// Enters a new user namespace, and new ones of these `kinds` within it.
+    pub fn unshare(&self, kinds: libc::c_int) -> io::Result<()> {
+        // SAFETY: it takes only flags, and a forked child has no other thread to affect.
+        checked(unsafe { libc::unshare(libc::CLONE_NEWUSER | kinds) })?;
+        for (file, content) in &self.0 {
+            rustix::io::write(rustix::fs::open(*file, OFlags::WRONLY, Mode::empty())?, content.as_bytes())?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn c_path(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
 }
 
 impl Root {
@@ -62,22 +91,16 @@ impl Root {
     }
 
     pub(crate) fn prepare(&self) -> io::Result<Prepared> {
-        let text = |path: &Path| CString::new(path.as_os_str().as_bytes()).map_err(io::Error::from);
         let binds = self
             .shared
             .iter()
             .filter(|path| path.exists())
-            .map(|path| Ok((text(path)?, text(&self.outside(path))?)));
-        let same = |id: u32| format!("{id} {id} 1");
+            .map(|path| Ok((c_path(path)?, c_path(&self.outside(path))?)));
         Ok(Prepared {
-            folder: text(&self.folder)?,
-            working_directory: text(&self.working_directory)?,
+            folder: c_path(&self.folder)?,
+            working_directory: c_path(&self.working_directory)?,
             binds: binds.collect::<io::Result<_>>()?,
-            id_maps: [
-                (c"/proc/self/setgroups", "deny".to_owned()),
-                (c"/proc/self/uid_map", same(process::geteuid().as_raw())),
-                (c"/proc/self/gid_map", same(process::getegid().as_raw())),
-            ],
+            id_maps: IdMaps::of_this_user(),
         })
     }
 }
@@ -85,21 +108,13 @@ impl Root {
 impl Prepared {
     /// Returns in the first process of the new tree, whose end is the end of all in it.
     pub fn enter(&self) -> io::Result<()> {
-        let kinds = libc::CLONE_NEWUSER
-            | libc::CLONE_NEWNS
-            | libc::CLONE_NEWNET
-            | libc::CLONE_NEWPID
-            | libc::CLONE_NEWIPC;
-        // SAFETY: it takes only flags, and a forked child has no other thread to affect.
-        checked(unsafe { libc::unshare(kinds) })?;
-        for (file, content) in &self.id_maps {
-            rustix::io::write(rustix::fs::open(*file, OFlags::WRONLY, Mode::empty())?, content.as_bytes())?;
-        }
+        self.id_maps
+            .unshare(libc::CLONE_NEWNS | libc::CLONE_NEWNET | libc::CLONE_NEWPID | libc::CLONE_NEWIPC)?;
         become_first_process()?;
         mount(None, c"/", None, libc::MS_REC | libc::MS_PRIVATE)?;
         for (source, target) in &self.binds {
             mount(Some(source), target, None, libc::MS_BIND | libc::MS_REC)?;
-            make_read_only(target)?;
+            make_read_only(target, 0)?;
         }
         process::chroot(&*self.folder)?;
         // A container may forbid this, and most scripts do without.
@@ -134,15 +149,25 @@ fn become_first_process() -> io::Result<()> {
     }
 }
 
-fn mount(source: Option<&CStr>, target: &CStr, kind: Option<&CStr>, flags: libc::c_ulong) -> io::Result<()> {
+pub(crate) fn mount(
+    source: Option<&CStr>,
+    target: &CStr,
+    kind: Option<&CStr>,
+    flags: libc::c_ulong,
+) -> io::Result<()> {
     let pointer = |text: Option<&CStr>| text.map_or(null(), CStr::as_ptr);
     // SAFETY: each pointer is null or a C string that outlives the call.
     checked(unsafe { libc::mount(pointer(source), target.as_ptr(), pointer(kind), flags, null()) }).map(drop)
 }
 
-fn make_read_only(target: &CStr) -> io::Result<()> {
-    let attributes =
-        libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+/// `also` holds further attributes to set.
+pub(crate) fn make_read_only(target: &CStr, also: u64) -> io::Result<()> {
+    let attributes = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY | also,
+        attr_clr: 0,
+        propagation: 0,
+        userns_fd: 0,
+    };
     let size = size_of_val(&attributes);
     // SAFETY: the path and the attributes outlive the call, and the size is theirs.
     let result = unsafe {
@@ -158,6 +183,6 @@ fn make_read_only(target: &CStr) -> io::Result<()> {
     checked(result as libc::c_int).map(drop)
 }
 
-fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
+pub(crate) fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

@@ -47,13 +47,16 @@ impl Finished {
 pub struct Job {
     /// Its standard streams are replaced. Its environment is the caller's to clear.
     pub command: Command,
-    /// With none, only the limits apply.
+    /// With none, only the limits apply, and any fence that this process [works for](crate::work_for).
     pub grants: Option<Grants>,
     pub limits: Limits,
 }
 
 impl Job {
-    pub fn run(self) -> Result<Finished, Error> {
+    pub fn run(mut self) -> Result<Finished, Error> {
+        if self.grants.is_none() {
+            crate::confine_like_agent(&mut self.command)?;
+        }
         self.start(|| Ok(()))
     }
 
