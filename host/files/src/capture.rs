@@ -11,7 +11,7 @@ use crate::tree::keep;
 use crate::{BlobSink, Entry, Folder, LeftOut, Omission, Policy, Tree, join};
 
 /// A later file overrides an earlier one, and a deeper folder overrides both.
-const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".spragignore"];
+pub(crate) const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".spragignore"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Captured {

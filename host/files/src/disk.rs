@@ -1,13 +1,15 @@
-//! A real folder. This is the only code that knows cap-std.
+//! A real folder. Only this and [`Exact`](crate::Exact) know cap-std.
 //!
 //! No path leads out of the folder, and no call blocks on a pipe or a device. Paths are relative,
 //! with no `..` and no trailing slash.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsRawFd;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, File, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use sprag_model::{HostError, NodeKind};
 
 use crate::{Entry, Omission};
@@ -25,6 +27,28 @@ pub(crate) struct Listed {
 pub(crate) struct Content {
     pub bytes: Vec<u8>,
     pub executable: bool,
+}
+
+type Readable = dyn Fn(&Path) -> bool + Send + Sync;
+
+static READABLE: OnceLock<Box<Readable>> = OnceLock::new();
+
+/// Has every [`Folder`] of this process take a file as unreadable unless `readable` accepts its real path.
+/// A process that works for a confined agent must not capture what that agent cannot read. As with any
+/// confinement, it cannot be undone, and only the first call counts.
+pub fn limit_reading(readable: impl Fn(&Path) -> bool + Send + Sync + 'static) {
+    _ = READABLE.set(Box::new(readable));
+}
+
+/// It asks where the open file is, so a link that is swapped meanwhile changes nothing.
+fn is_withheld(file: &File) -> bool {
+    let real = || std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
+    READABLE.get().is_some_and(|readable| !real().is_ok_and(|real| readable(&real)))
+}
+
+/// Opens for reading, without following a link at the end or waiting on a pipe.
+pub(crate) fn open_plain(folder: &Dir, path: &str) -> io::Result<File> {
+    folder.open_with(path, OpenOptions::new().read(true).nonblock(true).follow(FollowSymlinks::No))
 }
 
 pub struct Folder(Dir);
@@ -88,9 +112,11 @@ impl Folder {
 
     pub(crate) fn read(&self, path: &str, limit: u64) -> Seen<Content> {
         seen(path, || {
-            let file = self
-                .0
-                .open_with(path, OpenOptions::new().read(true).nonblock(true).follow(FollowSymlinks::No))?;
+            let file = open_plain(&self.0, path)?;
+            // Patterns are obeyed even where they may not be read.
+            if is_withheld(&file) && !crate::capture::IGNORE_FILES.contains(&crate::split(path).1) {
+                return Ok(Err(Omission::Unreadable));
+            }
             let before = file.metadata()?;
             if !before.is_file() {
                 return Ok(Err(Omission::Special));
@@ -122,7 +148,7 @@ impl Folder {
     }
 }
 
-fn kind(file_type: FileType) -> NodeKind {
+pub(crate) fn kind(file_type: FileType) -> NodeKind {
     match file_type {
         _ if file_type.is_file() => NodeKind::File,
         _ if file_type.is_dir() => NodeKind::Dir,

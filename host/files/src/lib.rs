@@ -5,6 +5,7 @@
 
 mod capture;
 mod disk;
+mod exact;
 mod extract;
 mod live;
 mod memory;
@@ -14,7 +15,8 @@ mod snapshot;
 mod tree;
 
 pub use capture::{Captured, capture};
-pub use disk::Folder;
+pub use disk::{Folder, limit_reading};
+pub use exact::Exact;
 pub use extract::extract;
 pub use live::Live;
 pub use memory::{InMemory, NothingCaptured};
