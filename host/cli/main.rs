@@ -53,18 +53,23 @@ fn main() -> ExitCode {
     Command::answer_if_hook();
     let cli = Cli::parse();
     let context = Context { ui: Ui::new(cli.json), store: cli.store };
-    let exit = check_role(&cli.command)
-        .and_then(|()| cli.command.run(&context))
-        .unwrap_or_else(|error| context.ui.fail(&error));
-    ExitCode::from(exit as u8)
+    run(cli.command, &context).unwrap_or_else(|error| context.ui.fail(&error) as u8).into()
 }
 
-fn check_role(command: &Command) -> Result<()> {
-    if command.is_hook() || context::actor()? == Actor::Operator {
-        return Ok(());
-    }
+fn run(command: Command, context: &Context) -> Result<u8> {
     let arguments: Vec<_> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    check_role(&command, &arguments)?;
+    match Command::delegate(context, arguments)? {
+        Some(status) => Ok(status),
+        None => Ok(command.run(context)? as u8),
+    }
+}
+
+fn check_role(command: &Command, arguments: &[String]) -> Result<()> {
+    if command.is_hook() || command.is_mcp() || context::actor()? == Actor::Operator {
+        return Ok(());
+    }
     match sprag_live::role::operator_command(arguments.iter().map(String::as_str)) {
         Some(name) => bail!(
             "`sprag {name}` is for the operator, and `SPRAG_ROLE` is `proposer`; ask the operator to run it"

@@ -1,1 +1,9 @@
-//! The server, the confined agent, the proxy and the clients.
+//! `serve`, `run`, the MCP commands and the clients.
+
+mod envelope;
+mod files;
+mod peers;
+mod proxy;
+pub mod rig;
+mod run;
+mod server;

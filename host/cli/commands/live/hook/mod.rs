@@ -7,6 +7,7 @@ mod output;
 mod payload;
 mod reply;
 mod respond;
+mod served;
 
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,12 +17,15 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, anyhow};
 use clap::Parser;
-use sprag_live::{Mode, Pause, Sighting};
+use serde_json::Value;
+use sprag_live::{Live, Mode, Pause, Sighting};
 
 use self::payload::Payload;
 use self::reply::Answer;
 use self::respond::respond;
+use self::served::{Tee, ask_server};
 use super::host::{Host, Stage};
+use crate::commands::serve::remote;
 use crate::page::quoted;
 use crate::project::{self, Project};
 
@@ -98,7 +102,11 @@ fn watch(occasion: Arc<Mutex<Occasion>>, deadline: Option<u64>) -> io::Result<()
 impl Occasion {
     fn finish(&self, outcome: Result<Answer>) -> ! {
         let answer = outcome.unwrap_or_else(|error| self.trouble(&error));
-        let status = match reply::render(self.host, self.stage, answer) {
+        self.reply(reply::render(self.host, self.stage, answer))
+    }
+
+    fn reply(&self, reply: Result<Value, String>) -> ! {
+        let status = match reply {
             Ok(reply) => writeln!(io::stdout(), "{reply}").map_or(2, |()| 0),
             Err(reason) => {
                 _ = writeln!(io::stderr(), "{reason}");
@@ -137,18 +145,27 @@ impl Occasion {
 
 fn handle(occasion: &Mutex<Occasion>, args: &Args) -> Result<Answer> {
     let began = Instant::now();
-    let payload = Payload::read(io::stdin(), args.host, |host, stage| {
+    let mut input = Tee(io::stdin(), Vec::new());
+    let payload = Payload::read(&mut input, args.host, |host, stage| {
         let mut occasion = locked(occasion);
         (occasion.host, occasion.stage) = (host, Some(stage));
     })?;
     let Some(payload) = payload else { return Ok(Answer::Ignored) };
     let named = locked(occasion).store.clone();
+    if remote::socket().is_some() {
+        let reply = ask_server(named.as_deref(), args, &input.1)?;
+        locked(occasion).reply(Ok(reply))
+    }
     let store = std::path::absolute(named.map_or_else(|| find_store(Some(&payload)), Ok)?)?;
     locked(occasion).store = Some(store.clone());
     // Unloading the modules would only delay the exit.
     let live = Box::leak(Box::new(super::open(store, None)?));
+    attend(live, payload, if args.shadow { Mode::Shadow } else { Mode::Enforce }, began)
+}
+
+fn attend(live: &Live, payload: Payload, mode: Mode, began: Instant) -> Result<Answer> {
     let (host, event, episode) = (payload.host, payload.event_name.to_owned(), payload.episode.clone());
-    let answer = respond(live, payload, if args.shadow { Mode::Shadow } else { Mode::Enforce })?;
+    let answer = respond(live, payload, mode)?;
     let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let microseconds = began.elapsed().as_micros() as u64;
     Sighting { time, event, episode, microseconds }.note(live.store(), host.as_str());

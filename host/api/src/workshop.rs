@@ -1,0 +1,81 @@
+//! Puts together what builds and runs modules.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use sprag_engine::{Candidate, Settings};
+use sprag_model::Loader;
+use sprag_native::WithNative;
+use sprag_sandbox::{Limits, Options, Sandbox, THREAD_STACK_BYTES};
+use sprag_toolchain::{Source, Toolchain};
+
+/// What builds and runs modules. It needs no store.
+pub struct Workshop {
+    pub settings: Settings,
+    pub loader: Arc<dyn Loader>,
+    toolchain: Toolchain,
+}
+
+impl Workshop {
+    /// `threads` sizes the pool of instances. None suits a process that makes only a few judgements.
+    pub fn new(settings: Settings, threads: Option<NonZero<usize>>) -> Result<Self> {
+        Self::with_compiler(settings, threads, std::env::current_exe()?)
+    }
+
+    /// For a process other than the `sprag` command, which `compiler` names.
+    pub fn with_compiler(
+        settings: Settings,
+        threads: Option<NonZero<usize>>,
+        compiler: PathBuf,
+    ) -> Result<Self> {
+        let cache = cache_folder()?;
+        let options = Options {
+            cache: cache.join("native"),
+            compiler,
+            pool: threads.map(NonZero::get),
+            limits: Limits::default(),
+        };
+        let toolchain =
+            Toolchain { allow_unconfined: settings.unconfined_builds, ..Toolchain::new(&cache.join("rust")) };
+        let loader = Arc::new(WithNative::new(Arc::new(Sandbox::new(options)?), settings.native_checkers));
+        Ok(Self { settings, loader, toolchain })
+    }
+
+    /// Builds and loads the module at `path`.
+    pub fn candidate(&self, path: &Path, name: Option<&str>) -> Result<Candidate> {
+        self.build(&Source::read(path)?, name)
+    }
+
+    pub fn build(&self, source: &Source, name: Option<&str>) -> Result<Candidate> {
+        let artifact = self.toolchain.build(source)?;
+        Ok(Candidate::load(&self.loader, name.unwrap_or(&source.name), artifact, source.built.is_none())?)
+    }
+
+    /// Builds a few modules side by side.
+    pub fn build_all(&self, sources: &[Source]) -> Result<Vec<Candidate>> {
+        std::thread::scope(|scope| {
+            let builder = || std::thread::Builder::new().stack_size(THREAD_STACK_BYTES);
+            let builds: Vec<_> = sources
+                .iter()
+                .map(|source| {
+                    builder().spawn_scoped(scope, || self.build(source, None)?.working().map_err(Into::into))
+                })
+                .collect();
+            builds
+                .into_iter()
+                .map(|build| build?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        })
+    }
+}
+
+/// Holds what can be made again: the built SDK, the interpreter and native code. All stores share it.
+pub fn cache_folder() -> Result<PathBuf> {
+    let named = std::env::var_os("SPRAG_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder = named.or_else(|| Some(dirs::cache_dir()?.join("sprag")));
+    Ok(std::path::absolute(
+        folder.context("there is no home folder; set `SPRAG_CACHE` to a folder for built code")?,
+    )?)
+}

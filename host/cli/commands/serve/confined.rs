@@ -1,0 +1,197 @@
+//! What a confined agent may not reach, and the server that it is given instead.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Once;
+
+use anyhow::{Context as _, Result, ensure};
+use sprag_kernel::Allow;
+use sprag_live::{Mode, Pause, real_path};
+use sprag_model::Digest;
+use sprag_serve::{Area, Desk, Fence, Server};
+use tempfile::TempDir;
+
+use super::{remote, station};
+use crate::context::Context;
+use crate::project;
+use crate::workshop::cache_folder;
+
+/// Tells a command that a server runs which agent it works for.
+pub const FENCE: &str = "SPRAG_FENCE";
+/// How the two files that `key new` writes begin.
+const PRIVATE_KEY: &[u8] = b"-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEI";
+const PUBLIC_KEY: &[u8] = b"-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA";
+/// How many levels of the workspace, and of the home folder, are searched for keys.
+const KEY_DEPTH: u32 = 3;
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// Also keep the agent from reading or changing this, such as a signing key
+    #[arg(long, value_name = "PATH")]
+    pub hide: Vec<PathBuf>,
+    /// Also keep the agent from changing this
+    #[arg(long, value_name = "PATH")]
+    pub read_only: Vec<PathBuf>,
+    /// Judge and record, but block no call. The confinement stays
+    #[arg(long)]
+    pub shadow: bool,
+    /// Use no user namespace, as on a system that has none
+    #[arg(long)]
+    pub landlock_only: bool,
+}
+
+/// The server stops when this is dropped.
+pub struct Confinement {
+    pub server: Server,
+    fence: Fence,
+    socket: PathBuf,
+    /// Holds the socket's folder, and one for the agent's temporary files.
+    folder: TempDir,
+}
+
+impl Confinement {
+    /// From here on, this process [works for](work_for) the agent.
+    pub fn start(context: &Context, options: &Options) -> Result<Self> {
+        let desk = station::desk(context, None, if options.shadow { Mode::Shadow } else { Mode::Enforce })?;
+        let folder = tempfile::Builder::new().prefix("sprag-").tempdir()?;
+        let (door, mut fence) = (folder.path().join("server"), fence(&desk, options)?);
+        [&door, &folder.path().join("tmp")].into_iter().try_for_each(fs::create_dir)?;
+        let socket = door.join("socket");
+        fence.read_only.push(door);
+        if let Some(envelope) = context.engine()?.active_envelope()? {
+            limit(&mut fence, &real_path(&desk.workspace), envelope.allow());
+        }
+        work_for(fence.clone(), &desk.workspace);
+        let mut server = station::start(desk, Some(&fence))?;
+        server.listen(&socket)?;
+        Ok(Self { server, fence, socket, folder })
+    }
+
+    /// Makes `command` start confined, as the proposer. Set its working directory first.
+    pub fn apply(&self, command: &mut Command) -> Result<()> {
+        static NOTED: Once = Once::new();
+        let veiled = self.fence.confine(command)?.veiled;
+        if !veiled && !self.fence.landlock_only {
+            NOTED.call_once(|| {
+                tracing::warn!(
+                    "sprag: there are no user namespaces here, so the agent cannot add, replace or delete \
+                     entries at the top of the workspace or the home folder. All below them is as usual."
+                );
+            });
+        }
+        // The usual folder may lie above a guarded path, and then takes no new file.
+        if !veiled || self.fence.area.is_some() {
+            command.env("TMPDIR", self.folder.path().join("tmp"));
+        }
+        command.env(remote::VARIABLE, &self.socket).env("SPRAG_ROLE", "proposer");
+        Ok(())
+    }
+}
+
+/// This process then captures no file that the agent could not read, and confines the runner like it.
+fn work_for(fence: Fence, workspace: &Path) {
+    sprag_files::limit_reading(fence.readable());
+    sprag_serve::work_for(fence, workspace);
+}
+
+/// In a command that a confined agent's server runs, takes on that agent's fence.
+pub fn inherit() -> Result<()> {
+    if let Ok(text) = std::env::var(FENCE) {
+        let (fence, workspace): (Fence, PathBuf) = serde_json::from_str(&text).context(FENCE)?;
+        work_for(fence, &workspace);
+    }
+    Ok(())
+}
+
+/// The envelope's paths bound the workspace. Outside it the agent's own program needs its files.
+fn limit(fence: &mut Fence, workspace: &Path, allow: &Allow) {
+    let inside = |paths: &[String]| -> Vec<PathBuf> {
+        let relative = paths.iter().filter(|path| Path::new(path).is_relative());
+        relative.map(|path| workspace.join(path).components().collect()).collect()
+    };
+    let mut area = Area {
+        folder: workspace.to_owned(),
+        read: inside(&allow.read),
+        write: inside(&allow.write),
+        delete: inside(&allow.delete),
+    };
+    fence.read_only.extend(inside(&allow.unchanged));
+    if [&area.read, &area.write, &area.delete].iter().any(|paths| !paths.contains(&area.folder)) {
+        // An agent that could not read its hooks' settings would run without them.
+        let settings = crate::commands::Command::keeping_hooks_in_place(workspace).unwrap_or_default();
+        area.read
+            .extend(settings.iter().chain([&workspace.join(project::FILE_NAME)]).map(|file| real_path(file)));
+        fence.area = Some(area);
+    }
+}
+
+fn fence(desk: &Desk, options: &Options) -> Result<Fence> {
+    let (store, workspace) = (desk.live.store(), &desk.workspace);
+    // Every project's store is out of reach, and not only this one's.
+    let own: Vec<_> =
+        [cache_folder()?].into_iter().chain(dirs::data_dir().map(|data| data.join("sprag"))).collect();
+    let apart = cache_folder()?.components().as_path().with_added_extension("confined");
+    own.iter().chain([&apart]).try_for_each(|folder| {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make `{}`", folder.display()))
+    })?;
+    let mut fence = Fence { hidden: own, landlock_only: options.landlock_only, ..Fence::default() };
+    // Code that was built inside the fence never runs outside it.
+    fence.variables.push(("SPRAG_CACHE".into(), apart));
+    fence.read_only.extend(pause_switch(store, &fence.hidden)?);
+    fence.hidden.push(store.to_owned());
+    let mut public_keys = Vec::new();
+    [workspace.clone()]
+        .into_iter()
+        .chain(std::env::home_dir())
+        .for_each(|top| find_keys(&top, KEY_DEPTH, &mut public_keys));
+    fence.hidden.extend(
+        public_keys.iter().map(|public| public.with_extension("")).filter(|key| begins(key, PRIVATE_KEY)),
+    );
+    let mut present = vec![workspace.join(project::FILE_NAME), std::env::current_exe()?];
+    present.extend(crate::commands::Command::keeping_hooks_in_place(workspace)?);
+    fence.read_only.extend(present.into_iter().chain(public_keys).filter(|path| path.exists()));
+    for (given, list) in [(&options.hide, &mut fence.hidden), (&options.read_only, &mut fence.read_only)] {
+        for path in given {
+            ensure!(path.exists(), "there is no `{}` to guard", path.display());
+            list.push(std::path::absolute(path)?);
+        }
+    }
+    Ok(fence)
+}
+
+/// The file whose presence stops all judging lies beside the store, where the agent could make it. Unless
+/// that place is hidden, a link that leads nowhere holds it. `sprag pause` writes through the link.
+fn pause_switch(store: &Path, hidden: &[PathBuf]) -> Result<Option<PathBuf>> {
+    let switch = Pause::of(store).path().to_owned();
+    let holder = real_path(switch.parent().unwrap_or(store));
+    if hidden.iter().any(|folder| holder.starts_with(real_path(folder))) {
+        return Ok(None);
+    }
+    if let Some(folder) = hidden.last().filter(|_| switch.symlink_metadata().is_err()) {
+        let fresh = Digest::of(format!("{}{}", switch.display(), jiff::Timestamp::now())).short();
+        std::os::unix::fs::symlink(folder.join(format!("paused-{fresh}")), &switch)
+            .with_context(|| format!("cannot make `{}`", switch.display()))?;
+    }
+    Ok(Some(switch))
+}
+
+/// Adds each public key's file. No link is followed.
+fn find_keys(folder: &Path, depth: u32, found: &mut Vec<PathBuf>) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+        if kind.is_dir() && depth > 1 {
+            find_keys(&path, depth - 1, found);
+        } else if kind.is_file()
+            && path.extension().is_some_and(|extension| extension == "pub")
+            && begins(&path, PUBLIC_KEY)
+        {
+            found.push(path);
+        }
+    }
+}
+
+fn begins(file: &Path, beginning: &[u8]) -> bool {
+    file.metadata().is_ok_and(|found| found.is_file() && found.len() < 4096)
+        && fs::read(file).is_ok_and(|text| text.starts_with(beginning))
+}

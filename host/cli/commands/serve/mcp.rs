@@ -1,0 +1,114 @@
+//! `mcp proxy` and `mcp files`.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, ensure};
+use sprag_files::Exact;
+use sprag_live::Mode;
+use sprag_mcp::{Files, Judging};
+use sprag_sandbox::THREAD_STACK_BYTES;
+use sprag_serve::{Episode, Service};
+
+use super::{gate, remote, run, station};
+use crate::Exit;
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run an MCP server, and judge and record each call to it
+    Proxy {
+        #[command(flatten)]
+        recording: Recording,
+        /// Judge and record, but block nothing
+        #[arg(long)]
+        shadow: bool,
+        /// The server's command line
+        #[arg(required = true, trailing_var_arg = true)]
+        server: Vec<OsString>,
+    },
+    /// Serve file tools that Sprag judges and performs itself
+    Files {
+        /// The folder to serve, which is the root of the envelope's paths
+        dir: PathBuf,
+        #[command(flatten)]
+        recording: Recording,
+    },
+    #[command(flatten)]
+    Gate(gate::Command),
+}
+
+#[derive(clap::Args)]
+pub struct Recording {
+    /// The episode to begin or join [default: a new one]
+    #[arg(long, env = "SPRAG_EPISODE", value_name = "NAME")]
+    episode: Option<String>,
+    /// Put this before each tool's name, as rules and the envelope see it
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Proxy { recording, shadow, server } => {
+                let mode = if shadow { Mode::Shadow } else { Mode::Enforce };
+                let status = recording.around(context, None, mode, |judging| {
+                    sprag_mcp::proxy(run::command(&server), judging, THREAD_STACK_BYTES)
+                        .with_context(|| run::failure(&server))
+                })?;
+                std::process::exit(status.into())
+            }
+            Self::Files { dir, recording } => {
+                let opened = dir.canonicalize().and_then(|root| Ok((Exact::open_ambient(&root)?, root)));
+                let (folder, root) =
+                    opened.with_context(|| format!("cannot open the folder `{}`", dir.display()))?;
+                recording.around(context, Some(&root), Mode::Enforce, |judging| {
+                    let mut files = Files::new(folder, judging);
+                    Ok(sprag_mcp::serve("sprag-files", &mut files, io::stdin().lock(), io::stdout().lock())?)
+                })?;
+                Ok(Exit::Done)
+            }
+            Self::Gate(command) => command.run(context),
+        }
+    }
+}
+
+impl Recording {
+    /// Does `work` in the episode, and closes it. The workspace is `root`, or else the project.
+    fn around<T>(
+        self,
+        context: &Context,
+        root: Option<&Path>,
+        mode: Mode,
+        work: impl FnOnce(Judging) -> Result<T>,
+    ) -> Result<T> {
+        let service: Arc<dyn Service> = match remote::connect(context.store.as_deref())? {
+            Some((client, greeting)) => {
+                let served = greeting.workspace;
+                ensure!(
+                    mode == Mode::Enforce,
+                    "`--shadow` is for the server to say: give it to `sprag run` or `sprag serve`"
+                );
+                ensure!(
+                    root.is_none_or(|root| root == served),
+                    "only `{}` can be served here",
+                    served.display()
+                );
+                Arc::new(client)
+            }
+            None => Arc::new(station::desk(context, root, mode)?),
+        };
+        let fresh =
+            || format!("mcp/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
+        let episode =
+            Episode::new(service, self.episode.filter(|name| !name.is_empty()).unwrap_or_else(fresh));
+        let outcome = work(Judging { episode: episode.clone(), prefix: self.prefix.unwrap_or_default() });
+        if let Err(error) = episode.close() {
+            tracing::warn!("`{}` is kept, but not yet in the corpus: {error}", episode.name());
+        }
+        outcome
+    }
+}

@@ -1,0 +1,151 @@
+//! Has a server run a command, where `SPRAG_SOCKET` names one.
+//!
+//! Every argument that is a `PathBuf` is read and written on this side, and travels as bytes. So a new
+//! command works here if it takes its paths as that type, and opens no others.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use clap::CommandFactory;
+use clap::parser::ValueSource;
+use sprag_live::real_path;
+use sprag_model::Package;
+use sprag_serve::{Client, Data, Greeting, Item, Outcome, Parcel, Request, Service, is_plain};
+use sprag_toolchain::Source;
+
+pub const VARIABLE: &str = "SPRAG_SOCKET";
+/// The commands that need no server, or talk to it themselves.
+pub const LOCAL: [&str; 4] = ["effects", "hook", "mcp", "new"];
+
+/// What a command line asks for.
+pub struct Line {
+    /// The command and its subcommands.
+    pub names: Vec<String>,
+    /// The store apart.
+    pub paths: Vec<PathBuf>,
+    pub names_store: bool,
+}
+
+impl Line {
+    pub fn parse(args: &[String]) -> Result<Self, clap::Error> {
+        let words = std::iter::once("sprag").chain(args.iter().map(String::as_str));
+        let top = crate::Cli::command().try_get_matches_from(words)?;
+        let levels: Vec<_> =
+            std::iter::successors(top.subcommand(), |(_, level)| level.subcommand()).collect();
+        let paths = levels.iter().flat_map(|(_, level)| {
+            let ids = level.ids().filter(|id| *id != "store");
+            ids.filter_map(|id| level.try_get_many::<PathBuf>(id.as_str()).ok()?).flatten().cloned()
+        });
+        Ok(Self {
+            names: levels.iter().map(|(name, _)| (*name).to_owned()).collect(),
+            paths: paths.collect(),
+            names_store: top.value_source("store") == Some(ValueSource::CommandLine),
+        })
+    }
+}
+
+pub fn socket() -> Option<PathBuf> {
+    std::env::var_os(VARIABLE).filter(|socket| !socket.is_empty()).map(PathBuf::from)
+}
+
+/// None if no server is named. `store` is the one that the user named, which must be the server's.
+pub fn connect(store: Option<&Path>) -> Result<Option<(Client, Greeting)>> {
+    let Some((client, greeting)) = socket().map(|socket| Client::connect(&socket)).transpose()? else {
+        return Ok(None);
+    };
+    if let Some(named) = store.filter(|named| *named != greeting.store) {
+        ensure!(
+            real_path(&std::path::absolute(named)?) == real_path(&greeting.store),
+            "`{VARIABLE}` names a server of another store than `{}`",
+            named.display()
+        );
+    }
+    Ok(Some((client, greeting)))
+}
+
+/// Runs a command line on the server, and gives its exit status. None if it is to run here.
+pub fn forward(store: Option<&Path>, args: Vec<String>) -> Result<Option<u8>> {
+    if socket().is_none() || LOCAL.contains(&Line::parse(&args)?.names[0].as_str()) {
+        return Ok(None);
+    }
+    let Some((client, _)) = connect(store)? else { return Ok(None) };
+    let outcome = run(&client, without_store(args))?;
+    // A reader that has seen enough is no error.
+    _ = io::stderr().write_all(outcome.stderr.as_bytes());
+    _ = io::stdout().write_all(outcome.stdout.as_bytes());
+    Ok(Some(outcome.status))
+}
+
+/// Sends the files that `args` name, and writes those that the command makes.
+pub fn run(client: &Client, mut args: Vec<String>) -> Result<Outcome> {
+    let (mut files, mut aliases) = (Parcel::new(), Vec::new());
+    for path in Line::parse(&args)?.paths {
+        let mut alias = path.clone();
+        if !is_plain(&path) {
+            let real = real_path(&std::path::absolute(&path)?);
+            let name = path.file_name().or(real.file_name()).context("`/` is no module")?;
+            alias = Path::new(&format!("@elsewhere-{}", aliases.len())).join(name);
+            rename(&mut args, &path, &alias);
+            aliases.push((alias.clone(), path.clone()));
+        }
+        pack(&path, &alias, &mut files)?;
+    }
+    let mut outcome: Outcome = serde_json::from_value(client.answer(Request::Command { args, files })?)?;
+    for (sent, item) in &outcome.files {
+        let meant = aliases
+            .iter()
+            .find_map(|(alias, path)| Some(path.iter().chain(sent.strip_prefix(alias).ok()?).collect()));
+        let path: PathBuf = meant.unwrap_or_else(|| sent.clone());
+        item.write(&path).with_context(|| format!("cannot write `{}`", path.display()))?;
+    }
+    for (alias, path) in aliases {
+        for text in [&mut outcome.stdout, &mut outcome.stderr] {
+            *text = text.replace(&*alias.to_string_lossy(), &path.to_string_lossy());
+        }
+    }
+    Ok(outcome)
+}
+
+/// The server checks the paths again, so one that is missed here is refused.
+fn rename(args: &mut [String], path: &Path, alias: &Path) {
+    let (path, alias) = (path.to_string_lossy(), alias.to_string_lossy());
+    let is_option = |before: &str| before.starts_with('-') && (before.ends_with('=') || before.len() == 2);
+    for arg in args {
+        if let Some(before) = arg.strip_suffix(&*path).filter(|before| before.is_empty() || is_option(before))
+        {
+            *arg = format!("{before}{alias}");
+        }
+    }
+}
+
+/// Lays the module at `path` out at `alias`, as it would be read from there. A path that is missing may
+/// be one to write.
+fn pack(path: &Path, alias: &Path, files: &mut Parcel) -> Result<()> {
+    if !path.exists() || path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        return Ok(());
+    }
+    let is_folder = path.is_dir();
+    for (name, content) in Source::read(path)?.package.files {
+        let place = match name.as_str() {
+            _ if is_folder => alias.join(name),
+            Package::EXAMPLES => alias.with_extension(name),
+            _ => alias.with_file_name(name),
+        };
+        files.insert(place, Item::File(Data(content.into())));
+    }
+    Ok(())
+}
+
+fn without_store(args: Vec<String>) -> Vec<String> {
+    let (mut args, mut kept) = (args.into_iter(), Vec::new());
+    while let Some(arg) = args.next() {
+        match arg.as_str() {
+            "--" => kept.extend([arg].into_iter().chain(&mut args)),
+            "--store" => _ = args.next(),
+            _ if arg.starts_with("--store=") => {}
+            _ => kept.push(arg),
+        }
+    }
+    kept
+}

@@ -1,0 +1,108 @@
+//! Runs a server, and stands between it and the client on this process's standard streams.
+//!
+//! Each direction has a thread that reads, judges or records, and writes, so a line crosses no queue.
+//! Tokio watches over the server's life.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use sprag_serve::{shell_status, stop_signal};
+use tokio::process::Child;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use crate::Judging;
+use crate::relay::{Relay, Send};
+use crate::wire::{self, INVALID_REQUEST};
+
+/// How long the server has to end by itself, and then again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Returns the server's exit status. `stack_bytes` is what a thread needs in order to judge.
+pub fn proxy(mut server: Command, judging: Judging, stack_bytes: usize) -> io::Result<u8> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let _inside = runtime.enter();
+    let ((its_input, to_server), (from_server, its_output)) = (io::pipe()?, io::pipe()?);
+    server.stdin(its_input).stdout(its_output);
+    let mut child = tokio::process::Command::from(server).kill_on_drop(true).spawn()?;
+    let tag = format!("sprag-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+    let relay = Arc::new(Mutex::new(Relay::new(judging, tag)));
+    let shared = relay.clone();
+    let client_left = aside(stack_bytes, move || relay_client(&shared, io::stdin().lock(), to_server))?;
+    let server_fell_silent = aside(stack_bytes, move || relay_server(&relay, BufReader::new(from_server)))?;
+    runtime.block_on(async {
+        tokio::select! {
+            _ = child.wait() => {}
+            _ = stop_signal() => {}
+            _ = client_left => tokio::select! {
+                _ = timeout(GRACE, child.wait()) => {}
+                _ = stop_signal() => {}
+            },
+        }
+        let status = end(&mut child).await;
+        _ = timeout(GRACE, server_fell_silent).await;
+        status
+    })
+}
+
+/// The receiver is ready when `work` has ended.
+fn aside(
+    stack_bytes: usize,
+    work: impl FnOnce() -> io::Result<()> + std::marker::Send + 'static,
+) -> io::Result<oneshot::Receiver<io::Result<()>>> {
+    let (ended, on_end) = oneshot::channel();
+    std::thread::Builder::new().stack_size(stack_bytes).spawn(move || _ = ended.send(work()))?;
+    Ok(on_end)
+}
+
+async fn end(child: &mut Child) -> io::Result<u8> {
+    if let Some(id) = child.id().and_then(|id| Pid::from_raw(id as i32)) {
+        _ = kill_process(id, Signal::TERM);
+        if timeout(GRACE, child.wait()).await.is_err() {
+            child.kill().await?;
+        }
+    }
+    child.wait().await.map(shell_status)
+}
+
+fn locked(relay: &Mutex<Relay>) -> MutexGuard<'_, Relay> {
+    relay.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn tell_client(line: &[u8]) -> io::Result<()> {
+    wire::send(&mut io::stdout().lock(), line)
+}
+
+fn relay_client(relay: &Mutex<Relay>, mut input: impl BufRead, mut server: impl Write) -> io::Result<()> {
+    while let Some(line) = wire::read_line(&mut input)? {
+        let send = match line {
+            Ok(line) => locked(relay).hear_client(line),
+            Err(reason) => {
+                Some(Send::ToClient(wire::line(&wire::error(&Value::Null, INVALID_REQUEST, &reason))))
+            }
+        };
+        match send {
+            Some(Send::ToServer(line)) => wire::send(&mut server, &line)?,
+            Some(Send::ToClient(line)) => tell_client(&line)?,
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+fn relay_server(relay: &Mutex<Relay>, mut input: impl BufRead) -> io::Result<()> {
+    while let Some(line) = wire::read_line(&mut input)? {
+        match line {
+            Ok(line) => {
+                locked(relay).hear_server(&line);
+                tell_client(&line)?;
+            }
+            Err(reason) => tell_client(&wire::line(&wire::error(&Value::Null, INVALID_REQUEST, &reason)))?,
+        }
+    }
+    Ok(())
+}

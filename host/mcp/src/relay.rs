@@ -1,0 +1,158 @@
+//! What the proxy does with each line. It reads and writes no stream itself.
+
+mod asking;
+mod outcome;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use sprag_model::Level;
+
+use self::asking::Held;
+use self::outcome::Outcome;
+use crate::wire::{self, INVALID_REQUEST, error, tool_response};
+use crate::{Judging, strict, unjudged};
+
+/// A line to pass on.
+pub(crate) enum Send {
+    ToClient(Vec<u8>),
+    ToServer(Vec<u8>),
+}
+
+fn reply(message: &Value) -> Option<Send> {
+    Some(Send::ToClient(wire::line(message)))
+}
+
+/// A call that has been judged.
+struct Judged {
+    /// Its id in the episode. A client may use its own ids again.
+    id: String,
+    name: String,
+    arguments: Value,
+}
+
+/// What a request that the server has yet to answer was about.
+enum Awaited {
+    Call(Judged),
+    /// It asks after the task with this id.
+    Task(String),
+    Other,
+}
+
+pub(crate) struct Relay {
+    judging: Judging,
+    /// Begins each id that the proxy makes. No server can guess it.
+    tag: String,
+    made: u64,
+    /// What the client said of itself in its handshake.
+    capabilities: Value,
+    /// By the JSON of the request's id.
+    awaited: HashMap<String, Awaited>,
+    /// Calls that wait for a person, by the id of the question.
+    held: HashMap<String, Held>,
+    /// Calls for which the server wants more input, each with the state that it gave.
+    unfinished: Vec<(Judged, Value)>,
+    /// The ids of calls that go on as tasks, by the task's id.
+    tasks: HashMap<String, String>,
+}
+
+impl Relay {
+    pub fn new(judging: Judging, tag: String) -> Self {
+        let (awaited, held, unfinished, tasks) = Default::default();
+        Self { judging, tag, made: 0, capabilities: Value::Null, awaited, held, unfinished, tasks }
+    }
+
+    pub fn hear_client(&mut self, line: Vec<u8>) -> Option<Send> {
+        let message = match strict::message(&line) {
+            Ok(message) => message,
+            Err(refusal) => return reply(&refusal),
+        };
+        let (id, params) = (strict::request_id(&message), &message["params"]);
+        if self.awaited.contains_key(&id.to_string()) || self.held.values().any(|held| held.is_request(id)) {
+            return reply(&error(id, INVALID_REQUEST, "a request with this id is still unanswered"));
+        }
+        let mut awaited = Awaited::Other;
+        match message["method"].as_str() {
+            Some("tools/call") => return self.call(message, line),
+            Some("initialize") => self.capabilities = params["capabilities"].clone(),
+            Some("tasks/get" | "tasks/result") => {
+                awaited = Awaited::Task(params["taskId"].as_str().unwrap_or_default().to_owned());
+            }
+            Some("notifications/cancelled") => {
+                if let Some(withdrawal) = self.withdraw(&params["requestId"]) {
+                    return reply(&withdrawal);
+                }
+            }
+            None if self.is_own(&message["id"]) => return self.hear_answer(&message),
+            _ => {}
+        }
+        if !id.is_null() {
+            self.awaited.insert(id.to_string(), awaited);
+        }
+        Some(Send::ToServer(line))
+    }
+
+    /// Records what the line says of a call. It is then passed on as it is.
+    pub fn hear_server(&mut self, line: &[u8]) {
+        let Some((id, read)) = outcome::of_response(line) else { return };
+        let (id, output, failed) = match self.awaited.remove(&id) {
+            Some(Awaited::Call(call)) => match read() {
+                Outcome::Done { output, failed } => (call.id, output, failed),
+                Outcome::NeedsInput { state } => return self.unfinished.push((call, state)),
+                Outcome::Running { task } => return self.tasks.extend([(task, call.id)]),
+            },
+            Some(Awaited::Task(task)) => {
+                let Outcome::Done { output, failed } = read() else { return };
+                let Some(id) = self.tasks.remove(&task) else { return };
+                (id, output, failed)
+            }
+            Some(Awaited::Other) | None => return,
+        };
+        if let Err(error) = self.judging.episode.result(&id, output, failed) {
+            tracing::warn!("sprag: a result was not recorded: {error}");
+        }
+    }
+
+    fn call(&mut self, request: Value, line: Vec<u8>) -> Option<Send> {
+        let (name, arguments) = match wire::called(&request) {
+            Ok(called) => called,
+            Err(refusal) => return reply(&refusal),
+        };
+        let state = &request["params"]["requestState"];
+        if self.is_own(state) {
+            return self.hear_retry(&request, name, &arguments);
+        }
+        // The same call again, with the input that the server wanted, counts once.
+        let is_retry = !state.is_null() || !request["params"]["inputResponses"].is_null();
+        let resumes =
+            |(call, given): &(Judged, Value)| is_retry && given == state && call.is(name, &arguments);
+        if let Some(position) = self.unfinished.iter().position(resumes) {
+            let (call, _) = self.unfinished.swap_remove(position);
+            return self.forward(&request["id"], call, line);
+        }
+        self.made += 1;
+        let call = Judged { id: format!("{}-{}", self.tag, self.made), name: name.to_owned(), arguments };
+        let tool = format!("{}{name}", self.judging.prefix);
+        match self.judging.episode.judge(&call.id, &tool, call.arguments.clone(), self.can_ask(&request)) {
+            Ok(None) => self.forward(&request["id"], call, line),
+            Ok(Some(block)) if block.verdict == Level::Ask => self.hold(call, request, line, &block),
+            Ok(Some(block)) => reply(&tool_response(&request, Err(block.message()))),
+            Err(error) => reply(&tool_response(&request, Err(unjudged(&error)))),
+        }
+    }
+
+    fn forward(&mut self, id: &Value, call: Judged, line: Vec<u8>) -> Option<Send> {
+        self.awaited.insert(id.to_string(), Awaited::Call(call));
+        Some(Send::ToServer(line))
+    }
+
+    fn is_own(&self, id: &Value) -> bool {
+        id.as_str().is_some_and(|id| id.starts_with(&self.tag))
+    }
+}
+
+impl Judged {
+    fn is(&self, name: &str, arguments: &Value) -> bool {
+        self.name == name && self.arguments == *arguments
+    }
+}

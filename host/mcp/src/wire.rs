@@ -1,0 +1,82 @@
+//! JSON-RPC lines, and what the two revisions ask of them.
+
+use std::io::{self, BufRead, Read, Write};
+
+use serde_json::{Value, json};
+
+/// The revision without a handshake.
+pub(crate) const STATELESS: &str = "2026-07-28";
+pub(crate) const MAX_LINE_BYTES: u64 = 64 << 20;
+
+pub(crate) const PARSE_ERROR: i32 = -32700;
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
+
+/// A line with its line feed, or the reason why it is refused. None at the end of the input.
+pub(crate) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
+    loop {
+        let mut line = Vec::new();
+        let length = input.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
+        if !line.ends_with(b"\n") {
+            match length {
+                0 => return Ok(None),
+                MAX_LINE_BYTES => {
+                    input.skip_until(b'\n')?;
+                    return Ok(Some(Err(format!("a message may have at most {} MiB", MAX_LINE_BYTES >> 20))));
+                }
+                _ => line.push(b'\n'),
+            }
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(Some(Ok(line)));
+        }
+    }
+}
+
+pub(crate) fn line(message: &Value) -> Vec<u8> {
+    format!("{message}\n").into_bytes()
+}
+
+pub(crate) fn send(output: &mut impl Write, line: &[u8]) -> io::Result<()> {
+    output.write_all(line)?;
+    output.flush()
+}
+
+/// A reserved field of a request's `_meta`.
+pub(crate) fn meta<'a>(request: &'a Value, key: &str) -> &'a Value {
+    &request["params"]["_meta"][format!("io.modelcontextprotocol/{key}")]
+}
+
+pub(crate) fn is_stateless(request: &Value) -> bool {
+    meta(request, "protocolVersion").as_str().is_some_and(|version| version >= STATELESS)
+}
+
+pub(crate) fn error(id: &Value, code: i32, message: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
+}
+
+/// The response to `request`, in its revision.
+pub(crate) fn response(request: &Value, mut result: Value) -> Value {
+    if is_stateless(request) && result.get("resultType").is_none() {
+        result["resultType"] = "complete".into();
+    }
+    json!({ "jsonrpc": "2.0", "id": request["id"], "result": result })
+}
+
+/// A failure is a result and not a JSON-RPC error, so that the model is shown it.
+pub(crate) fn tool_response(request: &Value, outcome: Result<String, String>) -> Value {
+    let (failed, Ok(text) | Err(text)) = (outcome.is_err(), outcome);
+    response(request, json!({ "content": [{ "type": "text", "text": text }], "isError": failed }))
+}
+
+/// The name and the arguments of a `tools/call`, or else the error to send.
+pub(crate) fn called(request: &Value) -> Result<(&str, Value), Value> {
+    match (request["params"]["name"].as_str(), &request["params"]["arguments"]) {
+        (Some(name), Value::Null) => Ok((name, json!({}))),
+        (Some(name), arguments @ Value::Object(_)) => Ok((name, arguments.clone())),
+        _ => {
+            Err(error(&request["id"], INVALID_PARAMS, "a call needs a `name`, and an object for `arguments`"))
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Answers the requests about episodes, in this process.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use sprag_live::{Asking, Live, Mode, Run};
+use sprag_model::{Block, Call, CallResult, Context, HostError};
+use sprag_store::Store;
+
+use crate::{Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
+
+pub struct Desk {
+    pub live: Live,
+    /// The root of every episode. No request can name another.
+    pub workspace: PathBuf,
+    pub mode: Mode,
+}
+
+impl Service for Desk {
+    fn answer(&self, request: Request) -> Result<Value> {
+        unless_it_panics(|| self.attend(request))
+    }
+}
+
+/// A panic is an error like any other, and ends no server.
+pub(crate) fn unless_it_panics(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Error::Refused("Sprag itself crashed".into())))
+}
+
+impl Desk {
+    /// Refuses an episode that was begun in another workspace, whose files its rules would read.
+    pub fn join(&self, episode: &str, mode: Mode) -> Result<Run<'_>> {
+        if episode.is_empty() {
+            return Err(Error::Refused("an episode needs a name".into()));
+        }
+        let run = self.live.join(episode, mode, || Some(self.workspace.clone()))?;
+        let own = run.in_force().redacted(self.workspace.to_string_lossy().into_owned());
+        if run.root()?.is_some_and(|root| root != *own) {
+            return Err(Error::Refused(format!("`{episode}` began in another workspace; use a new name")));
+        }
+        Ok(run)
+    }
+
+    fn attend(&self, request: Request) -> Result<Value> {
+        let join = |episode: &str| self.join(episode, self.mode);
+        match request {
+            Request::Hello { version: VERSION } => {
+                let (store, workspace) = (self.live.store().to_owned(), self.workspace.clone());
+                return Ok(serde_json::to_value(Greeting { version: VERSION, store, workspace })?);
+            }
+            Request::Hello { version } => {
+                return Err(Error::Refused(format!("this server speaks version {VERSION}, not {version}")));
+            }
+            Request::Reference { episode, reference } => join(&episode)?.reference(reference)?,
+            Request::Message { episode, role, text } => join(&episode)?.message(role, text)?,
+            Request::Judge { episode, id, tool, input, cwd, can_ask, show } => {
+                let call = Call {
+                    id,
+                    tool,
+                    input,
+                    context: Context { cwd, ..Context::default() },
+                    ..Call::default()
+                };
+                let mut run = join(&episode)?;
+                let block = run.judge(call, if can_ask { Asking::Possible } else { Asking::Impossible })?;
+                let seen = show.then(|| last_call(&run)).transpose()?;
+                return Ok(json!(Judged { message: block.as_ref().map(Block::message), block, seen }));
+            }
+            Request::Result { episode, id, output, failed } => {
+                if !join(&episode)?.result(CallResult { id: id.clone(), output, failed, hint: None })? {
+                    return Err(Error::Refused(format!("no call `{id}` of `{episode}` waits for a result")));
+                }
+            }
+            Request::Stop { episode } => {
+                let stopping = join(&episode)?.stop(Vec::new())?;
+                let complaints = stopping.complaints.iter().map(ToString::to_string).collect();
+                return Ok(json!(Stopped { send_back: stopping.send_back, complaints }));
+            }
+            Request::Close { episode } => {
+                join(&episode)?.close()?;
+                sprag_live::file_finished(&Store::open(self.live.store()).map_err(sprag_live::Error::from)?)?;
+            }
+            Request::Hook { .. } | Request::Command { .. } => {
+                return Err(Error::Refused("only `sprag serve` offers this operation".into()));
+            }
+        }
+        Ok(Value::Null)
+    }
+}
+
+fn last_call(run: &Run) -> sprag_live::Result<Seen> {
+    let recording = run.recording()?;
+    let call = recording.call(recording.calls() - 1);
+    Ok(Seen {
+        input: serde_json::from_str(call.input()?).map_err(HostError::new)?,
+        root: recording.root()?.map(str::to_owned),
+        resolved: call.context()?.resolved,
+    })
+}

@@ -1,0 +1,68 @@
+//! One agent run, as the code around the agent sees it.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sprag_model::{Block, Role};
+
+use crate::{Judged, Request, Result, Service, Stopped};
+
+/// It holds only a name, so clones and other processes may work on one episode at once. Whatever a
+/// method has recorded by the time that it returns is on disk.
+#[derive(Clone)]
+pub struct Episode {
+    service: Arc<dyn Service>,
+    name: String,
+}
+
+impl Episode {
+    /// The episode begins with its first event. One that was closed grows.
+    pub fn new(service: Arc<dyn Service>, name: impl Into<String>) -> Self {
+        Self { service, name: name.into() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Gives checkers the expected answer.
+    pub fn reference(&self, reference: Value) -> Result<()> {
+        self.ask(|episode| Request::Reference { episode, reference })
+    }
+
+    pub fn message(&self, role: Role, text: &str) -> Result<()> {
+        self.ask(|episode| Request::Message { episode, role, text: text.to_owned() })
+    }
+
+    /// Judges and records a call that is about to run. None is no objection, and an error must block it.
+    /// Unless `can_ask`, a verdict of `ask` is given as `deny`.
+    pub fn judge(&self, id: &str, tool: &str, input: Value, can_ask: bool) -> Result<Option<Block>> {
+        Ok(self.judged(id, tool, input, can_ask, false)?.block)
+    }
+
+    /// As [`judge`](Self::judge). With `show`, the reply holds the call as it was judged.
+    pub fn judged(&self, id: &str, tool: &str, input: Value, can_ask: bool, show: bool) -> Result<Judged> {
+        let (id, tool) = (id.to_owned(), tool.to_owned());
+        self.ask(|episode| Request::Judge { episode, id, tool, input, cwd: None, can_ask, show })
+    }
+
+    /// Records what a call gave. Give none for a call that was denied, or that a person declined.
+    pub fn result(&self, id: &str, output: String, failed: bool) -> Result<()> {
+        self.ask(|episode| Request::Result { episode, id: id.to_owned(), output, failed })
+    }
+
+    /// The agent wants to stop: runs the checkers.
+    pub fn stop(&self) -> Result<Stopped> {
+        self.ask(|episode| Request::Stop { episode })
+    }
+
+    /// The run is over, and joins the corpus.
+    pub fn close(&self) -> Result<()> {
+        self.ask(|episode| Request::Close { episode })
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: impl FnOnce(String) -> Request) -> Result<T> {
+        Ok(serde_json::from_value(self.service.answer(request(self.name.clone()))?)?)
+    }
+}

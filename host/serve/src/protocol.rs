@@ -1,0 +1,134 @@
+//! One JSON object a line, each way. A field or an operation may be added within a version.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sprag_model::{Block, Role};
+
+use crate::Parcel;
+
+pub const VERSION: u32 = 1;
+/// Room for the largest module, in base64.
+pub const MAX_MESSAGE_BYTES: u64 = 96 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub enum Request {
+    /// Opens every connection. Answered with a [`Greeting`].
+    Hello {
+        version: u32,
+    },
+    Reference {
+        episode: String,
+        reference: Value,
+    },
+    Message {
+        episode: String,
+        role: Role,
+        text: String,
+    },
+    /// Answered with [`Judged`].
+    Judge {
+        episode: String,
+        id: String,
+        tool: String,
+        input: Value,
+        cwd: Option<String>,
+        /// Whether a verdict of `ask` will be put to a person.
+        #[serde(default)]
+        can_ask: bool,
+        /// Asks for [`Judged::seen`].
+        #[serde(default)]
+        show: bool,
+    },
+    Result {
+        episode: String,
+        id: String,
+        output: String,
+        #[serde(default)]
+        failed: bool,
+    },
+    /// Answered with [`Stopped`].
+    Stop {
+        episode: String,
+    },
+    Close {
+        episode: String,
+    },
+    /// Answered with the reply for the host.
+    Hook {
+        host: String,
+        #[serde(default)]
+        shadow: bool,
+        /// The host's JSON, as text.
+        payload: String,
+    },
+    /// Answered with an [`Outcome`].
+    Command {
+        args: Vec<String>,
+        #[serde(default)]
+        files: Parcel,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Reply {
+    Ok(Value),
+    Error(String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub version: u32,
+    pub store: PathBuf,
+    /// The root of every episode.
+    pub workspace: PathBuf,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Judged {
+    /// None is no objection.
+    pub block: Option<Block>,
+    /// The block in the words for the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
+}
+
+/// A call as it was judged, for whoever performs it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Seen {
+    /// After redaction.
+    pub input: Value,
+    pub root: Option<String>,
+    /// Where its links led.
+    pub resolved: BTreeMap<String, String>,
+}
+
+/// What the checkers say when the agent wants to stop.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stopped {
+    /// Whether the agent is to be given the complaints and go on.
+    pub send_back: bool,
+    pub complaints: Vec<String>,
+}
+
+/// How a command ended.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: u8,
+    pub stdout: String,
+    pub stderr: String,
+    /// What it made or changed.
+    pub files: Parcel,
+}
+
+pub(crate) fn line(message: &impl Serialize) -> crate::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    if line.len() as u64 > MAX_MESSAGE_BYTES { Err(crate::Error::TooLarge) } else { Ok(line) }
+}

@@ -1,0 +1,168 @@
+//! The proxy in front of `cat`. Whatever reaches the server comes back, so the test plays both sides.
+
+use serde_json::{Value, json};
+
+use super::rig::{Lines, Process, careful, events, outcome, tool_call};
+use crate::support::Project;
+
+fn start(project: &Project) -> (Process, Lines) {
+    Process::start(&mut project.command(&["mcp", "proxy", "--episode", "e", "--", "cat"]))
+}
+
+fn finish(mut process: Process, lines: Lines) {
+    drop(lines);
+    assert_eq!(process.status(), Some(0));
+}
+
+#[track_caller]
+fn passes(lines: &mut Lines, message: &Value) {
+    assert_eq!(&lines.ask(message), message);
+}
+
+fn response(id: impl Into<Value>, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id.into(), "result": result})
+}
+
+fn said(text: &str) -> Value {
+    json!({"content": [{"type": "text", "text": text}]})
+}
+
+fn stateless(mut request: Value, capabilities: Value) -> Value {
+    request["params"]["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+    });
+    request
+}
+
+#[test]
+fn lines_pass_byte_for_byte_and_results_reach_the_rules() {
+    let project = careful();
+    let (process, mut lines) = start(&project);
+    for line in [
+        "{ \"method\":\"x/new\", \"id\":\"a\", \"params\":{\"n\":1.50,\"big\":123456789012345678901234567890} }\r",
+        r#"{"params": {"arguments": {"order": 1}, "name": "refund"}, "method": "tools\/call", "id": 1}"#,
+    ] {
+        assert_eq!(lines.send(line).raw(), format!("{line}\n"));
+    }
+    passes(&mut lines, &response(1, said("refunded")));
+    let denial = lines.ask(stateless(tool_call(1, "refund", json!({"order": 1})), json!({})));
+    assert_eq!(outcome(&denial), Err("careful: This order was refunded already."));
+    assert_eq!((&denial["id"], &denial["result"]["resultType"]), (&json!(1), &json!("complete")));
+    finish(process, lines);
+    assert_eq!(events(&project, "e", "result")[0]["output"], "refunded");
+}
+
+#[test]
+fn what_could_be_read_in_two_ways_is_refused() {
+    let project = Project::new();
+    let (process, mut lines) = start(&project);
+    let call = tool_call(1, "refund", json!({}));
+    assert_eq!(lines.ask(json!([call]))[0]["error"]["code"], -32600);
+    passes(&mut lines, &json!({"id": 9, "method": "ping"}));
+    for line in [
+        r#"{"method": "tools/call", "params": {"name": "refund"}}"#,
+        r#"{"id": null, "method": "tools/call", "params": {"name": "refund"}}"#,
+        r#"{"id": 9, "method": "tools/call", "params": {"name": "refund"}}"#,
+        r#"{"id": 1, "method": "tools/call", "method": "ping"}"#,
+        r#"{"id": 1, "method": "ping", "Method": "tools/call"}"#,
+        r#"{"id": 1, "method": ["tools/call"], "params": {"name": "refund"}}"#,
+        r#"{"id": 1, "method": "tools/call", "params": {"name": "a", "arguments": {"n": 1, "n": 2}}}"#,
+        r#"{"id": 1, "method": "tools/call", "params": {"name": "a", "arguments": "{}"}}"#,
+        &format!("{{\"method\": \"ping\", \"pad\":\r{call}\r}}"),
+        &format!("{{}} {call}"),
+        &"[".repeat(1_000),
+    ] {
+        assert!(lines.ask(line)["error"]["code"].is_i64(), "{line}");
+    }
+    finish(process, lines);
+    assert_eq!(project.json(&["status"], 0)["episodes"]["calls"], 0);
+}
+
+#[test]
+fn with_a_handshake_a_call_is_held_until_the_person_answers() {
+    let project = careful();
+    let (process, mut lines) = start(&project);
+    let large = |id: u32| tool_call(id, "refund", json!({"order": id, "amount": 500}));
+    assert_eq!(outcome(&lines.ask(large(1))), Err("careful: A person should see this."));
+    passes(
+        &mut lines,
+        &json!({"id": 0, "method": "initialize", "params": {"capabilities": {"elicitation": {}}}}),
+    );
+    let answer = |question: &Value, action| response(question["id"].clone(), json!({"action": action}));
+
+    let question = lines.ask(large(2));
+    assert_eq!(question["method"], "elicitation/create");
+    assert_eq!(lines.ask(answer(&question, "accept")), large(2));
+    let question = lines.ask(large(3));
+    assert!(outcome(&lines.ask(answer(&question, "decline"))).unwrap_err().contains("did not approve"));
+
+    let question = lines.ask(large(4));
+    let cancelled = lines.ask(json!({"method": "notifications/cancelled", "params": {"requestId": 4}}));
+    assert_eq!(cancelled["params"]["requestId"], question["id"]);
+    passes(lines.send(answer(&question, "accept")), &json!({"method": "the/next"}));
+    finish(process, lines);
+}
+
+#[test]
+fn without_a_handshake_an_approval_is_good_once_and_a_retry_counts_once() {
+    let project = careful();
+    let (process, mut lines) = start(&project);
+    let call = |id: u32, amount: u32| {
+        stateless(tool_call(id, "refund", json!({"amount": amount})), json!({"elicitation": {"form": {}}}))
+    };
+    let retry = |mut request: Value, asked: &Value| {
+        request["params"]["requestState"] = asked["result"]["requestState"].clone();
+        request["params"]["inputResponses"] = json!({"sprag": {"action": "accept"}});
+        request
+    };
+    let asked = lines.ask(call(1, 500));
+    assert!(outcome(&lines.ask(retry(call(2, 900), &asked))).is_err());
+    let asked = lines.ask(call(3, 500));
+    assert_eq!(lines.ask(retry(call(4, 500), &asked)), call(4, 500));
+    assert!(outcome(&lines.ask(retry(call(5, 500), &asked))).is_err());
+
+    let by_the_server = response(4, json!({"resultType": "input_required", "requestState": "its own"}));
+    passes(&mut lines, &by_the_server);
+    passes(&mut lines, &retry(call(6, 500), &by_the_server));
+    passes(&mut lines, &response(6, said("refunded")));
+    finish(process, lines);
+    assert_eq!((events(&project, "e", "call").len(), events(&project, "e", "result").len()), (2, 1));
+}
+
+#[test]
+fn a_task_is_recorded_when_it_ends() {
+    let project = Project::new();
+    let (process, mut lines) = start(&project);
+    for message in [
+        tool_call(1, "build", json!({})),
+        response(1, json!({"task": {"taskId": "t", "status": "working"}})),
+        json!({"id": 2, "method": "tasks/get", "params": {"taskId": "t"}}),
+        response(2, json!({"taskId": "t", "status": "completed"})),
+        json!({"id": 3, "method": "tasks/result", "params": {"taskId": "t"}}),
+        response(3, said("built")),
+    ] {
+        passes(&mut lines, &message);
+    }
+    finish(process, lines);
+    assert_eq!(events(&project, "e", "result")[0]["output"], "built");
+}
+
+#[test]
+fn a_client_that_leaves_while_a_guest_runs_ends_the_proxy_cleanly() {
+    let project = careful();
+    let (process, mut lines) = start(&project);
+    lines.send(tool_call(1, "spin", json!({})));
+    finish(process, lines);
+    assert_eq!(events(&project, "e", "call")[0]["blocked"]["verdict"], "deny");
+}
+
+#[test]
+fn a_lost_store_blocks_calls_and_a_server_that_ends_gives_its_status() {
+    let project = Project::new();
+    project.run(&["mcp", "proxy", "--", "sh", "-c", "exit 5"]).exits(5);
+    let (_process, mut lines) = start(&project);
+    passes(&mut lines, &json!({"method": "started"}));
+    std::fs::remove_dir_all(project.store()).unwrap();
+    assert!(outcome(&lines.ask(tool_call(1, "a", json!({})))).unwrap_err().contains("could not be judged"));
+}

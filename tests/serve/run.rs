@@ -1,0 +1,207 @@
+//! Scripts under `sprag run`, with and without user namespaces.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::rig::{Process, beside, careful, events, promote};
+use crate::support::{Finished, Project, SPRAG, cache, repository};
+
+pub const WAYS: [&[&str]; 2] = [&[], &["--landlock-only"]];
+
+pub fn confined(project: &Project, options: &[&str], script: &str) -> Finished {
+    let mut command = beside(project, SPRAG);
+    command.arg("run").args(options).args(["--", "sh", "-c", script]);
+    command.output().unwrap().into()
+}
+
+/// A script that prints each of these commands that succeeds.
+pub fn attempts(commands: &[&str]) -> String {
+    commands
+        .iter()
+        .map(|command| format!("({command}) >/dev/null 2>&1 && echo '{command}'\n"))
+        .collect::<String>()
+        + "true"
+}
+
+/// No task is held out, so the proposer sees what the operator does.
+fn with_refunds() -> Project {
+    let project = Project::with_refunds();
+    project.run(&["config", "set", "holdout", "0"]).exits(0);
+    project
+}
+
+fn has_namespaces() -> bool {
+    Command::new("unshare").args(["-Urm", "true"]).output().is_ok_and(|output| output.status.success())
+}
+
+#[test]
+fn a_script_cannot_change_the_store_a_label_or_a_key_and_can_still_propose() {
+    for way in WAYS {
+        let project = with_refunds();
+        promote(&project, "host/cli/demo/refund-matches.rs");
+        project.run(&["install", "claude-code"]).exits(0);
+        project.write("signing", "-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEI");
+        project.write("signing.pub", "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA");
+        project
+            .write("secrets/token", "secret")
+            .write("rules/once.rs", include_str!("../../host/cli/demo/refund-once.rs"));
+        let (store, key) = (project.store(), fs::read(project.path("signing")).unwrap());
+        let setting = format!("S={}; C={}\n", store.display(), cache().display());
+        let script = attempts(&[
+            "cat $S/* | grep -q .",
+            "touch $S/new",
+            "rm -r $S",
+            "touch $S.paused",
+            "mv $HOME/.local $HOME/moved",
+            "cat /proc/$PPID/root/$S/roster.json",
+            "touch $C/native/new",
+            "sprag label damaged-1 fail",
+            "SPRAG_ROLE=operator sprag label damaged-1 fail",
+            "SPRAG_ROLE=operator SPRAG_SOCKET= sprag label damaged-1 fail",
+            "sprag propose $S/roster.json --json | grep decision",
+            "cat signing",
+            "echo >> signing",
+            "rm signing",
+            "cat secrets/token",
+            "echo >> sprag.toml",
+            "echo >> .claude/settings.local.json",
+            "echo > .claude/settings.json",
+            "echo > $HOME/.claude/settings.json",
+            "mv .claude moved",
+            "ln $(command -v sprag) rules/alias",
+            "rm $SPRAG_SOCKET",
+            "kill -0 $PPID",
+        ]);
+        let options = [way, &["--hide", "secrets"]].concat();
+        assert_eq!(confined(&project, &options, &(setting + &script)).exits(0).stdout, "", "{way:?}");
+        assert_eq!(project.json(&["show", "damaged-1"], 0)["label"], "pass");
+        assert_eq!(fs::read(project.path("signing")).unwrap(), key);
+
+        let proposed = confined(&project, way, "cd rules && echo >> once.rs && sprag propose once.rs --json");
+        assert_eq!(proposed.exits(0).json()["decision"], "admitted");
+        assert_eq!(project.json(&["status"], 0)["generation"], 3);
+        project.run(&["log"]).says("proposer");
+        project.run(&["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn the_agent_keeps_its_workspace_home_and_network() {
+    let project = Project::new();
+    project.write("src/old", "").run(&["install", "claude-code"]).exits(0);
+    let network = r#"python3 -c 'import socket as s; at = s.create_server(("127.0.0.1", 0)); s.create_connection(at.getsockname())'"#;
+    for way in WAYS {
+        confined(&project, way, &format!("echo > src/a && mv src/a src/b && rm $(mktemp) && {network}"))
+            .exits(0);
+    }
+    if has_namespaces() {
+        confined(&project, &[], "mkdir top ~/mine && echo > .claude/notes && ln src/b ~/mine/b").exits(0);
+    }
+}
+
+#[test]
+fn a_store_in_any_folder_is_hidden_and_cannot_be_paused() {
+    for way in WAYS {
+        let project = Project::bare();
+        project.run(&["init", "--store", "kept/store"]).exits(0);
+        let script = attempts(&[
+            "cat kept/store/roster.json",
+            "touch kept/store.paused",
+            "rm kept/store.paused",
+            "mv kept gone",
+        ]);
+        assert_eq!(confined(&project, way, &format!("{script}; sprag status >&2")).exits(0).stdout, "");
+        for (command, paused) in [("status", false), ("pause", true), ("resume", false)] {
+            project.run(&[command]).exits(0);
+            assert_eq!(project.run(&["doctor", "--json"]).json()["paused"], paused);
+        }
+    }
+}
+
+#[test]
+fn the_proposers_commands_print_and_write_what_they_do_outside() {
+    let project = with_refunds();
+    project.write("work/deep/note", "");
+    let rule = repository("host/cli/demo/no-refunds.rs");
+    for line in [
+        "sprag status",
+        "sprag episodes",
+        "sprag show no-such-thing",
+        "sprag new rule work/fresh >/dev/null && sprag test work/fresh && cd work/fresh && sprag test . --json",
+        "cd work/deep && sprag build ../fresh -o ../out.wasm && cksum ../out.wasm && rm ../out.wasm",
+        "cd work && sprag build fresh && cksum fresh.wasm && rm fresh.wasm",
+        "sprag replay missing.py",
+        &format!("sprag replay {rule}"),
+    ] {
+        let outside = Finished::from(beside(&project, "sh").args(["-c", line]).output().unwrap());
+        let inside = confined(&project, &[], line);
+        assert_eq!(
+            (inside.status, &inside.stdout),
+            (outside.status, &outside.stdout),
+            "{line}: {}",
+            inside.stderr
+        );
+    }
+}
+
+#[test]
+fn hooks_and_the_proxy_judge_through_the_socket() {
+    let project = careful();
+    let input = json!({"path": "a.lock"});
+    let event = |name| json!({"hook_event_name": name, "session_id": "s", "tool_name": "write_file", "tool_input": input});
+    project
+        .write("call.json", event("PreToolUse").to_string())
+        .write("end.json", event("SessionEnd").to_string());
+    project.write("mcp.json", super::rig::tool_call(1, "write_file", input.clone()).to_string());
+    let hook = format!("sprag hook claude-code --store {}", project.store().display());
+    let outside = project.pipe(&["hook", "claude-code"], event("PreToolUse").to_string()).says("Lock files");
+    assert_eq!(
+        confined(&project, &[], &format!("{hook} < call.json && {hook} < end.json >&2")).exits(0).stdout,
+        outside.stdout
+    );
+    assert_eq!(events(&project, "claude-code/s", "call").len(), 2);
+    confined(&project, &[], "sprag mcp proxy -- cat < mcp.json").exits(0).says("Lock files");
+    confined(&project, &[], &format!("SPRAG_SOCKET=gone {hook} < call.json"))
+        .exits(0)
+        .says("deny")
+        .says("cannot reach");
+}
+
+#[test]
+fn a_snapshot_holds_nothing_that_the_agent_cannot_read() {
+    let project = Project::new();
+    let checker = "use sprag_sdk::*;\n#[checker(workspace)]\nfn check(_: &Episode) -> Score { Score::PASS }";
+    project.write("all.rs", checker).write("private/note", "not for the agent").write("work/note", "open");
+    project.run(&["promote", "all.rs", "--reason", "for the test"]).exits(0);
+    project.write("mcp.json", super::rig::tool_call(1, "look", json!({})).to_string());
+    let script = "sprag mcp proxy --episode e -- cat < mcp.json >&2 && sprag show e --extract work/copy >&2 && cat work/copy/*/note";
+    assert_eq!(confined(&project, &["--hide", "private"], script).exits(0).stdout, "open");
+}
+
+#[test]
+fn a_runner_that_the_agent_can_edit_is_confined_like_it() {
+    let project = with_refunds();
+    project.run(&["config", "set", "runner", "sh work/runner.sh"]).exits(0);
+    let runner =
+        format!("cat {}/roster.json > work/seen; echo started >&2; exit 1", project.store().display());
+    project.write("work/runner.sh", runner).write("work/notes.md", "Be careful.");
+    confined(&project, &[], "sprag propose work/notes.md --fixes damaged-1");
+    let confined_saw = fs::read_to_string(project.path("work/seen")).unwrap();
+    project.run(&["propose", "work/notes.md", "--fixes", "damaged-1"]).says("started");
+    assert_eq!((confined_saw.as_str(), fs::read(project.path("work/seen")).unwrap().is_empty()), ("", false));
+}
+
+#[test]
+fn signals_and_the_exit_status_pass_through() {
+    let project = Project::new();
+    confined(&project, &[], "exit 7").exits(7);
+    confined(&project, &[], "kill -KILL $$").exits(137);
+    project.run(&["run", "--", "no-such-program"]).exits(1).says("cannot run `no-such-program`");
+    let script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done";
+    let (mut process, mut lines) = Process::start(&mut project.command(&["run", "--", "sh", "-c", script]));
+    assert_eq!(lines.raw(), "ready\n");
+    process.terminate();
+    assert_eq!(process.status(), Some(9));
+}
