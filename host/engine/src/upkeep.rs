@@ -2,7 +2,7 @@
 
 use sprag_files::Reachable;
 use sprag_model::Digest;
-use sprag_store::{Actor, Change, Verification};
+use sprag_store::{Actor, Change, Transaction, Verification, shipping};
 
 use crate::{Engine, Result};
 
@@ -17,13 +17,24 @@ impl Engine {
                 episodes.extend(writing.forget(&writing.episode(name)?)?);
             }
         }
-        let (mut kept, blobs) = (Reachable::default(), self.store.blobs());
-        writing.snapshot_roots()?.into_iter().try_for_each(|root| kept.add(root, &*blobs))?;
-        drop(blobs);
-        writing.sweep(&kept.digests().collect())?;
+        sweep(&writing)?;
         writing.commit(Actor::Operator, Change::Forget { episodes: episodes.clone() })?;
         self.store.scrub()?;
         Ok(episodes)
+    }
+
+    /// Removes the blobs that nothing refers to, such as the messages of a transcript that has since
+    /// grown, and gives the space back. Returns how many went.
+    pub fn collect_garbage(&self) -> Result<u64> {
+        let writing = self.store.write()?;
+        let removed = sweep(&writing)?;
+        if removed > 0 {
+            writing.commit(Actor::Operator, Change::Shipping(shipping::Change::Gc { blobs: removed }))?;
+        } else {
+            drop(writing);
+        }
+        self.store.scrub()?;
+        Ok(removed)
     }
 
     /// `known_head` is the hash of an entry that the log must still hold.
@@ -44,4 +55,10 @@ impl Engine {
             Ok(found)
         })
     }
+}
+
+fn sweep(writing: &Transaction) -> Result<u64> {
+    let (mut kept, blobs) = (Reachable::default(), writing.blobs());
+    writing.snapshot_roots()?.into_iter().try_for_each(|root| kept.add(root, &*blobs))?;
+    Ok(writing.sweep(&kept.digests().collect())?)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Cursor, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -61,15 +61,43 @@ impl Interpreter {
         Ok(code)
     }
 
-    /// Builds the archive if it is missing or damaged.
+    /// Whether the cache has it, so that using it needs no Python.
+    pub fn is_built(&self) -> bool {
+        read(&self.path(), COMPONENT).is_ok()
+    }
+
+    /// The whole archive, for another machine to [`install`](Self::install).
+    pub fn archive(&self) -> Result<Bytes, HostError> {
+        self.built(|path| {
+            let archive = fs::read(path)?;
+            check(&archive).map(|()| archive.into())
+        })
+    }
+
+    /// Takes the place of building it. The caller vouches that `archive` came from a Sprag with the
+    /// same [`digest`](Self::digest). It holds wasm and bytecode, and no native code.
+    pub fn install(&self, archive: &[u8]) -> Result<(), HostError> {
+        let install = || {
+            check(archive)?;
+            let _lock = self.lock()?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
+            file.write_all(archive)?;
+            file.as_file().sync_all()?;
+            anyhow::Ok(file.persist(self.path()).map(drop)?)
+        };
+        install().context("cannot install the Python interpreter").map_err(HostError::new)
+    }
+
     fn entry(&self, name: &str) -> Result<Bytes, HostError> {
-        let path = self.cache.join(format!("python-{}.zip", Self::digest().short()));
+        self.built(|path| read(path, name))
+    }
+
+    /// Builds the archive if `read` finds it missing or damaged.
+    fn built(&self, read: impl Fn(&Path) -> Result<Bytes>) -> Result<Bytes, HostError> {
+        let path = self.path();
         let build_and_read = |_| {
-            let in_cache = || format!("cannot write to `{}`", self.cache.display());
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.cache).with_context(in_cache)?;
-            let lock = File::create(self.cache.join("python-build.lock")).with_context(in_cache)?;
-            lock.lock()?;
-            read(&path, name).or_else(|_| {
+            let _lock = self.lock()?;
+            read(&path).or_else(|_| {
                 tracing::info!(
                     "building the Python interpreter with {TOOL}, once; this takes up to a minute"
                 );
@@ -77,14 +105,34 @@ impl Interpreter {
                 _ = fs::remove_dir_all(self.cache.join(WORK));
                 let work = tempfile::Builder::new().prefix(WORK).rand_bytes(0).tempdir_in(&self.cache)?;
                 fs::rename(build(work.path())?, &path)?;
-                read(&path, name)
+                read(&path)
             })
         };
-        read(&path, name)
+        read(&path)
             .or_else(build_and_read)
             .context("cannot build the Python interpreter")
             .map_err(HostError::new)
     }
+
+    fn path(&self) -> PathBuf {
+        self.cache.join(format!("python-{}.zip", Self::digest().short()))
+    }
+
+    fn lock(&self) -> Result<File> {
+        let in_cache = || format!("cannot write to `{}`", self.cache.display());
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.cache).with_context(in_cache)?;
+        let lock = File::create(self.cache.join("python-build.lock")).with_context(in_cache)?;
+        lock.lock()?;
+        Ok(lock)
+    }
+}
+
+/// Reads every file, which checks its sum.
+fn check(archive: &[u8]) -> Result<()> {
+    let mut archive = ZipArchive::new(Cursor::new(archive))?;
+    archive.index_for_name(COMPONENT).context("the archive has no component")?;
+    (0..archive.len())
+        .try_for_each(|index| Ok(io::copy(&mut archive.by_index(index)?, &mut io::sink()).map(drop)?))
 }
 
 /// The archive's checksums find damage.

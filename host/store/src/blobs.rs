@@ -20,6 +20,13 @@ impl Store {
         }
     }
 
+    /// The content, if it is here, whole and never to be removed.
+    pub fn pinned(&self, digest: Digest) -> Result<Option<Bytes>> {
+        let sql = "SELECT content FROM blobs WHERE digest = ? AND pinned";
+        let found = self.first(sql, [digest.0], |row| row.get::<_, Vec<u8>>(0))?;
+        Ok(found.filter(|content| Digest::of(content) == digest).map(Bytes::from))
+    }
+
     pub fn has_blob(&self, digest: Digest) -> Result<bool> {
         Ok(self.first("SELECT 1 FROM blobs WHERE digest = ?", [digest.0], |_| Ok(()))?.is_some())
     }

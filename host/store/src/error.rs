@@ -11,6 +11,16 @@ pub enum Error {
     Missing(PathBuf),
     #[error("`{0}` holds other files; give a new or empty folder for the store")]
     NotEmpty(PathBuf),
+    #[error(
+        "`{0}` is not empty; give `--replace` to set aside the store that is there, or name another folder with `--store`"
+    )]
+    Occupied(PathBuf),
+    #[error("it is not a whole backup of a store; give a file that `sprag backup` wrote")]
+    NotABackup,
+    #[error(
+        "this store takes only signed bundles, as `signed_only` is set; make the change where they are signed, and `sprag pull` it"
+    )]
+    SignedOnly,
     #[error("the store has format {0}, and this Sprag reads format {FORMAT}; upgrade Sprag")]
     Newer(u32),
     #[error("the store is damaged: {0}; run `sprag verify`, or restore a backup")]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use sprag_model::{Digest, Module};
 
 use crate::columns::{Json, json};
+use crate::shipping::SIGNED_ONLY;
 use crate::{Error, GenerationRef, Result, Store, Transaction};
 
 /// The modules with persistent authority.
@@ -75,7 +76,21 @@ impl Store {
 impl Transaction<'_> {
     /// Makes `set` the next generation. A rollback from it will restore generation `before`.
     pub fn activate(&mut self, set: ActiveSet, before: Option<u64>) -> Result<Generation> {
-        let number = self.newest_generation()?.map_or(1, |newest| newest.number + 1);
+        if self.settings()?.get(SIGNED_ONLY).is_some_and(|value| value == true) {
+            return Err(Error::SignedOnly);
+        }
+        self.activate_signed(set, before, 1)
+    }
+
+    /// For a bundle whose signature the caller has checked. The generation takes the bundle's `number`
+    /// unless this store has passed it, so that a fleet counts alike.
+    pub fn activate_signed(
+        &mut self,
+        set: ActiveSet,
+        before: Option<u64>,
+        number: u64,
+    ) -> Result<Generation> {
+        let number = self.newest_generation()?.map_or(1, |newest| newest.number + 1).max(number);
         let generation = Generation { number, before, set };
         let body = json(&generation);
         self.generation = Some(GenerationRef { number, digest: Digest::of(&body) });

@@ -3,6 +3,7 @@
 //! A [`Store`] reads. Every write goes through a [`Transaction`], which can commit only together
 //! with the log entry that describes it.
 
+mod backup;
 mod blobs;
 mod cache;
 mod columns;
@@ -12,7 +13,9 @@ mod filing;
 mod generations;
 pub mod healing;
 mod log;
+mod migrate;
 mod open;
+mod past;
 mod proposals;
 mod recorded;
 mod roster;
@@ -22,6 +25,7 @@ mod transaction;
 mod verify;
 pub mod weighing;
 
+pub use backup::{Restoring, SCRATCH_PREFIX};
 pub use blobs::BlobReader;
 pub use cache::RunCache;
 pub use episodes::{StoredEpisode, Totals};
@@ -29,7 +33,9 @@ pub use error::Error;
 pub use filing::{Arrival, Filed};
 pub use generations::{ActiveSet, Generation};
 pub use log::{Actor, Change, Entry, GenerationRef, Logged, Weighed};
-pub use open::{FORMAT, Store};
+pub use migrate::FORMAT;
+pub use open::Store;
+pub use past::Past;
 pub use proposals::StoredCase;
 pub use recorded::{RunNotes, Shadowed};
 pub use roster::Roster;

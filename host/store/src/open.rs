@@ -11,10 +11,9 @@ use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
 use crate::columns::Json;
-use crate::{ActiveSet, Actor, Change, Error, Result, healing, shipping, weighing};
+use crate::migrate::STEPS;
+use crate::{ActiveSet, Actor, Change, Error, FORMAT, Result, healing, weighing};
 
-/// The store format that this release writes.
-pub const FORMAT: u32 = 1;
 pub(crate) const DATABASE: &str = "sprag.db";
 /// Large pages suit replay, which reads every episode in order.
 const PAGE_BYTES: u32 = 32_768;
@@ -28,6 +27,11 @@ impl Store {
     /// Makes a store that only its owner can read, or opens the one that is there. `project` is the
     /// identity of a new one.
     pub fn create(folder: &Path, project: &str) -> Result<Self> {
+        Self::create_with_secret(folder, project, random()?)
+    }
+
+    /// For a store whose [`secret`](Self::secret) must be the same wherever it is made.
+    pub fn create_with_secret(folder: &Path, project: &str, secret: [u8; 32]) -> Result<Self> {
         let io = |cause| Error::Io { path: folder.to_owned(), cause };
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
         if !Self::exists(folder) && fs::read_dir(folder).map_err(io)?.next().is_some() {
@@ -39,13 +43,10 @@ impl Store {
         let store = Self { db, folder: folder.to_owned() };
         let mut first = store.write()?;
         if store.format()? == 0 {
-            let schema = [include_str!("schema.sql"), weighing::SCHEMA, shipping::SCHEMA, healing::SCHEMA];
+            let schema = [include_str!("schema.sql"), weighing::SCHEMA, healing::SCHEMA];
             store.db.execute_batch(&schema.concat())?;
             store.db.pragma_update(None, "user_version", FORMAT)?;
-            store.db.execute(
-                "INSERT INTO meta VALUES ('project', ?), ('secret', ?)",
-                (project, random::<32>()?),
-            )?;
+            store.db.execute("INSERT INTO meta VALUES ('project', ?), ('secret', ?)", (project, secret))?;
             first.activate(ActiveSet::default(), None)?;
             first.commit(Actor::Operator, Change::Init { project: project.to_owned() })?;
         } else {
@@ -60,11 +61,7 @@ impl Store {
             return Err(Error::Missing(folder.to_owned()));
         }
         let store = Self { db: connect(&folder.join(DATABASE))?, folder: folder.to_owned() };
-        match store.format()? {
-            0 => Err(Error::Missing(folder.to_owned())),
-            FORMAT => Ok(store),
-            newer => Err(Error::Newer(newer)),
-        }
+        store.migrate(STEPS).map(|()| store)
     }
 
     pub fn exists(folder: &Path) -> bool {
@@ -93,7 +90,7 @@ impl Store {
         self.all("SELECT key, value FROM settings", [], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
     }
 
-    fn format(&self) -> Result<u32> {
+    pub(crate) fn format(&self) -> Result<u32> {
         Ok(self.db.pragma_query_value(None, "user_version", |row| row.get(0))?)
     }
 

@@ -72,19 +72,20 @@ CREATE TABLE generations (
     body   TEXT NOT NULL -- JSON Generation
 ) STRICT;
 
--- The log entries that weighed a module.
+-- The log entries that weighed a module, or pulled it.
 CREATE TABLE proposals (
-    seq       INTEGER PRIMARY KEY,
+    seq       INTEGER NOT NULL,
     name      TEXT NOT NULL,
     digest    BLOB NOT NULL,
     activated INTEGER NOT NULL,
-    module    TEXT NOT NULL -- JSON Module
+    module    TEXT NOT NULL, -- JSON Module
+    PRIMARY KEY (seq, name)
 ) STRICT;
 CREATE INDEX proposals_by_name ON proposals (name);
 
 -- Evidence can quote an episode, so it lies outside the log, where `forget` can reach it.
 CREATE TABLE cases (
-    seq      INTEGER NOT NULL REFERENCES proposals,
+    seq      INTEGER NOT NULL REFERENCES log DEFERRABLE INITIALLY DEFERRED,
     episode  TEXT NOT NULL,
     outcome  TEXT NOT NULL,
     evidence TEXT NOT NULL, -- JSON Evidence

@@ -15,7 +15,7 @@ use crate::{Actor, Change, Entry, Error, GenerationRef, Logged, Result, Store};
 /// Holds the store's one write lock. Readers go on meanwhile. Dropping it undoes everything.
 pub struct Transaction<'a> {
     store: &'a Store,
-    sql: rusqlite::Transaction<'a>,
+    pub(crate) sql: rusqlite::Transaction<'a>,
     pub(crate) generation: Option<GenerationRef>,
     pub(crate) filing: Filing,
 }

@@ -25,10 +25,10 @@ pub struct Verification {
 
 /// The state that the log describes.
 #[derive(Default)]
-struct Described {
-    episodes: HashMap<String, Listing>,
-    settings: BTreeMap<String, Value>,
-    generations: BTreeMap<u64, Digest>,
+pub(crate) struct Described {
+    pub episodes: HashMap<String, Listing>,
+    pub settings: BTreeMap<String, Value>,
+    pub generations: BTreeMap<u64, Digest>,
     tracked: crate::Tracked,
 }
 
@@ -74,7 +74,7 @@ impl Store {
         Ok(described)
     }
 
-    fn play(&self, entry: Entry, described: &mut Described) -> Result<()> {
+    pub(crate) fn play(&self, entry: Entry, described: &mut Described) -> Result<()> {
         described.generations.extend(entry.generation.map(|made| (made.number, made.digest)));
         for &list in &entry.filed {
             let listed = serde_json::from_slice::<Vec<(String, Listing)>>(&self.blob(list)?);
@@ -89,6 +89,17 @@ impl Store {
                 "module `{}`, blob {}, is missing",
                 module.name, module.digest
             )));
+        }
+        if let Some(pulled) = entry.pulled() {
+            // A generation that is missing is found with the others.
+            let set =
+                entry.generation.and_then(|made| self.generation(made.number).ok()).map(|made| made.set);
+            let modules = set.into_iter().flat_map(|set| set.modules).map(|module| module.digest);
+            for digest in modules.chain(pulled.attestations.values().copied()).chain([pulled.record]) {
+                if !self.has_blob(digest)? {
+                    return Err(Error::Damaged(format!("blob {digest}, which was pulled, is missing")));
+                }
+            }
         }
         match entry.change {
             Change::Label { episodes } => {
