@@ -1,0 +1,231 @@
+//! Requests to one registry: logging in when asked, and following redirects.
+//!
+//! Credentials go to the registry's own origin and to the token server that it names, and nowhere else.
+
+use std::io::Read;
+use std::time::Duration;
+
+use serde_json::Value;
+use sprag_model::text::clip;
+use ureq::{Agent, AgentBuilder, OrAnyStatus, Proxy, Request, Response};
+use url::Url;
+
+use crate::challenge::Challenge;
+use crate::credentials::{self, Login};
+use crate::reference::is_loopback;
+use crate::{Access, Error, Reference, Result};
+
+const CONNECT_WITHIN: Duration = Duration::from_secs(15);
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+const MAX_REDIRECTS: usize = 8;
+/// For a token, or the body of an error.
+const MAX_ANSWER_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Session {
+    pub reference: Reference,
+    pub root: Url,
+    access: Access,
+    pushes: bool,
+    direct: Agent,
+    proxied: Option<Agent>,
+    authorization: Option<String>,
+}
+
+/// One request, which may have to be sent more than once.
+#[derive(Clone, Copy)]
+pub(crate) struct Ask<'a> {
+    pub method: &'a str,
+    /// `Accept` where there is no body, and `Content-Type` where there is one.
+    pub media_type: &'a str,
+    pub body: Option<&'a [u8]>,
+}
+
+impl Session {
+    pub fn new(reference: &Reference, access: &Access, pushes: bool) -> Result<Self> {
+        let root = reference
+            .url(access.plain_http)
+            .map_err(|cause| Error::Reference { text: reference.to_string(), cause: cause.to_string() })?;
+        let agent = || {
+            AgentBuilder::new()
+                .redirects(0)
+                .timeout_connect(CONNECT_WITHIN)
+                .timeout_read(LONGEST_SILENCE)
+                .timeout_write(LONGEST_SILENCE)
+                .user_agent(concat!("sprag/", env!("CARGO_PKG_VERSION")))
+        };
+        let proxy =
+            access.proxy.as_ref().filter(|_| !is_loopback(&root)).map(Proxy::new).transpose().map_err(
+                |_| Error::Unreachable {
+                    host: reference.host.clone(),
+                    cause: "`HTTPS_PROXY` is not a proxy's URL".into(),
+                },
+            )?;
+        Ok(Self {
+            reference: reference.clone(),
+            root,
+            access: access.clone(),
+            pushes,
+            direct: agent().build(),
+            proxied: proxy.map(|proxy| agent().proxy(proxy).build()),
+            authorization: None,
+        })
+    }
+
+    /// The response, whatever its status. Tokens expire, so any request may have to log in again.
+    pub fn send(&mut self, url: &Url, ask: Ask) -> Result<Response> {
+        let (at, response) = self.follow(url, ask)?;
+        let challenge = response.all("www-authenticate").into_iter().find_map(Challenge::parse);
+        match challenge.filter(|_| response.status() == 401 && at.origin() == self.root.origin()) {
+            Some(challenge) => {
+                self.authorization = self.log_in(challenge)?;
+                Ok(self.follow(url, ask)?.1)
+            }
+            None => Ok(response),
+        }
+    }
+
+    fn follow(&self, url: &Url, ask: Ask) -> Result<(Url, Response)> {
+        let mut url = url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request = self.request(ask.method, &url)?;
+            if let Some(authorization) =
+                self.authorization.as_ref().filter(|_| url.origin() == self.root.origin())
+            {
+                request = request.set("Authorization", authorization);
+            }
+            let sent = match ask.body {
+                Some(body) => request.set("Content-Type", ask.media_type).send_bytes(body),
+                None => request.set("Accept", ask.media_type).call(),
+            };
+            let response = sent.or_any_status().map_err(|cause| unreachable(&url, &cause))?;
+            if !matches!(response.status(), 301 | 302 | 303 | 307 | 308) {
+                return Ok((url, response));
+            }
+            url = self.location(&response)?;
+        }
+        Err(self.misbehaved(format!("redirected a request more than {MAX_REDIRECTS} times")))
+    }
+
+    fn request(&self, method: &str, url: &Url) -> Result<Request> {
+        let local = is_loopback(url) && is_loopback(&self.root);
+        if url.scheme() != "https" && !local && !self.access.plain_http {
+            return Err(Error::PlainHttp(url.origin().ascii_serialization()));
+        }
+        let proxied = self.proxied.as_ref().filter(|_| !is_exempt(url, &self.access.no_proxy));
+        Ok(proxied.unwrap_or(&self.direct).request_url(method, url))
+    }
+
+    fn log_in(&self, challenge: Challenge) -> Result<Option<String>> {
+        let config = self.access.docker_config.as_deref();
+        let login = config.map(|config| credentials::find(config, &self.reference)).transpose()?.flatten();
+        let basic = match &login {
+            Some(Login::Password(encoded)) => Some(format!("Basic {encoded}")),
+            _ => None,
+        };
+        let Challenge::Bearer { realm, service } = challenge else { return Ok(basic) };
+        let realm = Url::parse(&realm).map_err(|_| self.misbehaved("named no valid token server"))?;
+        let scope = format!(
+            "repository:{}:pull{}",
+            self.reference.repository,
+            if self.pushes { ",push" } else { "" }
+        );
+        let mut fields = vec![("scope", scope.as_str())];
+        fields.extend(service.as_deref().map(|service| ("service", service)));
+        let sent = if let Some(Login::Identity(token)) = &login {
+            fields.extend([
+                ("grant_type", "refresh_token"),
+                ("client_id", "sprag"),
+                ("refresh_token", token),
+            ]);
+            self.request("POST", &realm)?.send_form(&fields)
+        } else {
+            let request = self.request("GET", &realm)?.query_pairs(fields);
+            basic.iter().fold(request, |request, basic| request.set("Authorization", basic)).call()
+        };
+        let response = sent.or_any_status().map_err(|cause| unreachable(&realm, &cause))?;
+        let answer = self.read(self.succeeded(response, "token server")?, MAX_ANSWER_BYTES)?;
+        let answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
+        let token = answer["token"].as_str().or(answer["access_token"].as_str());
+        Ok(Some(format!("Bearer {}", token.ok_or_else(|| self.misbehaved("gave no token"))?)))
+    }
+
+    pub fn location(&self, response: &Response) -> Result<Url> {
+        let joined =
+            response.header("location").and_then(|to| Url::parse(response.get_url()).ok()?.join(to).ok());
+        joined.ok_or_else(|| self.misbehaved("did not say where to go next"))
+    }
+
+    /// Turns any status but a success into an error. `what` is the thing that was asked for.
+    pub fn succeeded(&self, response: Response, what: &str) -> Result<Response> {
+        let (status, host) = (response.status(), self.reference.host.clone());
+        if (200..300).contains(&status) {
+            return Ok(response);
+        }
+        let mut said = format!("{status} {}", clip(response.status_text(), 60));
+        let body = self.read(response, MAX_ANSWER_BYTES).unwrap_or_default();
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        said.extend(body["errors"][0]["message"].as_str().map(|message| format!(": {}", clip(message, 200))));
+        Err(match status {
+            401 | 403 => Error::Denied { host, said, wanted: if self.pushes { "push" } else { "pull" } },
+            404 if !self.pushes => Error::NotFound { what: what.to_owned(), said },
+            _ => Error::Refused { host, said },
+        })
+    }
+
+    pub fn read(&self, response: Response, limit: u64) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        let read = response.into_reader().take(limit + 1).read_to_end(&mut body);
+        match read.map_err(|cause| Error::CutOff { host: self.reference.host.clone(), cause })? as u64 {
+            length if length > limit => {
+                Err(self.misbehaved(format!("sent more than the {limit} bytes allowed")))
+            }
+            _ => Ok(body),
+        }
+    }
+
+    pub fn misbehaved(&self, fault: impl Into<String>) -> Error {
+        Error::Misbehaved { host: self.reference.host.clone(), fault: fault.into() }
+    }
+}
+
+/// The library's own message has the whole URL, whose query may be a secret, and quotes a bad header.
+fn unreachable(url: &Url, error: &ureq::Transport) -> Error {
+    let cause =
+        std::error::Error::source(error).map_or_else(|| error.kind().to_string(), ToString::to_string);
+    Error::Unreachable { host: url.origin().ascii_serialization(), cause }
+}
+
+fn is_exempt(url: &Url, no_proxy: &str) -> bool {
+    let host = format!(".{}", url.host_str().unwrap_or_default());
+    let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+    no_proxy.split(',').map(str::trim).any(|name| {
+        let suffix = format!(".{}", name.trim_start_matches(['*', '.']).to_lowercase());
+        name == "*" || host.ends_with(&suffix) || with_port.ends_with(&suffix)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_needs_loopback_at_both_ends_or_consent() {
+        let allows = |registry: &str, url: &str, plain_http| {
+            let access = Access { plain_http, ..Access::default() };
+            let session = Session::new(&registry.parse().unwrap(), &access, false).unwrap();
+            session.request("GET", &url.parse().unwrap()).is_ok()
+        };
+        assert!(allows("localhost:1/a", "http://127.0.0.1:2/", false));
+        assert!(allows("a.example.org/a", "http://a.example.org/", true));
+        assert!(!allows("http://a.example.org/a", "http://a.example.org/", false));
+        assert!(!allows("localhost:1/a", "http://a.example.org/", false));
+        assert!(!allows("a.example.org/a", "http://localhost/", false));
+    }
+
+    #[test]
+    fn an_exemption_from_the_proxy_takes_whole_labels() {
+        let url = "https://a.example.org".parse().unwrap();
+        assert!(["*", "x, .Example.org", "a.example.org:443"].iter().all(|list| is_exempt(&url, list)));
+        assert!(!["", "ample.org", "example.org:80"].iter().any(|list| is_exempt(&url, list)));
+    }
+}
