@@ -1,1 +1,11 @@
 //! Bundles, registries, CI mode and store upkeep.
+
+mod bundles;
+mod ci;
+mod fleet;
+mod formats;
+mod recompute;
+mod registry;
+mod stand_in;
+mod tampering;
+mod upkeep;

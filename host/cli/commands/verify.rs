@@ -1,39 +1,93 @@
-use anyhow::Result;
+mod recompute;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
+use sprag_bundle::SignedHead;
 use sprag_model::Digest;
 use sprag_model::text::count;
+use sprag_store::{Store, Verification};
 
+use self::recompute::Finding;
+use super::ship::key::{self, Signers};
+use super::ship::output;
 use crate::Exit;
 use crate::context::Context;
-use crate::page::Tone;
+use crate::page::{Page, Tone};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Also make every logged decision again, and compare the digests
+    #[arg(long)]
+    recompute: bool,
     /// The head that an earlier run printed, to find a log that was cut short since
     #[arg(long, value_name = "DIGEST")]
     head: Option<Digest>,
+    /// The same, from a file that `--sign` wrote or a bundle that this store exported
+    #[arg(long, value_name = "FILE", conflicts_with = "head", requires = "trust")]
+    signed_head: Option<PathBuf>,
+    /// A file of public keys, any of which may have signed that head
+    #[arg(long, value_name = "FILE", requires = "signed_head")]
+    trust: Vec<PathBuf>,
+    /// If all is well, sign the log's head into this file, to be kept elsewhere
+    #[arg(long, value_name = "FILE")]
+    sign: Option<PathBuf>,
+    #[command(flatten)]
+    signers: Signers,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let found = context.engine()?.verify(args.head)?;
+    let engine = context.engine()?;
+    let signing =
+        args.sign.as_deref().map(|file| args.signers.read().map(|keys| (file, keys))).transpose()?;
+    let signed = args.signed_head.as_deref().map(|file| signed_head(&engine.store, file, &args.trust));
+    let found = engine.verify(signed.transpose()?.or(args.head))?;
     let intact = found.problems.is_empty();
+    let decisions = (args.recompute && intact).then(|| recompute::all(&engine)).transpose()?;
+    let ok = intact && decisions.iter().flatten().all(|decision| decision.result != Finding::Differs);
+
+    let signing = signing.filter(|_| ok);
+    if let Some((file, keys)) = &signing {
+        let head = SignedHead::sign(engine.store.project()?, &engine.store.entry(found.entries)?, keys);
+        output::replace(file, output::USUAL, |out| Ok(out.write_all(&head)?))?;
+    }
     let mut result = json!(found);
-    result["ok"] = intact.into();
+    result["ok"] = ok.into();
+    if args.recompute {
+        result["decisions"] = json!(decisions);
+    }
     context.ui.print(&result, |page| {
-        if intact {
-            let (episodes, blobs) = (count(found.episodes, "episode"), count(found.blobs, "blob"));
-            page.put(Tone::Good, "INTACT").line(format!(
-                "  {episodes} and {blobs} match the log, which ends at entry {}",
-                found.entries
-            ));
-            page.put(Tone::Faint, format!("  head {}", found.head.unwrap_or_default())).end();
-        } else {
-            page.put(Tone::Bad, "DAMAGED")
-                .line(format!("  {}", count(found.problems.len() as u64, "problem")));
-            page.block(2, Tone::Plain, &found.problems.join("\n"), 50).end();
-            page.line("Restore the store from a backup, or import the transcripts into a new one.");
+        describe(page, &found);
+        if let Some((file, _)) = signing {
+            page.line(format!("  signed into {}", file.display()));
         }
+        decisions.iter().for_each(|decisions| recompute::describe(page, decisions));
         Ok(())
     })?;
-    Ok(if intact { Exit::Done } else { Exit::Failed })
+    Ok(if ok { Exit::Done } else { Exit::Failed })
+}
+
+fn signed_head(store: &Store, file: &Path, trust: &[PathBuf]) -> Result<Digest> {
+    let trusted = key::trusted(trust)?;
+    let read = || {
+        let SignedHead { project, head } = SignedHead::verify(&std::fs::read(file)?, &trusted)?;
+        ensure!(project == store.project()?, "it is the head of another project's log, {project}");
+        Ok(head.hash)
+    };
+    read().with_context(|| format!("cannot use the head in `{}`", file.display()))
+}
+
+fn describe(page: &mut Page, found: &Verification) {
+    if found.problems.is_empty() {
+        let (episodes, blobs) = (count(found.episodes, "episode"), count(found.blobs, "blob"));
+        page.put(Tone::Good, "INTACT")
+            .line(format!("  {episodes} and {blobs} match the log, which ends at entry {}", found.entries));
+        page.put(Tone::Faint, format!("  head {}", found.head.unwrap_or_default())).end();
+    } else {
+        page.put(Tone::Bad, "DAMAGED").line(format!("  {}", count(found.problems.len() as u64, "problem")));
+        page.block(2, Tone::Plain, &found.problems.join("\n"), 50).end();
+        page.line("Put back a backup with `sprag restore FILE --replace`, or import the transcripts into a new store.");
+    }
 }

@@ -1,0 +1,113 @@
+//! A store that lasts for one run, built from the base revision alone.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use sprag_engine::{Candidate, Engine, Relabel, Settings};
+use sprag_gate::Decision;
+use sprag_model::{Digest, Kind};
+use sprag_store::{Actor, Store};
+use sprag_toolchain::Source;
+
+use super::Args;
+use super::layout::{CORPUS, Choices, LABELS, Layout, SETTINGS};
+use crate::context::{Context, assemble};
+use crate::workshop::Workshop;
+
+/// Settings that say how a lasting store changes, or name a program that a branch could edit.
+const NOT_FOR_CI: [&str; 4] = ["promotion", "signed_only", "runner", "runner_folder"];
+
+pub struct Scratch {
+    pub engine: Engine,
+    pub workshop: Workshop,
+    locked: Vec<String>,
+}
+
+impl Scratch {
+    /// With the base's settings, corpus and labels. Its secret follows from `project`, so that every
+    /// runner redacts alike and gets the same digests.
+    pub fn new(context: &Context, folder: &Path, project: &str, base: &Layout, args: &Args) -> Result<Self> {
+        let open = |store| assemble(store, args.jobs, Actor::Operator, context.ui.progress());
+        let (engine, _) = open(Store::create_with_secret(folder, project, Digest::of(project).0)?)?;
+        let Choices { locked, settings } = base.choices()?;
+        for (key, value) in settings {
+            let configure = || {
+                ensure!(
+                    !NOT_FOR_CI.contains(&Settings::key(&key)?),
+                    "`{key}` cannot be set for CI; remove it"
+                );
+                Ok(engine
+                    .configure(&key, Some(&value.as_str().map_or_else(|| value.to_string(), Into::into)))?)
+            };
+            configure().with_context(|| format!("cannot use `{SETTINGS}`"))?;
+        }
+        if let Some(runner) = &args.runner {
+            engine.configure("runner", Some(runner))?;
+        }
+        // What builds and loads modules has to know the settings.
+        let (engine, workshop) = open(engine.store)?;
+        let scratch = Self { engine, workshop, locked };
+        scratch.import(base, &args.corpus)?;
+        Ok(scratch)
+    }
+
+    /// An episode or label that is left out would weaken the gate unseen, so each is an error.
+    fn import(&self, base: &Layout, more: &[PathBuf]) -> Result<()> {
+        let paths: Vec<_> = base.existing(CORPUS).into_iter().chain(more.iter().cloned()).collect();
+        let imported = self.engine.import(&sprag_import::discover(&paths)?, None)?;
+        if let Some(note) = imported.refused.first() {
+            bail!("cannot import `{}`: {}", note.path.display(), note.cause);
+        }
+        for note in &imported.skipped {
+            tracing::warn!(
+                "skipped in `{}`: {}",
+                base.localised(&note.path.to_string_lossy()).escape_debug(),
+                note.cause.escape_debug()
+            );
+        }
+        let label = |path| {
+            let rows = sprag_import::read_labels(File::open(path)?)?.into_iter();
+            let changes: Vec<_> = rows
+                .map(|row| Relabel { episode: row.episode, label: Some(row.label), ..Relabel::default() })
+                .collect();
+            anyhow::Ok(self.engine.label(&changes)?)
+        };
+        base.existing(LABELS).map(label).transpose().with_context(|| format!("cannot use `{LABELS}`"))?;
+        Ok(())
+    }
+
+    /// Puts the base's modules in force. They are weighed afresh for their attestations, and one that the gate
+    /// would not admit today is logged as an override.
+    pub fn establish(&self, sources: &BTreeMap<String, Source>) -> Result<()> {
+        if let Some(name) = self.locked.iter().find(|name| !sources.contains_key(*name)) {
+            bail!("`{SETTINGS}` locks `{name}`, and there is no such module");
+        }
+        let (sources, mut built): (Vec<_>, _) = (sources.values().cloned().collect(), Vec::new());
+        for few in sources.chunks(self.engine.threads.count.get()) {
+            built.extend(self.workshop.build_all(few)?);
+        }
+        built.sort_by_key(turn);
+        for group in built.chunk_by(|a, b| turn(a) == turn(b)) {
+            // Overrides go last, so that none spoils the evidence for a module that needs none.
+            let mut forced = Vec::new();
+            for candidate in group {
+                if self.locked.contains(&candidate.module.name) {
+                    self.engine.promote(candidate, "locked on the base branch", true)?;
+                } else if self.engine.propose_on_recordings(candidate, &[])?.decision != Decision::Admitted {
+                    forced.push(candidate);
+                }
+            }
+            for candidate in forced {
+                self.engine.promote(candidate, "merged to the base branch", false)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Checkers go first, as rules are measured by their scores.
+pub fn turn(candidate: &Candidate) -> bool {
+    candidate.module.kind() != Kind::Checker
+}

@@ -1,0 +1,117 @@
+//! Makes every logged decision again, on the store as it was at the time.
+
+use anyhow::Result;
+use serde::Serialize;
+use sprag_engine::{Candidate, Engine};
+use sprag_gate::Decision;
+use sprag_model::text::count;
+use sprag_model::{Digest, Kind, keywords};
+use sprag_store::{Actor, Past, Store, Weighed};
+
+use crate::page::{Page, Tone};
+
+keywords! {
+    pub enum Finding {
+        Reproduced = "reproduced",
+        /// The same engine on the same evidence does not give what the log says.
+        Differs = "differs",
+        Unrecomputable = "unrecomputable",
+    }
+}
+
+#[derive(Serialize)]
+pub struct Recomputed {
+    entry: u64,
+    name: String,
+    digest: Digest,
+    decision: Decision,
+    replay_digest: Digest,
+    pub result: Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<String>,
+}
+
+/// Oldest first. Nothing that the store has cached is used.
+pub fn all(engine: &Engine) -> Result<Vec<Recomputed>> {
+    let mut past = Past::of(&engine.store)?;
+    let then = Engine {
+        store: Store::open(past.folder())?,
+        loader: engine.loader.clone(),
+        threads: engine.threads,
+        actor: Actor::Operator,
+        on_progress: engine.on_progress.clone(),
+    };
+    let mut found = Vec::new();
+    for entry in then.store.log(None)?.into_iter().rev().map(|logged| logged.entry) {
+        let Some(weighed) = entry.weighed() else { continue };
+        let (result, why) = one(&then, &mut past, entry.seq, weighed)?;
+        let &Weighed { decision, replay_digest, ref module, .. } = weighed;
+        let (entry, name, digest) = (entry.seq, module.name.clone(), module.digest);
+        found.push(Recomputed { entry, name, digest, decision, replay_digest, result, why });
+    }
+    found.reverse();
+    Ok(found)
+}
+
+fn one(then: &Engine, past: &mut Past, seq: u64, logged: &Weighed) -> Result<(Finding, Option<String>)> {
+    let cannot = |why: &str| Ok((Finding::Unrecomputable, Some(why.to_owned())));
+    let is_text_under_runner = logged.module.kind() == Kind::Text && logged.tally.all.total() > 0;
+    if logged.evidence != "recorded" || logged.proposal.reruns.is_some() || is_text_under_runner {
+        return cannot("it rests on fresh runs of the agent, which no second run repeats");
+    }
+    if !logged.hermetic {
+        return cannot("a native checker took part, and it sees the machine that it runs on");
+    }
+    let gone = past.rewind(seq)?;
+    if gone > 0 {
+        return cannot(&format!(
+            "it rests on {} since forgotten, expired or replaced",
+            count(gone, "episode")
+        ));
+    }
+    let module = &logged.module;
+    let fixes: Vec<_> = logged.proposal.fixes.iter().map(|(episode, _)| episode.clone()).collect();
+    let again =
+        Candidate::load(&then.loader, &module.name, then.store.artifact(module.digest)?, logged.built_here)
+            .and_then(|candidate| then.replay(&candidate, &fixes));
+    let is_same_engine = logged.engine == then.loader.fingerprint();
+    let difference = match again {
+        Ok(again) if again.replay_digest != logged.replay_digest => {
+            format!("the replay gives {}", again.replay_digest)
+        }
+        Ok(again) if again.counts != logged.tally.all => {
+            "the verdicts are the same, but not their outcomes".into()
+        }
+        Ok(again) if again.decision != logged.decision => format!("the decision is `{}`", again.decision),
+        Ok(_) => return Ok((Finding::Reproduced, None)),
+        Err(sprag_engine::Error::Refused { cause, .. }) if !is_same_engine => {
+            format!("it does not load: {cause}")
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if is_same_engine {
+        Ok((Finding::Differs, Some(difference)))
+    } else {
+        cannot(&format!("another version of Sprag made it, and with this one {difference}"))
+    }
+}
+
+pub fn describe(page: &mut Page, all: &[Recomputed]) {
+    let reproduced = all.iter().filter(|one| one.result == Finding::Reproduced).count();
+    page.heading(format!("Reproduced {reproduced} of {}", count(all.len() as u64, "decision")));
+    let row = |one: &Recomputed| {
+        let (tone, result) = match one.result {
+            Finding::Reproduced => (Tone::Good, "reproduced"),
+            Finding::Differs => (Tone::Bad, "DIFFERS"),
+            Finding::Unrecomputable => (Tone::Doubtful, "cannot be recomputed"),
+        };
+        vec![
+            (Tone::Faint, one.entry.to_string()),
+            (Tone::Strong, one.name.clone()),
+            (Tone::Plain, one.decision.to_string()),
+            (tone, result.to_owned()),
+            (Tone::Faint, one.why.clone().unwrap_or_else(|| one.replay_digest.short())),
+        ]
+    };
+    page.table(&all.iter().map(row).collect::<Vec<_>>());
+}
