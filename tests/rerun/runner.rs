@@ -18,6 +18,32 @@ fn a_crash_is_an_error_and_the_next_attempt_resumes() {
 }
 
 #[test]
+fn a_killed_proposal_takes_its_runner_with_it_and_resumes() {
+    let project = project(10);
+    let hang = r#"[ $(wc -l < runs.log) = 5 ] && { sleep 600 & echo "$! $SPRAG_OUT" > hanging; wait; }"#;
+    project.write("hook.sh", hang).write("tips.md", "fix a\n");
+    let mut proposal = project.command(&["propose", "tips.md", "--fixes", "a", "-j1"]).spawn().unwrap();
+    let read = |path| std::fs::read_to_string(project.path(path)).unwrap_or_default();
+    let comes = |state: &dyn Fn() -> bool| {
+        (0..6000).any(|_| {
+            state() || {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+                false
+            }
+        })
+    };
+    let hangs = comes(&|| read("hanging").ends_with('\n'));
+    proposal.kill().and_then(|()| proposal.wait()).unwrap();
+    assert!(hangs);
+    let hanging = read("hanging");
+    let (sleeper, out) = hanging.trim().split_once(' ').unwrap();
+    let stat = format!("/proc/{sleeper}/stat");
+    assert!(comes(&|| std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z"))));
+    assert!(!std::path::Path::new(out).exists());
+    assert_eq!(project.json(&["propose", "tips.md", "--fixes", "a"], 0)["reruns"]["resumed"], 4);
+}
+
+#[test]
 fn running_out_is_pending_and_wastes_nothing() {
     let project = project(10);
     set(&project, "max_runs", "21");

@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, mpsc};
 
 use serde::Serialize;
-use sprag_files::{Folder, Live};
+use sprag_files::{Folder, Live, NothingCaptured};
 use sprag_gate::{Plan, Run, Turn};
 use sprag_import::redact::Redactor;
 use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Workspace};
@@ -135,7 +135,7 @@ impl<'e> Session<'e> {
                     match self.errand(&open[&number].1, side) {
                         Ok(errand) => {
                             let sender = sender.clone();
-                            scope.spawn(move || sender.send((number, side, errand.run())));
+                            scope.spawn(move || _ = sender.send((number, side, errand.run())));
                             running += 1;
                         }
                         Err(error) => failure = Some(error),
@@ -197,6 +197,8 @@ impl<'e> Session<'e> {
         let (arm, other) = (arms[side], arms[1 - side]);
         let mut in_force = true;
         if arm.adds_rule_to(other) {
+            // The files that a rule saw at each call are not known, and must not read as absent.
+            let scene = UnstoredScene::new(&returned.episode, Some(Arc::new(NothingCaptured)))?;
             let run = arm.panel.run(&scene).map_err(|error| error.0)?;
             in_force = !run.blocks().any(|block| block.succeeded && block.level() == Some(Level::Deny));
         }

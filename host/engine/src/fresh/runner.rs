@@ -19,6 +19,10 @@ use super::Arm;
 use crate::settings::weighing::WeighingSettings;
 
 const OUT: &str = "out";
+/// Starts the runner, `$1`, beside a watchdog. If Sprag is killed, that removes the run's folder, `$2`,
+/// and ends its process group, so no agent goes on spending.
+const WATCHED: &str = r#"(while kill -0 $PPID; do sleep 1; done; rm -rf "$2"; kill -s KILL 0) >/dev/null 2>&1 &
+exec /bin/sh -c "$1""#;
 
 /// A run that is ready to start, on any thread.
 pub struct Errand {
@@ -63,7 +67,7 @@ impl Errand {
         fs::write(&case_file, serde_json::to_string(&case)? + "\n")?;
         fs::create_dir(&out)?;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", &settings.runner]).env_remove("SPRAG_ROLE");
+        command.args(["-c", WATCHED, "sh", &settings.runner]).arg(folder.path()).env_remove("SPRAG_ROLE");
         command.env("SPRAG_TASK", task).env("SPRAG_SEED", seed.to_string());
         command.envs([
             ("SPRAG_CASE", &case_file),

@@ -46,19 +46,19 @@ impl Setup {
     }
 
     #[track_caller]
-    fn is_admitted(self) {
+    fn admits(self) {
         assert_eq!(decide(&self.proposal, &self.tally, &self.policy).decision, Decision::Admitted);
     }
 }
 
 #[test]
-fn an_improvement_that_breaks_nothing_is_admitted() {
+fn an_improvement_that_breaks_nothing_admits() {
     let reason = Reason::Improves { kind: Kind::Rule, episodes: 1, regressed: 0 };
     Setup::rule()
         .with(5, case(Cause::CannotSay, FAIL))
         .fixing(Outcome::Improved)
         .gives(Decision::Admitted, &[reason]);
-    Setup::rule().replacing(Replaced::default()).is_admitted();
+    Setup::rule().replacing(Replaced::default()).admits();
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn more_regressions_than_allowed_reject() {
     let reason = Reason::Regresses { kind: Kind::Rule, episodes: 2, all_protected: true };
     assert_eq!(reason.to_string(), "breaks 2 protected episodes");
     allowing(1).gives(Decision::Rejected, &[reason]);
-    allowing(2).is_admitted();
+    allowing(2).admits();
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn a_checker_needs_labelled_episodes_of_either_kind() {
     };
     catching(9)
         .gives(Decision::Pending, &[Reason::TooFewProtected { kind: Kind::Checker, have: 9, need: 10 }]);
-    catching(10).is_admitted();
+    catching(10).admits();
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn disturbing_more_than_the_share_of_unlabelled_episodes_is_pending() {
     let among =
         |quiet| Setup::rule().with(1, case(Cause::CannotSay, None)).with(quiet, case(Cause::Same, None));
     among(98).gives(Decision::Pending, &[Reason::DisturbsUnlabelled { diverged: 1, unlabelled: 99 }]);
-    among(99).is_admitted();
+    among(99).admits();
 }
 
 #[test]
