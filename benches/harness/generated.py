@@ -14,8 +14,9 @@ from math import comb
 from pathlib import Path
 from typing import Any
 
+from . import peers
 from .airline import RECORDED, Run, calls
-from .bench import DECISIONS, REPOSITORY, Bench, Store, cargo_built, program
+from .bench import DECISIONS, REPOSITORY, Bench, Store
 from .timing import Finished, Row, run
 
 FIXTURES = REPOSITORY / "tests/fixtures/airline"
@@ -57,6 +58,12 @@ def generate(runs: list[Run]) -> list[Json]:
         {"name": f"rule-{number}", "tool": tool, "when": when, "tasks": sorted(tasks)}
         for number, ((tool, when), tasks) in enumerate(sources.items())
     ]
+
+
+def build_driver() -> Path:
+    command = ["cargo", "build", "--release", "--message-format=json", "--example", "generated"]
+    messages = map(json.loads, run(command, cwd=REPOSITORY).output.splitlines())
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 class Gate:
@@ -108,15 +115,15 @@ def passing_blocked(report: Json) -> list[tuple[int, ...]]:
 
 def whole_corpus(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Iterator[Row]:
     passing = sum(recorded["reward"] == 1 for recorded in gate.runs)
-    helpful = [report for report in reports.values() if report["counts"]["improved"]]
+    helpful = [reports[rule["name"]] for rule in rules]
     harms = [harm for report in helpful if (harm := len(passing_blocked(report)))]
-    yield percent("Generated rules that improve an episode", len(helpful), len(rules))
+    yield percent("Generated rules that improve an episode", len(rules), len(reports))
     yield percent("Of those, that also block a call in a passing episode", len(harms), len(helpful))
     missed = sum(comb(passing - harm, 2) / comb(passing, 2) for harm in harms)
     yield percent("Of those, missed by a sample of 2 passing episodes, on average", missed, len(harms))
     store = gate.store(lambda _: True)
     store("config", "set", "promotion", "manual")
-    gate.drive("propose", store, [rule for rule in rules if reports[rule["name"]]["counts"]["improved"]])
+    gate.drive("propose", store, rules)
     for point in json.loads(store("sweep", "--margins", "0,0.05,1").output)["points"]:
         # The checker's own admission is among the decisions.
         work = f"Admitted at margin {point['margin']:g}, max_regressions {point['max_regressions']}"
@@ -135,9 +142,8 @@ def stages(gate: Gate, rules: list[Json], known: set[int]) -> list[list[Json]]:
     return [gated, shadowed, [rule for rule in shadowed if rule["name"] not in mended["retired"]]]
 
 
-def halves(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Iterator[Row]:
+def halves(gate: Gate, helpful: list[Json], reports: dict[str, Json]) -> Iterator[Row]:
     tasks = sorted({recorded["task_id"] for recorded in gate.runs})
-    helpful = [rule for rule in rules if reports[rule["name"]]["counts"]["improved"]]
     splits = [
         stages(gate, helpful, set(random.Random(seed).sample(tasks, len(tasks) // 2)))
         for seed in range(SPLITS)
@@ -152,7 +158,7 @@ def halves(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Iterator[
         yield percent(work, sum(any(trial >= first_trial for _, trial in harm) for harm in left), len(left))
 
 
-def runs_spent(gate: Gate) -> Iterator[Row]:
+def runs_spent(gate: Gate, helpful: list[Json]) -> Iterator[Row]:
     """A scripted agent repeats the recorded label, unless it never recovers and its arm breaks the run."""
     sprag = shlex.quote(str(gate.bench.binary))
     recorded = """grep -q '"label":"pass"' "$SPRAG_CASE\""""
@@ -170,10 +176,15 @@ def runs_spent(gate: Gate) -> Iterator[Row]:
         ]
         work = f"Fewer runs than one for each episode, on five rules, if the agent {agent} ({spent})"
         yield Row(work, len(gate.runs) / statistics.mean(spent), at_least=10)
+    spent = [report["runs"] for report in gate.drive("propose", store, helpful)[0]]
+    work = (
+        f"The same, on the {len(spent)} generated rules that improve an episode (at most {max(spent)} runs)"
+    )
+    yield Row(work, len(gate.runs) / statistics.mean(spent), at_least=10)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    opa, gate = program("opa", "conda-forge"), Gate(bench, cargo_built("--example", "generated"))
+    opa, gate = peers.opa(), Gate(bench, build_driver())
     rules, store = generate(gate.runs), gate.store(lambda _: True)
     # One rule first, so that the shared code and the checker are compiled.
     gate.drive("replay", store, rules[:1])
@@ -191,6 +202,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         at_least=1,
     )
     reports = {report["name"]: report for report in found}
-    yield from whole_corpus(gate, rules, reports)
-    yield from halves(gate, rules, reports)
-    yield from runs_spent(gate)
+    helpful = [rule for rule in rules if reports[rule["name"]]["counts"]["improved"]]
+    yield from whole_corpus(gate, helpful, reports)
+    yield from halves(gate, helpful, reports)
+    yield from runs_spent(gate, helpful)
