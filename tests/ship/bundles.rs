@@ -141,6 +141,7 @@ fn keys_rotate_and_stay_private() {
     let source = source();
     assert_eq!(source.path("k").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     source.run(&["key", "new", "k"]).exits(1).says("never overwritten");
+    source.run(&["export", "-o", "k", "--key", "k"]).exits(1).says("never overwritten");
     source.json(&["key", "new", "next"], 0);
     let (worker, text) = (Worker::trusting(&source), fs::read_to_string(source.path("next")).unwrap());
     let mut from_variable = source.command(&["export", "-o", "next-only"]);
@@ -203,4 +204,20 @@ fn a_wider_envelope_needs_the_workers_operator() {
     worker.refuses(&export(&source, "b"), "It has no envelope");
     worker.pull(&wider, &["--accept-envelope", "none"]).exits(0);
     worker.run(&["log"]).says("with a wider envelope");
+}
+
+#[test]
+fn texts_are_kept_in_a_folder_that_holds_nothing_else() {
+    let source = source();
+    source.write("refunds/SKILL.md", "Look first.").write("refunds/more/limits.txt", "500");
+    source.json(&["promote", "refunds", "--reason", "test"], 0);
+    let (bundle, worker) = (export(&source, "b"), Worker::trusting(&source));
+    worker.0.write("own/notes.md", "mine");
+    worker.pull(&bundle, &["--texts", "own"]).exits(1).says("holds other files");
+    assert_eq!(active(&worker.0), json!([]));
+    worker.pull(&bundle, &["--texts", "skills/"]).exits(0);
+    assert_eq!(fs::read(worker.0.path("skills/refunds/more/limits.txt")).unwrap(), b"500");
+    source.json(&["rollback"], 0);
+    worker.pull(&export(&source, "b"), &["--texts", "skills"]).exits(0);
+    assert!(!worker.0.path("skills/refunds").exists());
 }

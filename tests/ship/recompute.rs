@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sprag_store::{Actor, Change, Store};
 
 use super::fleet::{demo, export, source};
-use crate::support::{Project, episode};
+use crate::support::{Finished, Project, episode};
 
 fn results(project: &Project, status: i32) -> Vec<Value> {
     let decisions = project.json(&["verify", "--recompute"], status)["decisions"].take();
@@ -30,6 +30,8 @@ fn each_decision_is_made_again_on_the_corpus_labels_and_settings_of_its_time() {
     let head = project.json(&["verify"], 0)["head"].take();
     assert_eq!(results(&project, 0), ["reproduced"; 5]);
     assert_eq!(project.json(&["verify"], 0)["head"], head);
+    let as_proposer = project.command(&["verify", "--recompute"]).env("SPRAG_ROLE", "proposer").output();
+    Finished::from(as_proposer.unwrap()).exits(1).says("held-out");
     project.json(&["forget", "grows"], 0);
     assert_eq!(
         results(&project, 0),

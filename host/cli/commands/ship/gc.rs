@@ -56,7 +56,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     context.ui.print(&json!({ "store": store, "cache": cache }), |page| {
         page.put(Tone::Good, format!("Freed {}", HumanBytes(store.bytes + cache.bytes))).end();
         page.line(format!(
-            "  {} in the store: {} and cached verdicts",
+            "  {} in the store: {}, and the cached verdicts",
             HumanBytes(store.bytes),
             count(store.entries, "unused blob")
         ));

@@ -66,6 +66,12 @@ pub struct Signers {
 }
 
 impl Signers {
+    /// A key that would sign nothing is a mistake.
+    pub fn need(&self, option: &str, is_given: bool) -> Result<()> {
+        ensure!(is_given || self.key.is_empty(), "`--key` signs nothing without `{option}`");
+        Ok(())
+    }
+
     pub fn read(&self) -> Result<Vec<PrivateKey>> {
         if self.key.is_empty() {
             let text = std::env::var(KEY_VARIABLE).ok().filter(|text| !text.trim().is_empty()).with_context(|| {

@@ -9,6 +9,7 @@ pub mod output;
 mod pull;
 mod push;
 mod remote;
+mod texts;
 
 use anyhow::Result;
 use sprag_bundle::Interpreter;

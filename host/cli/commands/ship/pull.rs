@@ -7,6 +7,7 @@ use sprag_bundle::{Consent, Origin, Outcome, Trusted};
 use sprag_model::text::count;
 
 use super::remote::{Remote, read_bundle};
+use super::texts::Texts;
 use super::{interpreter, key};
 use crate::Exit;
 use crate::context::Context;
@@ -26,12 +27,16 @@ pub struct Args {
     /// Agree to one wider envelope. A pull that needs this says what to give
     #[arg(long, value_name = "TOKEN")]
     accept_envelope: Option<String>,
+    /// Keep the skills and other texts in force in this folder, which is replaced whole
+    #[arg(long, value_name = "DIR")]
+    texts: Option<PathBuf>,
     #[command(flatten)]
     remote: Remote,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let (trusted, engine) = (key::trusted(&args.trust)?, context.engine()?);
+    let texts = args.texts.as_deref().map(Texts::prepare).transpose()?;
     let consent = Consent { project: args.project.as_deref(), envelope: args.accept_envelope.as_deref() };
     let pull = || {
         anyhow::Ok(sprag_bundle::pull(
@@ -44,6 +49,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let staying = engine.store.active()?.number;
     let outcome = pull()
         .with_context(|| format!("cannot pull `{}`, so generation {staying} stays in force", args.source))?;
+    texts.map(|texts| texts.write(&engine.store)).transpose()?;
     context.ui.print(&outcome, |page| {
         describe(page, &outcome);
         Ok(())

@@ -7,7 +7,6 @@ mod reports;
 mod review;
 mod scratch;
 
-use std::io::Write;
 use std::num::NonZero;
 use std::path::{Component, Path, PathBuf};
 
@@ -59,6 +58,9 @@ pub struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     signers: Signers,
+    /// List every case, not only the first few of each kind
+    #[arg(long)]
+    all: bool,
     /// How many threads to use [default: all cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -85,6 +87,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 
 fn gate(context: &Context, args: &Args, base: &Layout, branch: &Layout, store: &Path) -> Result<Exit> {
     let (git, dir) = (Repository::around(&std::env::current_dir()?)?, Path::new(&args.dir));
+    args.signers.need("-o FILE", args.output.is_some())?;
     let (base_commit, head) = (git.commit(&args.base)?, head(&git, args)?);
     let signing = args.output.as_deref().map(|file| {
         ensure!(
@@ -143,7 +146,7 @@ fn gate(context: &Context, args: &Args, base: &Layout, branch: &Layout, store: &
         "decision": decision, "base": base_commit, "head": head, "episodes": episodes, "changes": findings, "bundle": bundle,
     });
     context.ui.print(&result, |page| {
-        describe(page, store, &findings, &compared)?;
+        describe(page, store, &findings, &compared, args.all)?;
         bundle.iter().for_each(|bundle| bundle.describe(page.end()));
         Ok(())
     })?;
@@ -169,13 +172,11 @@ fn head(git: &Repository, args: &Args) -> Result<String> {
 
 fn write(file: Option<&Path>, text: &str) -> Result<()> {
     file.map_or(Ok(()), |file| {
-        std::fs::File::create(file)
-            .and_then(|mut out| out.write_all(text.as_bytes()))
-            .with_context(|| format!("cannot write `{}`", file.display()))
+        std::fs::write(file, text).with_context(|| format!("cannot write `{}`", file.display()))
     })
 }
 
-fn describe(page: &mut Page, store: &Store, findings: &[Finding], compared: &str) -> Result<()> {
+fn describe(page: &mut Page, store: &Store, findings: &[Finding], compared: &str, all: bool) -> Result<()> {
     let verdict = |page: &mut Page, decision: Decision| {
         page.put(view::decision::tone(decision), decision.as_str().to_uppercase()).plain("  ");
     };
@@ -186,7 +187,7 @@ fn describe(page: &mut Page, store: &Store, findings: &[Finding], compared: &str
         if let Some(report) =
             report.as_ref().filter(|report| report.decision != Decision::Admitted && report.fault.is_none())
         {
-            view::decision::details(page, store, report, false)?;
+            view::decision::details(page, store, report, all)?;
         }
         page.end();
     }
