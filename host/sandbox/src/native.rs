@@ -1,14 +1,15 @@
 //! The cache of native code.
 //!
 //! An entry is wasmtime's own file followed by a CRC-32 of the entry's name and that file. The
-//! checksum finds damage, not tampering: the folder is its owner's alone. A large entry is summed
-//! again only when its file has changed, since a hook has no time to read the whole interpreter.
+//! checksum finds damage, not tampering: the folder is its owner's alone. An entry is summed again
+//! only when its file has changed, since reading each rule whole would be a tenth of a hook's time.
 
 use std::fs::{DirBuilder, File};
 use std::hash::Hash;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
 
 use memmap2::{Mmap, MmapOptions};
 use sprag_model::{Bytes, Digest, Hasher, HostError, LoadError};
@@ -18,7 +19,8 @@ use wasmtime::component::Component;
 use crate::Options;
 use crate::compile::compile;
 
-const LARGE_BYTES: u64 = 4 << 20;
+/// A file's times advance in steps. One that changed more recently could change again within its step.
+const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 /// The component with this digest, if it is in the cache.
 pub(crate) fn cached(options: &Options, engine: &Engine, digest: Digest) -> Option<Component> {
@@ -104,19 +106,17 @@ pub(crate) fn unsealed<'a>(name: &str, entry: &'a [u8]) -> Option<&'a [u8]> {
 
 fn is_whole(path: &Path, name: &str) -> io::Result<bool> {
     let file = path.metadata()?;
-    if file.len() < LARGE_BYTES {
-        return Ok(unsealed(name, &map(path)?).is_some());
-    }
     // Any write moves the time of the last change, which no program can set.
     let state = format!("{} {} {}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
     let record = path.with_extension("checked");
     if std::fs::read(&record).is_ok_and(|checked| checked == state.as_bytes()) {
         return Ok(true);
     }
-    // Nothing syncs an entry as it is written, and the record must not outlast it in a crash.
-    File::open(path)?.sync_all()?;
+    let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+    let settled = changed.elapsed().is_ok_and(|age| age > SETTLED_AFTER);
     let whole = unsealed(name, &map(path)?).is_some();
-    if whole {
+    // Nothing syncs an entry as it is written, and the record must not outlast it in a crash.
+    if whole && settled && File::open(path)?.sync_all().is_ok() {
         // Without the record, the next load is only slower.
         _ = std::fs::write(record, state);
     }
