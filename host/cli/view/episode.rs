@@ -1,10 +1,10 @@
 //! An episode's transcript.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde_json::Value;
 use sprag_model::text::count;
-use sprag_model::{Episode, Event, Label, Mark};
+use sprag_model::{Episode, Event, Label, Level, Mark};
 use sprag_store::StoredEpisode;
 
 use crate::page::{Page, Tone, excerpt};
@@ -52,7 +52,7 @@ pub fn transcript(page: &mut Page, stored: &StoredEpisode, episode: &Episode, fu
         };
     };
     let mut unanswered = HashMap::<&str, VecDeque<u32>>::new();
-    let mut newest = 0;
+    let (mut newest, mut denials) = (0, HashSet::new());
     for event in &episode.events {
         let hint = match event {
             Event::System(message) | Event::User(message) | Event::Assistant(message) => {
@@ -82,15 +82,18 @@ pub fn transcript(page: &mut Page, stored: &StoredEpisode, episode: &Episode, fu
                     );
                 }
                 if let Some(block) = &call.context.blocked {
+                    denials.extend((block.verdict == Level::Deny).then_some(newest));
                     entry(page, (Tone::Bad, &format!("  {}", block.verdict)), Tone::Plain, &block.message());
                 }
                 None
             }
             Event::Result(result) => {
-                let call = unanswered
-                    .get_mut(result.id.as_str())
-                    .and_then(VecDeque::pop_front)
-                    .filter(|&call| call != newest);
+                let call = unanswered.get_mut(result.id.as_str()).and_then(VecDeque::pop_front);
+                // A denial is recorded as its call's result too, and has been shown with the call.
+                if denials.remove(&call.unwrap_or_default()) {
+                    continue;
+                }
+                let call = call.filter(|&call| call != newest);
                 let (tone, word) = if result.failed { (Tone::Bad, "failed") } else { (Tone::Faint, "ok") };
                 let head = format!("  {word} {}", call.map(|call| format!("{call} ")).unwrap_or_default());
                 entry(page, (tone, &head), Tone::Faint, &result.output);
