@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import hooks, importing, python, replay, scale
+from harness import generated, hooks, importing, python, replay, scale
 from harness.bench import SHARED, Bench, build_sprag
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "hooks": hooks.rows,
     "import": importing.rows,
     "scale": scale.rows,
+    "generated": generated.rows,
 }
 
 
