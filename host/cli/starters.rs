@@ -8,16 +8,15 @@ use sprag_model::text::nearest;
 use sprag_model::{Bytes, Package};
 use sprag_toolchain::Source;
 
-static RULES: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+static RULES: Dir = include_dir!("$OUT_DIR/templates/starters");
 
 pub fn all() -> Result<Vec<Source>> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let starters = RULES.dirs().filter(|folder| folder.contains(folder.path().join(Package::EXAMPLES)));
     let source = |folder: &Dir<'static>| {
         let files = folder.files().map(|file| (name(file.path()), Bytes::from_static(file.contents())));
         Ok(Source::of_folder(folder.path(), name(folder.path()), files.collect())?)
     };
-    starters.map(source).collect()
+    RULES.dirs().map(source).collect()
 }
 
 pub fn named(name: &str) -> Result<Source> {

@@ -12,15 +12,9 @@ use crate::Exit;
 use crate::context::Context;
 use crate::page::{Tone, quoted};
 
-static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/host/cli/templates");
-/// What an editor needs in order to resolve the SDK, by its place under [`SDK_FOLDER`].
-static RUST_SDK: [(&str, Dir); 3] = [
-    ("guest-sdk/rust", include_dir!("$CARGO_MANIFEST_DIR/guest-sdk/rust")),
-    ("guest-sdk/macros", include_dir!("$CARGO_MANIFEST_DIR/guest-sdk/macros")),
-    ("host/shell", include_dir!("$CARGO_MANIFEST_DIR/host/shell")),
-];
-static PYTHON_SDK: Dir = include_dir!("$CARGO_MANIFEST_DIR/guest-sdk/python/sprag");
-const WORKSPACE_MANIFEST: &str = include_str!("../../../Cargo.toml");
+static RUST_SDK: Dir = include_dir!("$OUT_DIR/templates/sdk/rust");
+static PYTHON_SDK: Dir = include_dir!("$OUT_DIR/templates/sdk/python");
+const RUST_CRATES: [&str; 3] = ["guest-sdk/rust", "guest-sdk/macros", "host/shell"];
 /// Hidden, so it is no part of the module.
 const SDK_FOLDER: &str = ".sdk";
 
@@ -54,15 +48,9 @@ pub fn run(context: &Context, &Args { kind, ref folder, lang }: &Args) -> Result
     let write = || -> Result<()> {
         fs::create_dir_all(folder)?;
         if is_new {
-            for (template, file) in [
-                (format!("{lang}/{entry}"), &*entry),
-                (format!("{kind}.{}", Package::EXAMPLES), Package::EXAMPLES),
-            ] {
-                fs::write(
-                    folder.join(file),
-                    TEMPLATES.get_file(template).context("a template is missing")?.contents(),
-                )?;
-            }
+            let (code, examples) = templates(kind, lang);
+            fs::write(folder.join(&entry), code)?;
+            fs::write(folder.join(Package::EXAMPLES), examples)?;
         }
         support_editors(folder, &entry, lang)
     };
@@ -78,19 +66,32 @@ pub fn run(context: &Context, &Args { kind, ref folder, lang }: &Args) -> Result
     Ok(Exit::Done)
 }
 
+/// The code and its examples.
+fn templates(kind: Kind, language: Language) -> (&'static str, &'static str) {
+    let code = match (kind, language) {
+        (Kind::Rule, Language::Rust) => include_str!("../templates/rust/rule.rs"),
+        (Kind::Rule, Language::Python) => include_str!("../templates/python/rule.py"),
+        (Kind::Checker, Language::Rust) => include_str!("../templates/rust/checker.rs"),
+        (Kind::Checker, Language::Python) => include_str!("../templates/python/checker.py"),
+    };
+    match kind {
+        Kind::Rule => (code, include_str!("../templates/rule.examples.jsonl")),
+        Kind::Checker => (code, include_str!("../templates/checker.examples.jsonl")),
+    }
+}
+
 fn support_editors(folder: &Path, entry: &str, language: Language) -> Result<()> {
     let sdk = folder.join(SDK_FOLDER);
-    let extract = |place: &str, files: &Dir| {
-        fs::create_dir_all(sdk.join(place)).and_then(|()| files.extract(sdk.join(place)))
-    };
+    fs::create_dir_all(&sdk)?;
     let (settings, content) = match language {
         Language::Rust => {
-            RUST_SDK.iter().try_for_each(|(place, files)| extract(place, files))?;
-            fs::write(sdk.join("Cargo.toml"), sdk_workspace()?)?;
+            RUST_SDK.extract(&sdk)?;
+            let manifest = sdk.join("Cargo.toml");
+            fs::write(&manifest, sdk_workspace(&fs::read_to_string(&manifest)?)?)?;
             ("Cargo.toml", include_str!("../templates/rust/manifest.toml").replace("ENTRY", entry))
         }
         Language::Python => {
-            extract("sprag", &PYTHON_SDK)?;
+            PYTHON_SDK.extract(&sdk)?;
             ("pyrightconfig.json", format!("{}\n", json!({ "extraPaths": [SDK_FOLDER] })))
         }
     };
@@ -105,13 +106,11 @@ fn support_editors(folder: &Path, entry: &str, language: Language) -> Result<()>
 }
 
 /// The SDK's crates inherit from Sprag's own workspace, so the copy gets one with the same tables.
-fn sdk_workspace() -> Result<String> {
-    let mut workspace = WORKSPACE_MANIFEST
-        .parse::<toml::Table>()?
-        .remove("workspace")
-        .context("the manifest has no workspace")?;
+fn sdk_workspace(manifest: &str) -> Result<String> {
+    let mut workspace =
+        manifest.parse::<toml::Table>()?.remove("workspace").context("the manifest has no workspace")?;
     let tables = workspace.as_table_mut().context("the workspace is not a table")?;
     tables.retain(|key, _| ["package", "dependencies", "lints", "resolver"].contains(&key));
-    tables.insert("members".into(), RUST_SDK.each_ref().map(|(place, _)| *place).to_vec().into());
+    tables.insert("members".into(), RUST_CRATES.to_vec().into());
     Ok(toml::to_string(&toml::Table::from_iter([("workspace".to_owned(), workspace)]))?)
 }

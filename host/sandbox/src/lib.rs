@@ -33,7 +33,7 @@ use crate::guest::WasmGuest;
 pub use crate::limits::{Allowance, CompileLimits, Limits, RunLimits};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../../guest-sdk/wit", world: "guest" });
+    wasmtime::component::bindgen!({ path: "wit", world: "guest" });
 }
 
 /// The stack that a thread needs in order to run guests.

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use std::process::Command;
 
 use sprag_confine::{Ending, Finished, Grants, Job};
-use sprag_model::{Hasher, Package};
+use sprag_model::{Digest, Hasher, Package};
 
 use crate::error::{At, Error};
 use crate::sdk::{Sdk, TARGET};
@@ -36,13 +36,8 @@ const FIRST_EXPORT: &[u8] = b"describe";
 
 pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8>, Error> {
     let sdk = Sdk::ready(&toolchain.cache)?;
-    let mut key = Hasher::new("sprag component");
-    key.part(sdk.key.0).part(FLAGS.join(" ")).part(&source.package.entry);
-    for (path, content) in code_and_data(source) {
-        key.part(path).part(content);
-    }
     let built = toolchain.cache.join("built");
-    let cached = built.join(key.finish().hex());
+    let cached = built.join(key(sdk.key, source).hex());
     if let Ok(component) = fs::read(&cached) {
         return Ok(component);
     }
@@ -76,6 +71,16 @@ pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8
         .and_then(|()| fs::rename(&output, &cached))
         .at(&cached)?;
     Ok(component)
+}
+
+/// Names all that goes into a component, given a name for the SDK.
+pub(crate) fn key(sdk: Digest, source: &Source) -> Digest {
+    let mut key = Hasher::new("sprag component");
+    key.part(sdk.0).part(FLAGS.join(" ")).part(&source.package.entry);
+    for (path, content) in code_and_data(source) {
+        key.part(path).part(content);
+    }
+    key.finish()
 }
 
 fn code_and_data(source: &Source) -> impl Iterator<Item = (&String, &sprag_model::Bytes)> {

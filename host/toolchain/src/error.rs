@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sprag_model::ArtifactError;
+use sprag_model::{ArtifactError, HostError};
 
 use crate::source::{MAX_BYTES, MAX_FILES};
 
@@ -49,6 +49,8 @@ pub enum Error {
     NoLandlock,
     #[error(transparent)]
     Confine(sprag_confine::Error),
+    #[error(transparent)]
+    Interpreter(#[from] HostError),
 }
 
 pub(crate) trait At<T> {

@@ -6,6 +6,7 @@
 mod beside;
 mod compile;
 mod error;
+mod prebuilt;
 mod sdk;
 mod source;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use error::Error;
+pub use prebuilt::Prebuilt;
 pub use source::Source;
 use sprag_confine::Limits;
 use sprag_model::{Artifact, Runtime};
@@ -24,12 +26,21 @@ pub struct Toolchain {
     pub allow_unconfined: bool,
     /// For rustc: 120 seconds, 4 GiB of memory and files of 256 MiB.
     pub limits: Limits,
+    /// What was installed with the running program, and so need not be built.
+    pub prebuilt: Option<Prebuilt>,
 }
 
 impl Toolchain {
+    /// `cache` lies beside the sandbox's, `native`, which gets the installed interpreter if there is one.
     pub fn new(cache: &Path) -> Self {
         let limits = Limits { time: Duration::from_secs(120), memory_bytes: 4 << 30, file_bytes: 256 << 20 };
-        Self { cache: cache.to_owned(), allow_unconfined: false, limits }
+        let prebuilt = Prebuilt::installed();
+        if let Some(Err(error)) =
+            prebuilt.as_ref().map(|it| it.provide_interpreter(&cache.with_file_name("native")))
+        {
+            tracing::warn!("{error}");
+        }
+        Self { cache: cache.to_owned(), allow_unconfined: false, limits, prebuilt }
     }
 
     /// The same source gives the same artifact in any folder.
@@ -38,7 +49,9 @@ impl Toolchain {
         match &source.built {
             Some(bytes) => Artifact::parse(bytes.clone()).map_err(invalid),
             None if source.package.runtime == Runtime::Wasm => {
-                Artifact::assemble(Some(&compile::component(self, source)?), &source.package).map_err(invalid)
+                let prebuilt = self.prebuilt.as_ref().and_then(|prebuilt| prebuilt.component(source));
+                let component = prebuilt.map_or_else(|| compile::component(self, source), Ok)?;
+                Artifact::assemble(Some(&component), &source.package).map_err(invalid)
             }
             None => Artifact::assemble(None, &source.package).map_err(invalid),
         }

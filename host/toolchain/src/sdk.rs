@@ -110,8 +110,8 @@ struct BuiltTarget {
     kind: Vec<String>,
 }
 
-/// A compiled library fits one exact compiler, so an update of the toolchain changes the key.
-fn key(sysroot: &Path) -> Result<Digest, Error> {
+/// Names the SDK's source. It is the same on every machine.
+pub(crate) fn source_digest() -> Digest {
     fn add(hasher: &mut Hasher, folder: &Dir) {
         for entry in folder.entries() {
             match entry {
@@ -122,13 +122,19 @@ fn key(sysroot: &Path) -> Result<Digest, Error> {
             }
         }
     }
+    let mut hasher = Hasher::new("sprag sdk source");
+    add(&mut hasher, &CARRIED);
+    hasher.finish()
+}
+
+/// A compiled library fits one exact compiler, so an update of the toolchain changes the key.
+fn key(sysroot: &Path) -> Result<Digest, Error> {
     let rustc = sysroot.join("bin/rustc");
     let installed = fs::metadata(&rustc).and_then(|metadata| metadata.modified()).at(&rustc)?;
     let mut hasher = Hasher::new("sprag sdk");
     hasher.part(sysroot.as_os_str().as_encoded_bytes());
     hasher.part(installed.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_le_bytes());
-    add(&mut hasher, &CARRIED);
-    Ok(hasher.finish())
+    Ok(hasher.part(source_digest().0).finish())
 }
 
 /// Runs from the root folder, where no project's `rust-toolchain.toml` or `.cargo` can redirect it.
