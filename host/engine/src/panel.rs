@@ -294,6 +294,11 @@ fn level(objections: &[Objection]) -> Option<Level> {
     strictest(objections).and_then(Objection::level)
 }
 
+/// A run that ended at a fault of the `changed` rule is not all that the panel would make of its episode.
+pub(crate) fn is_whole(run: &Run, changed: &str) -> bool {
+    !run.objections.iter().any(|objection| is_fault_of(objection, changed))
+}
+
 pub(crate) fn is_fault_of(objection: &Objection, rule: &str) -> bool {
     objection.rule == rule && matches!(objection.answer, Err(Stop::Fault(_)))
 }

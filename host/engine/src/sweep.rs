@@ -11,12 +11,13 @@ use sprag_gate::Run;
 use sprag_model::{Digest, HostError};
 use sprag_store::{RunCache, Store, StoredEpisode};
 
-use crate::panel::{Prior, is_fault_of};
+use crate::panel::{Prior, is_whole};
 use crate::scene::StoredScene;
+use crate::shard::went_to_workers;
 use crate::{Engine, Panel, Progress, Result};
 
 /// Small enough that slow guests keep every thread busy on a small corpus.
-const BATCH: i64 = 32;
+pub(crate) const BATCH: i64 = 32;
 /// How much of the cache a thread gathers before it writes.
 const CACHE_WRITE_BYTES: usize = 1 << 20;
 
@@ -51,7 +52,9 @@ impl Engine {
         let batches = ids.start / BATCH..(ids.end + BATCH - 1) / BATCH;
         let to_cache = [
             Some(active).filter(|panel| !panel.is_empty()),
-            trial.filter(|trial| trial.cached).map(|trial| trial.panel),
+            trial
+                .filter(|trial| trial.cached || went_to_workers(self.store.folder(), trial.panel))
+                .map(|trial| trial.panel),
         ];
         let enter = |panel: &Panel| RunCache::open(self.store.folder())?.enter(panel.key());
         let sets = [to_cache[0].map(enter).transpose()?, to_cache[1].map(enter).transpose()?];
@@ -80,12 +83,7 @@ impl Engine {
                         };
                         results.push(visit(Visit { episode, scene, active, trial })?);
                     }
-                    // A run that ended at the candidate's fault is not all that the panel would make of it.
-                    let whole = |run: &Run| {
-                        trial
-                            .is_none_or(|trial| !run.objections.iter().any(|o| is_fault_of(o, trial.changed)))
-                    };
-                    trials.now.retain(|(_, run)| whole(run));
+                    trials.now.retain(|(_, run)| trial.is_none_or(|trial| is_whole(run, trial.changed)));
                     memory.keep(batch, [actives, trials])?;
                     let (gather, done) = &mut *gathered.lock().unwrap_or_else(PoisonError::into_inner);
                     *done += results.len() as u64;

@@ -1,0 +1,42 @@
+//! Puts workers' answers where the sweep will find them. Order and repetition do not matter.
+
+use serde::Serialize;
+use sprag_store::RunCache;
+
+use super::{Answer, Error, Result, check_engine, note_trial};
+use crate::Engine;
+use crate::sweep::BATCH;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Merged {
+    pub answers: u64,
+    pub episodes: u64,
+}
+
+impl Engine {
+    pub fn merge(&self, answer: &Answer, merged: &mut Merged) -> Result<()> {
+        check_engine(answer.engine, &self.loader)?;
+        let [active, trial] = answer.panels;
+        if active != self.panel(&self.store.active()?.set.modules).key() {
+            return Err(Error::Stale);
+        }
+        let cache = RunCache::open(self.store.folder())?;
+        let (sets, mut rows) = ([cache.enter(active)?, cache.enter(trial)?], Vec::new());
+        for done in answer.episodes.chunk_by(|a, b| a.batch == b.batch) {
+            // A run can quote its episode, so none is kept of one that has been forgotten meanwhile.
+            let (batch, first) = (done[0].batch, done[0].batch.saturating_mul(BATCH));
+            let stored = self.store.episodes_in(first..first.saturating_add(BATCH))?;
+            let done: Vec<_> =
+                done.iter().filter(|done| stored.iter().any(|it| it.digest == done.episode)).collect();
+            for (panel, set) in sets.into_iter().enumerate() {
+                let mut runs = cache.get(set, batch)?;
+                runs.extend(done.iter().filter_map(|done| Some((done.episode, done.runs[panel].clone()?))));
+                rows.push((set, batch, RunCache::encode(&Vec::from_iter(runs))));
+            }
+            merged.episodes += done.len() as u64;
+        }
+        cache.put(&rows)?;
+        merged.answers += 1;
+        note_trial(self.store.folder(), trial)
+    }
+}

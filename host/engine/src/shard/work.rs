@@ -1,0 +1,82 @@
+//! A worker's part: both panels' runs of a shard's episodes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sprag_files::{NothingCaptured, Snapshot};
+use sprag_model::{Artifact, Blobs, Digest, HostError, Loader, Recording, Workspace};
+
+use super::{Answer, Done, Job, Parcel, Result, Shard, check_engine};
+use crate::panel::{Prior, is_whole};
+use crate::{Candidate, Panel, Scene, Threads};
+
+impl Parcel<Shard> {
+    pub fn work(self, loader: &Arc<dyn Loader>, threads: Threads) -> Result<Parcel<Answer>> {
+        let (Shard { engine, active, candidate, episodes: jobs, .. }, cargo) =
+            (self.heading, Arc::new(self.cargo));
+        check_engine(engine, loader)?;
+        let blobs: Arc<dyn Blobs> = cargo.clone();
+        let artifact = Artifact::parse(blobs.get(candidate.digest)?).map_err(HostError::new)?;
+        let active = Panel::new(&active, loader.clone(), blobs.clone());
+        let trial = Candidate::load(loader, &candidate.name, artifact, false)?.joining(&active);
+        let changed = &candidate.name;
+
+        let run = |job: &Job| -> Result<Done, HostError> {
+            let scene = &Sent {
+                recording: Arc::new(job.content.open(&cargo)?),
+                workspace: job.content.workspace,
+                blobs: &blobs,
+            };
+            let before = job.active.clone().map_or_else(|| active.run(scene), Ok)?;
+            let after = trial.run_after(scene, Some(Prior { run: &before, changed }))?;
+            let runs = [job.active.is_none().then_some(before), is_whole(&after, changed).then_some(after)];
+            Ok(Done { batch: job.batch, episode: job.content.digest, runs })
+        };
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let taken = std::iter::from_fn(|| jobs.get(next.fetch_add(1, Ordering::Relaxed)));
+            taken.map(run).collect::<Result<Vec<_>, _>>()
+        };
+        let mut episodes = Vec::new();
+        std::thread::scope(|scope| -> Result<()> {
+            let spawn =
+                |_| std::thread::Builder::new().stack_size(threads.stack_bytes).spawn_scoped(scope, work);
+            for thread in (0..threads.count.get().min(jobs.len())).map(spawn).collect::<Vec<_>>() {
+                episodes.extend(thread?.join().map_err(|_| HostError::new("a replay thread panicked"))??);
+            }
+            Ok(())
+        })?;
+        episodes.sort_by_key(|done| (done.batch, done.episode));
+        let heading = Answer { engine, panels: [active.key(), trial.key()], episodes };
+        Ok(Parcel { heading, cargo: Default::default() })
+    }
+}
+
+/// An episode whose files came with it.
+struct Sent<'a> {
+    recording: Arc<Recording>,
+    workspace: Option<Digest>,
+    blobs: &'a Arc<dyn Blobs>,
+}
+
+impl Sent<'_> {
+    fn files(&self, root: Option<Digest>) -> Option<Arc<dyn Workspace>> {
+        Some(Arc::new(Snapshot::new(root?, self.blobs.clone())))
+    }
+}
+
+impl Scene for Sent<'_> {
+    fn recording(&self) -> &Arc<Recording> {
+        &self.recording
+    }
+
+    fn files_at(&self, call: u32) -> Result<Arc<dyn Workspace>, HostError> {
+        Ok(self
+            .files(self.recording.call(call).context()?.files)
+            .unwrap_or_else(|| Arc::new(NothingCaptured)))
+    }
+
+    fn final_files(&self) -> Option<Arc<dyn Workspace>> {
+        self.files(self.workspace)
+    }
+}
