@@ -24,6 +24,11 @@ fn the_demo_tells_its_story_and_leaves_nothing_behind() {
     assert_eq!(decisions[..4], ["admitted", "rejected", "admitted", "rejected"]);
     assert_eq!(decisions[5..8], ["rejected", "pending", "admitted"]);
     assert_eq!(crate::support::with_outcome(&steps[8]["result"], "regressed"), ["wrong-sum", "no-total"]);
+    let [before, noticed, healed, after] = [13, 14, 15, 16].map(|step| &steps[step]["result"]);
+    assert_eq!((&before["broken"], &after["broken"], &after["published"]), (&4.into(), &0.into(), &4.into()));
+    assert_eq!(noticed["notices"][0]["evidence"].as_array().unwrap().len(), 4);
+    let attempts = &healed["healed"][0]["attempts"];
+    assert_eq!([&attempts[0]["decision"], &attempts[1]["decision"]], ["rejected", "admitted"]);
     project.run(&["demo"]).exits(0).says("breaks 8 protected episodes");
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
     assert!(!project.home().join(".local").exists());

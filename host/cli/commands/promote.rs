@@ -43,6 +43,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         args.reason.as_deref().unwrap_or("adopted from the starters"),
         args.lock,
     )?;
+    super::live::tracking::deliver_here(&engine.store);
     context.ui.print(&report, |page| {
         page.put(Tone::Good, "PROMOTED");
         view::decision::subject(page, &report);

@@ -4,9 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use serde::Serialize;
 use sprag_engine::{Candidate, Engine, Report};
+use sprag_store::Actor;
 use sprag_toolchain::Source;
 
+use super::live::tracking::deliver_here;
 use crate::context::Context;
 use crate::page::quoted;
 use crate::view::advice::Invocation;
@@ -34,6 +37,15 @@ pub struct Args {
     all: bool,
 }
 
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    /// Only for a pending module, where trials apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_trial: Option<bool>,
+}
+
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     weigh(context, args, true, Engine::propose)
 }
@@ -55,7 +67,12 @@ fn weigh(
     let (engine, workshop) = context.engine_and_workshop(args.jobs)?;
     let source = if args.starter { starters::named(&path.to_string_lossy())? } else { Source::read(path)? };
     let report = decide(&engine, &workshop.build(&source, args.name.as_deref())?, &args.fixes)?;
-    context.ui.print(&report, |page| {
+    let offer = if recorded { sprag_live::trial::offer(&engine.store, &report)? } else { None };
+    if report.generation.is_some() {
+        deliver_here(&engine.store);
+    }
+    let on_trial = offer.as_ref().map(Result::is_ok);
+    context.ui.print(&Printed { report: &report, on_trial }, |page| {
         let invocation = Invocation {
             module: format!("{}{}", quoted(path.display()), if args.starter { " --starter" } else { "" }),
             name: args.name.iter().map(|name| format!(" --name {}", quoted(name))).collect(),
@@ -65,8 +82,13 @@ fn weigh(
             actor: engine.actor,
         };
         view::decision::headline(page, &report, recorded);
+        offer.iter().for_each(|offer| super::heal::trial::offered(page, offer));
         view::decision::details(page, &engine.store, &report, args.all)?;
-        page.next(&view::advice::next_steps(&report, &invocation));
+        page.next(&match (on_trial, engine.actor) {
+            (Some(true), Actor::Operator) => vec![("sprag trial".into(), "see how it is going")],
+            (Some(true), Actor::Proposer) => Vec::new(),
+            _ => view::advice::next_steps(&report, &invocation),
+        });
         Ok(())
     })?;
     Ok(super::exit_for(report.decision))

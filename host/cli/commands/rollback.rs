@@ -12,7 +12,9 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let [left, restored, now] = context.engine()?.rollback(args.generation)?;
+    let engine = context.engine()?;
+    let [left, restored, now] = engine.rollback(args.generation)?;
+    super::live::tracking::deliver_here(&engine.store);
     context.ui.print(
         &json!({ "restored": restored.number, "generation": now.number, "active": now.set.modules }),
         |page| {

@@ -90,7 +90,10 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation) -> Vec<
             vec![("sprag review".into(), "label more runs")]
         }
         Reason::TextNeedsRuns if !has_runner => {
-            vec![("sprag config set runner …".into(), "name a command that performs one task")]
+            vec![
+                ("sprag config set runner …".into(), "name a command that performs one task"),
+                ("sprag config set trials on".into(), "or let live episodes try it"),
+            ]
         }
         Reason::OutOfRuns(_) => {
             vec![("sprag config set max_runs …".into(), "allow more; the runs so far are kept")]

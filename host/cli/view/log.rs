@@ -1,6 +1,6 @@
 //! Entries of the log.
 
-mod healing;
+pub mod healing;
 mod shipping;
 mod weighing;
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use sprag_gate::{Decision, Policy, decide};
 use sprag_model::{Fraction, Kind};
+use sprag_store::healing::BY_TRIAL;
 use sprag_store::{StoredCase, Weighed};
 
 use crate::{Engine, Result};
@@ -87,7 +88,7 @@ impl Point {
 
 impl Engine {
     /// Each decision is weighed alone, against the active set of its day. One that took fresh runs
-    /// keeps what they showed.
+    /// keeps what they showed, and one that ended a trial is left out, as no margin bears on it.
     pub fn sweep_margins(&self, tried: &Margins) -> Result<Swept> {
         let row = |&max_regressions| {
             tried.margins.iter().map(move |&margin| Point { margin, max_regressions, ..Point::default() })
@@ -100,7 +101,9 @@ impl Engine {
         proposals.sort_unstable();
         for seq in proposals {
             let entry = self.store.entry(seq)?.entry;
-            let Some(weighed) = entry.weighed() else { continue };
+            let Some(weighed) = entry.weighed().filter(|weighed| weighed.evidence != BY_TRIAL) else {
+                continue;
+            };
             let on_recordings = weighed.proposal.kind == Kind::Rule && weighed.proposal.reruns.is_none();
             let cases = if on_recordings { self.store.cases(seq)? } else { Vec::new() };
             swept.points.iter_mut().for_each(|point| point.add(seq, weighed, &cases));

@@ -7,11 +7,12 @@ use std::time::Duration;
 use serde::Serialize;
 use sprag_engine::Settings;
 use sprag_files::Reachable;
+use sprag_heal::{Course, Sign, denials};
 use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
 use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 
-use crate::Result;
 use crate::journal::{Journal, LooseBlobs, Phase};
+use crate::{Result, trial};
 
 /// A run that has been silent for this long is filed, whether or not it said that it had ended.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(60 * 60);
@@ -26,6 +27,9 @@ pub struct Running {
     pub idle_seconds: u64,
     #[serde(skip)]
     pub call_ids: Vec<String>,
+    /// What is wrong with it so far.
+    #[serde(skip)]
+    pub signs: Vec<Sign>,
 }
 
 /// Leaves out a run that is in the middle of a step.
@@ -33,16 +37,18 @@ pub fn running(store: &Path) -> Result<Vec<Running>> {
     let mut runs = Vec::new();
     for path in Journal::all(store)? {
         let Some(journal) = Journal::try_open(&path)?.filter(has_events) else { continue };
-        let call_ids: Vec<_> =
-            journal.preview(&Packed::default())?.unpack()?.calls().map(|call| call.id.clone()).collect();
+        let recording = journal.preview(&Packed::default())?;
+        let course: Course = journal.contents.state.note(Course::NOTE)?.unwrap_or_default();
+        let signs = [denials(&recording)?, course.signs()].concat();
+        let call_ids: Vec<_> = recording.unpack()?.calls().map(|call| call.id.clone()).collect();
         let (name, calls) = (journal.contents.state.name.clone(), call_ids.len() as u64);
-        runs.push(Running { name, calls, idle_seconds: journal.idle().as_secs(), call_ids });
+        runs.push(Running { name, calls, idle_seconds: journal.idle().as_secs(), call_ids, signs });
     }
     Ok(runs)
 }
 
-/// Files every run that has stopped, closed or long been silent, and applies the `retention` setting.
-/// It never waits: what another process holds is left for the next caller.
+/// Files every run that has stopped, closed or long been silent, applies the `retention` setting and
+/// ends a trial that is over. It never waits: what another process holds is left for the next caller.
 pub fn file_finished(store: &Store) -> Result<()> {
     for batch in Journal::all(store.folder())?.chunks(BATCH) {
         let finished = finished(batch);
@@ -53,7 +59,7 @@ pub fn file_finished(store: &Store) -> Result<()> {
         file(writing, finished)?.into_iter().try_for_each(Journal::remove)?;
         expire(store)?;
     }
-    Ok(())
+    trial::look(store)
 }
 
 fn finished(ledgers: &[PathBuf]) -> Vec<Journal> {
@@ -108,8 +114,12 @@ fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<
     let arrival = Arrival::recorded(state.name.clone(), packed, state.workspace)?;
     let snapshots = arrival.snapshots().to_vec();
     let notes = RunNotes { shadowed: journal.contents.shadowed.clone(), notes: state.notes.clone() };
+    let is_first = !matches!(writing.recorded_as(&state.name)?, Some((_, true)));
     let outcome = writing.file_run(arrival, &notes)?;
     if matches!(outcome.0, Filed::Added(_) | Filed::Grown(_)) {
+        if is_first {
+            trial::count(writing, journal)?;
+        }
         let sources = Sources { loose: journal.blobs(), stored: writing.blobs() };
         for digest in reachable(snapshots, &sources)? {
             if !writing.has_blob(digest)? {

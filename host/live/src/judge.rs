@@ -69,14 +69,15 @@ impl Run<'_> {
     }
 
     /// The rules are asked even where Sprag's own limits decide, so that what they read is captured.
-    fn weigh(&self, recording: Recording, index: u32, context: &mut Context) -> Result<Option<Block>> {
+    fn weigh(&mut self, recording: Recording, index: u32, context: &mut Context) -> Result<Option<Block>> {
         let policy = capture_policy(self.in_force.redactor.clone());
         let scene = LiveScene { recording: Arc::new(recording), policy, files: OnceCell::new() };
         let own = self.live.shield.check(&self.live.store, &scene.recording, index)?;
         let in_shadow = Arc::new(self.blocked_in_shadow());
         let mut spending = self.spending(&scene.recording, index, &in_shadow)?;
-        let judged = self.in_force.panel.judge(&scene, index, &in_shadow, &mut spending);
+        let judged = self.panel()?.judge(&scene, index, &in_shadow, &mut spending);
         let objections = judged.inspect_err(|_| self.live.unload())?;
+        self.ask_in_shadow(&scene, index)?;
         if let Some(Some(files)) = scene.files.get() {
             context.files = files.store(&mut self.journal.blobs())?;
         }

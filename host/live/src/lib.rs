@@ -5,6 +5,7 @@
 //! stays in memory: it lies in a journal beside the database, which [`file_finished`] later moves
 //! into the corpus. So a call never waits for an import or a proposal.
 
+mod arm;
 mod envelope;
 mod error;
 mod filing;
@@ -16,6 +17,7 @@ pub mod role;
 mod run;
 mod shield;
 mod stop;
+pub mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -29,7 +31,7 @@ pub use run::Run;
 pub use shield::Shield;
 use sprag_engine::{Panel, Settings};
 use sprag_import::redact::Redactor;
-use sprag_model::{HostError, Loader};
+use sprag_model::{Blobs, HostError, Loader};
 use sprag_store::{BlobReader, Roster};
 pub use stop::{Complaint, Stopping};
 
@@ -62,6 +64,7 @@ pub struct InForce {
     pub roster: Roster,
     pub settings: Settings,
     panel: Panel,
+    provisional: Option<arm::Provisional>,
     redactor: Option<Arc<Redactor>>,
 }
 
@@ -96,10 +99,12 @@ impl Live {
             return Ok(same.clone());
         }
         let settings = Settings::from_given(roster.settings.clone())?;
-        let blobs = Arc::new(BlobReader::new(self.store.clone()));
-        let panel = Panel::new(&roster.active.set.modules, (self.loader)(&settings)?, blobs);
+        let blobs: Arc<dyn Blobs> = Arc::new(BlobReader::new(self.store.clone()));
+        let loader = (self.loader)(&settings)?;
+        let provisional = arm::Provisional::new(&roster, &loader, &blobs);
+        let panel = Panel::new(&roster.active.set.modules, loader, blobs);
         let redactor = settings.redact.then(|| Arc::new(Redactor::new(&roster.secret)));
-        Ok(kept.insert(Arc::new(InForce { roster, settings, panel, redactor })).clone())
+        Ok(kept.insert(Arc::new(InForce { roster, settings, panel, provisional, redactor })).clone())
     }
 
     /// A panel remembers that a module did not load, and the cause may have passed by the next call.

@@ -1,6 +1,6 @@
 //! One episode, held under its lock for the time of one event.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -47,7 +47,9 @@ impl<'a> Run<'a> {
 
     fn begin(&mut self, root: impl FnOnce() -> Option<PathBuf>) -> Result<()> {
         let store = Store::open(&self.live.store)?;
-        let (packed, RunNotes { shadowed, notes }) = match store.recorded_run(&self.state.name)? {
+        let stored = store.recorded_run(&self.state.name)?;
+        let is_new = stored.is_none();
+        let (packed, RunNotes { shadowed, notes }) = match stored {
             Some(stored) => stored,
             None => {
                 let mut packer = Packer::default();
@@ -58,11 +60,19 @@ impl<'a> Run<'a> {
             }
         };
         self.state.notes = notes;
+        if is_new {
+            self.enrol()?;
+        }
         self.journal.commit(&packed, &self.state, shadowed)
     }
 
     pub fn name(&self) -> &str {
         &self.state.name
+    }
+
+    /// The store's folder.
+    pub fn store(&self) -> &Path {
+        &self.live.store
     }
 
     pub fn mode(&self) -> Mode {
@@ -171,7 +181,7 @@ impl<'a> Run<'a> {
 
     /// What [`set_note`](Self::set_note) last put under `key`.
     pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        Ok(self.state.notes.get(key).map(T::deserialize).transpose().map_err(HostError::new)?)
+        Ok(self.state.note(key)?)
     }
 
     /// Keeps a little state with the episode, even when it is filed and resumed. It is written in one step

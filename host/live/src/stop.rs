@@ -7,6 +7,7 @@ use serde::Serialize;
 use sprag_engine::{Scene, capture_policy};
 use sprag_files::{Folder, NothingCaptured, Snapshot};
 use sprag_gate::Finding;
+use sprag_heal::Course;
 use sprag_model::text::clip;
 use sprag_model::{HostError, Kind, MAX_REASON_CHARS, Recording, Score, Workspace};
 
@@ -39,7 +40,7 @@ impl Run<'_> {
     pub fn stop(&mut self, mut complaints: Vec<Complaint>) -> Result<Stopping> {
         if self.mode != Mode::Paused {
             self.capture()?;
-            complaints.extend(self.findings()?.into_iter().filter_map(|finding| self.complaint(finding)));
+            complaints.extend(self.score_turn()?.into_iter().filter_map(|finding| self.complaint(finding)));
         }
         let may_retry =
             self.mode == Mode::Enforce && self.state.sent_back < self.in_force.settings.stop_retries;
@@ -61,6 +62,10 @@ impl Run<'_> {
         if was_cut_short && self.mode != Mode::Paused {
             self.capture()?;
             self.save()?;
+            if self.enrolment()?.is_some() {
+                self.score_turn()?;
+                self.save()?;
+            }
         }
         Ok(())
     }
@@ -77,6 +82,16 @@ impl Run<'_> {
                 Some(sprag_files::capture(&folder, &policy, &mut self.journal.blobs())?.root);
         }
         Ok(())
+    }
+
+    fn score_turn(&mut self) -> Result<Vec<Finding>> {
+        let findings = self.findings()?;
+        if !findings.is_empty() {
+            let mut course: Course = self.note(Course::NOTE)?.unwrap_or_default();
+            course.turn(&findings);
+            self.set_note(Course::NOTE, &course)?;
+        }
+        Ok(findings)
     }
 
     fn findings(&self) -> Result<Vec<Finding>> {

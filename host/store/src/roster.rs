@@ -12,6 +12,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sprag_heal::Trial;
 
 use crate::columns::json;
 use crate::open::{DATABASE, private_file};
@@ -25,6 +26,8 @@ pub struct Roster {
     pub settings: BTreeMap<String, Value>,
     pub secret: [u8; 32],
     pub tracked: Tracked,
+    /// Its module is no part of the active set.
+    pub trial: Option<Trial>,
 }
 
 /// The store format, and the database's inode, size and time of last change.
@@ -43,7 +46,14 @@ impl Roster {
         let writing = store.try_write()?;
         let roster = store.snapshot(|| {
             let (active, settings) = (store.active()?, store.settings()?);
-            Ok::<_, Error>(Self { active, settings, secret: store.secret()?, tracked: store.tracked()? })
+            let trial = store.trial()?.map(|(trial, _)| trial);
+            Ok::<_, Error>(Self {
+                active,
+                settings,
+                trial,
+                secret: store.secret()?,
+                tracked: store.tracked()?,
+            })
         })?;
         if writing.is_some() {
             // Without the file, calls are only slower. A torn one does not parse.

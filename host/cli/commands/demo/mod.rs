@@ -1,5 +1,6 @@
 //! Tells Sprag's story by running the real commands, as child processes, in a store of their own.
 
+mod agent;
 mod story;
 
 use std::collections::HashSet;
@@ -10,7 +11,7 @@ use anyhow::{Context as _, Result, ensure};
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
-use self::story::{ACTS, Step};
+use self::story::{ACTS, Deed, Step};
 use crate::Exit;
 use crate::context::Context;
 use crate::page::{Page, Tone};
@@ -32,25 +33,52 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             .with_context(|| format!("cannot make the new folder `{}`", folder.display()))?;
     }
     FILES.extract(folder)?;
-    ACTS.iter().try_for_each(|act| sprag(&folder.join(act.folder), "init --json", Exit::Done).map(drop))?;
+    for act in ACTS {
+        let folder = folder.join(act.folder);
+        sprag(&folder, &["init", "--json"], Exit::Done)?;
+        for [key, value] in act.settings {
+            sprag(&folder, &["config", "set", key, value], Exit::Done)?;
+        }
+    }
     let steps = ACTS.iter().flat_map(|act| act.steps.iter().map(|step| (folder.join(act.folder), step)));
     let (mut results, mut shown) = (Vec::new(), HashSet::new());
-    for (number, (folder, step)) in (1..).zip(steps) {
-        let folder = &folder;
-        if context.ui.json {
-            let result: Value =
-                serde_json::from_str(&sprag(folder, &format!("{} --json", step.command), step.ends)?)?;
-            results.push(json!({ "story": step.story, "command": format!("sprag {}", step.command), "result": result }));
-        } else {
-            let is_source = |word: &&str| word.ends_with(".rs") || word.ends_with(".py");
-            let source = step.command.split(' ').find(is_source).map(|file| folder.join(file));
-            let source = source.filter(|file| shown.insert(file.clone()));
-            context.ui.print(&(), |page| introduce(page, number, step, source.as_deref()))?;
-            let output = sprag(folder, step.command, step.ends)?;
-            // The commands that it suggests would be for a store that is about to go.
-            let advice = console::style("Next").bold().to_string();
-            let result = output.split(&format!("\n{advice}\n")).next().unwrap_or_default();
-            context.ui.stream(|out| Ok(std::io::Write::write_all(out, result.as_bytes())?))?;
+    for (number, (folder, Step { story, deed })) in (1..).zip(steps) {
+        let tell = |write: &mut dyn FnMut(&mut Page) -> Result<()>| {
+            if context.ui.json { Ok(()) } else { context.ui.print(&(), write) }
+        };
+        tell(&mut |page| {
+            if number > 1 {
+                page.end();
+            }
+            page.put(Tone::Strong, format!("── {number}. {story}")).end().end();
+            Ok(())
+        })?;
+        match deed {
+            Deed::Sessions(sessions) => {
+                let shift = agent::work(&folder, sessions.clone())?;
+                tell(&mut |page| {
+                    shift.write(page);
+                    Ok(())
+                })?;
+                results.push(json!({ "story": story, "result": shift }));
+            }
+            Deed::Command(command, ends) if context.ui.json => {
+                let words: Vec<_> = command.split(' ').chain(["--json"]).collect();
+                let result: Value = serde_json::from_str(&sprag(&folder, &words, *ends)?)?;
+                results
+                    .push(json!({ "story": story, "command": format!("sprag {command}"), "result": result }));
+            }
+            Deed::Command(command, ends) => {
+                let words: Vec<_> = command.split(' ').collect();
+                let source = words.iter().find(|word| word.ends_with(".rs") || word.ends_with(".py"));
+                let source = source.map(|file| folder.join(file)).filter(|file| shown.insert(file.clone()));
+                tell(&mut |page| introduce(page, command, source.as_deref()))?;
+                let output = sprag(&folder, &words, *ends)?;
+                // The commands that it suggests would be for a store that is about to go.
+                let advice = console::style("Next").bold().to_string();
+                let result = output.split(&format!("\n{advice}\n")).next().unwrap_or_default();
+                context.ui.stream(|out| Ok(std::io::Write::write_all(out, result.as_bytes())?))?;
+            }
         }
     }
     context.ui.print(&json!({ "steps": results }), |page| {
@@ -63,11 +91,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn introduce(page: &mut Page, number: u32, step: &Step, source: Option<&Path>) -> Result<()> {
-    if number > 1 {
-        page.end();
-    }
-    page.put(Tone::Strong, format!("── {number}. {}", step.story)).end().end();
+fn introduce(page: &mut Page, command: &str, source: Option<&Path>) -> Result<()> {
     if let Some(file) = source {
         let source = std::fs::read_to_string(file)?;
         page.block(
@@ -78,22 +102,30 @@ fn introduce(page: &mut Page, number: u32, step: &Step, source: Option<&Path>) -
         )
         .end();
     }
-    page.put(Tone::Command, format!("$ sprag {}", step.command)).end();
+    page.put(Tone::Command, format!("$ sprag {command}")).end();
     Ok(())
 }
 
-fn sprag(folder: &Path, arguments: &str, ends: Exit) -> Result<String> {
+/// `sprag`, with the store of the act in `folder` and nothing of an agent that may be running the demo.
+fn command(folder: &Path) -> Result<Command> {
+    let store = std::path::absolute(folder.join(".store"))?;
     let mut command = Command::new(std::env::current_exe()?);
-    command
-        .args(arguments.split(' '))
-        .current_dir(folder)
-        .env("SPRAG_STORE", ".store")
-        .stderr(Stdio::inherit());
+    for variable in ["SPRAG_ROLE", "SPRAG_ARM", "CLAUDE_PROJECT_DIR"] {
+        command.env_remove(variable);
+    }
+    command.current_dir(folder).env("XDG_DATA_HOME", store.with_file_name(".data")).env("SPRAG_STORE", store);
+    Ok(command)
+}
+
+fn sprag(folder: &Path, arguments: &[&str], ends: Exit) -> Result<String> {
+    let mut command = command(folder)?;
+    command.args(arguments).stderr(Stdio::inherit());
     let output = command.env("CLICOLOR_FORCE", if console::colors_enabled() { "1" } else { "0" }).output()?;
     let printed = String::from_utf8(output.stdout)?;
     ensure!(
         output.status.code() == Some(ends as i32),
-        "`sprag {arguments}` did not end as the story has it\n{printed}"
+        "`sprag {}` did not end as the story has it\n{printed}",
+        arguments.join(" ")
     );
     Ok(printed)
 }

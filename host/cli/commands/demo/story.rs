@@ -1,26 +1,40 @@
 //! What the demo says and runs.
 
+use std::ops::Range;
+
 use crate::Exit;
 
 /// A story in a store of its own.
 pub struct Act {
     /// Within the demo's files.
     pub folder: &'static str,
+    /// Settings, as keys and values.
+    pub settings: &'static [[&'static str; 2]],
     pub steps: &'static [Step],
 }
 
 pub struct Step {
     pub story: &'static str,
+    pub deed: Deed,
+}
+
+pub enum Deed {
     /// Words with single spaces between them. A source file among them is shown first.
-    pub command: &'static str,
-    pub ends: Exit,
+    Command(&'static str, Exit),
+    /// The scripted agent works through these sessions.
+    Sessions(Range<u32>),
 }
 
 const fn step(story: &'static str, command: &'static str, ends: Exit) -> Step {
-    Step { story, command, ends }
+    Step { story, deed: Deed::Command(command, ends) }
 }
 
-pub const ACTS: &[Act] = &[Act { folder: "", steps: REFUNDS }, Act { folder: "reports", steps: REPORTS }];
+pub const ACTS: &[Act] = &[
+    Act { folder: "", settings: &[], steps: REFUNDS },
+    Act { folder: "reports", settings: &[], steps: REPORTS },
+    // The held-out tasks are drawn at random, and the story is to be the same each time.
+    Act { folder: "site", settings: &[["healer", "sh scripted-healer.sh"], ["holdout", "0"]], steps: SITE },
+];
 
 const REFUNDS: &[Step] = &[
     step(
@@ -70,4 +84,26 @@ const REPORTS: &[Step] = &[
     ),
     step("A person can.", "label with-comma pass", Exit::Done),
     step("Now the evidence is there.", "propose mended/check_report.py", Exit::Done),
+];
+
+const SITE: &[Step] = &[
+    step(
+        "Now the whole loop, live. The last thing that a person does is to say what a good run is.",
+        "promote checked-first.rs --reason policy",
+        Exit::Done,
+    ),
+    Step {
+        story: "A scripted agent publishes pages in a real folder, through the real hook.",
+        deed: Deed::Sessions(1..17),
+    },
+    step("Its failures have become a notice.", "notices", Exit::Done),
+    step(
+        "A scripted healer, confined, writes a rule, reads the rejection and tries again.",
+        "heal",
+        Exit::Done,
+    ),
+    Step {
+        story: "The scripted agent is as hasty as ever. Now it is stopped in time.",
+        deed: Deed::Sessions(17..21),
+    },
 ];

@@ -26,6 +26,7 @@ const CODEX_HOOKED: [&str; 4] = ["apply_patch", "exec_command", "shell", "shell_
 
 const HOOKS_ONLY: &str = "Same user, hooks only: calls that touch the store, the hook settings or an operator's command are \
     denied, and edits to tracked files are found by hash. A determined agent with a shell can still get round this.";
+const CONFINED: &str = "Confined: the store, keys and hook settings are out of the agent's reach.";
 const NO_PROMISE: &str = "None: no hook blocks anything in this project.";
 
 #[derive(Serialize)]
@@ -71,8 +72,12 @@ pub fn run(context: &Context) -> Result<Exit> {
         });
     }
     let enforced = !paused && hosts.iter().any(|host| host.installed && !host.shadow);
-    let checkup =
-        Checkup { hosts, paused, promise: if enforced { HOOKS_ONLY } else { NO_PROMISE }, problems };
+    let promise = match std::env::var_os(crate::commands::serve::confined::FENCE) {
+        Some(_) => CONFINED,
+        None if enforced => HOOKS_ONLY,
+        None => NO_PROMISE,
+    };
+    let checkup = Checkup { hosts, paused, promise, problems };
     context.ui.print(&checkup, |page| {
         checkup.write(page);
         Ok(())

@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sprag_model::{Block, Digest};
+use sprag_model::{Block, Digest, HostError};
 
 /// Fields may be added at the end: a reader passes over what follows those that it knows.
 #[derive(Serialize, Deserialize)]
@@ -69,6 +70,12 @@ pub(crate) struct State {
     /// The snapshot of the workspace at the last stop.
     pub workspace: Option<Digest>,
     pub notes: BTreeMap<String, Value>,
+}
+
+impl State {
+    pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, HostError> {
+        self.notes.get(key).map(T::deserialize).transpose().map_err(HostError::new)
+    }
 }
 
 /// The sum of a ledger's frames.

@@ -20,6 +20,8 @@ pub enum Answer {
     /// The agent is not to stop yet.
     SendBack(String),
     TellUser(String),
+    /// Text for the agent, as its session starts.
+    Brief(String),
 }
 
 impl From<Block> for Answer {
@@ -60,6 +62,10 @@ pub fn render(host: Host, stage: Option<Stage>, answer: Answer) -> Result<Value,
         (Answer::SendBack(reason), Host::Cursor, _) => json!({ "followup_message": reason }),
         (Answer::SendBack(reason), Host::Gemini, _) => json!({ "decision": "deny", "reason": reason }),
         (Answer::SendBack(reason), ..) => json!({ "decision": "block", "reason": reason }),
+        (Answer::Brief(text), Host::Cursor, _) => json!({ "additional_context": text }),
+        (Answer::Brief(text), ..) => {
+            json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": text } })
+        }
         (Answer::Ignored, ..) => json!({}),
         (_, Host::Cursor, Some(Stage::Call) | None) => json!({ "permission": "allow" }),
         (_, Host::Cursor, Some(Stage::Prompt)) => json!({ "continue": true }),

@@ -19,7 +19,9 @@ pub fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
     match payload.event {
         Event::Start => {
             tracking::begin_turn(&mut run)?;
+            let briefing = run.briefing()?;
             run.save()?;
+            return Ok(briefing.map_or(Answer::Nothing, Answer::Brief));
         }
         Event::Prompt(text) => {
             tracking::hear_user(&mut run)?;

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context as _, Result, ensure};
 use sprag_live::real_path;
 use sprag_model::{Artifact, Bytes, Module, Package, Runtime};
+use sprag_serve::as_agent;
 use sprag_store::Store;
 use sprag_toolchain::Source;
 
@@ -63,6 +64,11 @@ impl Place {
     /// What is there now, and the module that it makes. If it makes none, the files are those of `known`
     /// that are left, and the others at the top of its folder.
     pub fn read(&self, known: &Files) -> (Files, Result<Source>) {
+        // A server must not read for a confined agent what a link of its own leads to.
+        as_agent(|| self.read_here(known)).unwrap_or_else(|error| (Files::default(), Err(error.into())))
+    }
+
+    fn read_here(&self, known: &Files) -> (Files, Result<Source>) {
         let source = Source::read(&self.path).map_err(anyhow::Error::from);
         if let Ok(source) = &source {
             return (Files(source.package.files.clone()), Ok(source.clone()));
@@ -103,6 +109,10 @@ impl Place {
     /// Turns what is there, `now`, into `wanted`. It never writes or deletes through a link, and keeps
     /// the neighbours that a single file has merely begun to use.
     pub fn restore(&self, now: &Files, wanted: &Files) -> Result<()> {
+        as_agent(|| self.restore_here(now, wanted))?
+    }
+
+    fn restore_here(&self, now: &Files, wanted: &Files) -> Result<()> {
         let parent = self.path.parent().unwrap_or(&self.path);
         ensure!(real_path(parent) == parent, "`{}` now passes through a link", parent.display());
         let is_direct = |file: &Path| file.parent().is_some_and(|folder| real_path(folder) == folder);

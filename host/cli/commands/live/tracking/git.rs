@@ -49,7 +49,8 @@ impl<'a> Step<'a> {
 
 /// These commands run no hook or filter of the repository's.
 fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let output =
-        Command::new("git").args(arguments).current_dir(folder).stdin(Stdio::null()).output().ok()?;
+    let mut command = Command::new("git");
+    sprag_serve::confine_like_agent(command.args(arguments).current_dir(folder)).ok()?;
+    let output = command.stdin(Stdio::null()).output().ok()?;
     output.status.success().then_some(output.stdout)
 }

@@ -3,6 +3,7 @@
 //! The files are noted when a turn begins and compared when the agent wants to stop. So an edit may
 //! take any number of steps and any tool, and what a person changed between turns is left alone.
 
+mod deliver;
 mod disk;
 mod git;
 
@@ -11,6 +12,8 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use deliver::deliver;
+pub use deliver::deliver_here;
 pub use disk::{Files, Place, replace_file};
 use serde::{Deserialize, Serialize};
 use sprag_engine::{Engine, Report};
@@ -44,7 +47,18 @@ type Baselines = BTreeMap<String, Baseline>;
 
 /// Call before each of the agent's calls is judged. It does nothing once a turn is under way.
 pub fn begin_turn(run: &mut Run) -> Result<()> {
-    if run.is_working() { Ok(()) } else { note_baselines(run, Baselines::new()) }
+    if run.is_working() {
+        return Ok(());
+    }
+    let roster = &run.in_force().roster;
+    if !roster.tracked.is_empty()
+        && run.mode() == Mode::Enforce
+        && let Some(root) = run.root()?
+    {
+        // A place that cannot be written must not stop the agent. `status` lists it as changed.
+        _ = deliver(run.store(), roster, &root);
+    }
+    note_baselines(run, Baselines::new())
 }
 
 /// Call before a user's message is recorded. A turn that was interrupted never stopped, so what has
@@ -161,10 +175,23 @@ impl Edit {
             return Ok(None);
         }
         let (name, path) = (&self.module.name, self.place.path.display());
+        let before = self.before.unwrap_or(admitted);
+        let put_back = || {
+            engine.store.write()?.put_back(engine.actor, name, &self.now.encode()?)?;
+            self.place.restore(&self.now, &before)
+        };
+        // Fresh runs can outlast the hook, and meanwhile the text on disk would be in force.
+        let goes_back_first = self.module.kind() == Kind::Text && engine.settings()?.weighing.has_runner();
+        if goes_back_first {
+            put_back()?;
+        }
         let report =
             self.source.and_then(|source| Ok(engine.propose(&workshop.build(&source, Some(name))?, &[])?));
         let verdict = match report {
             Ok(Report { generation: Some(number), .. }) => {
+                if goes_back_first {
+                    self.place.restore(&before, &self.now)?;
+                }
                 return Ok(Some(format!(
                     "your edit to `{path}` was admitted, and is in force as generation {number}."
                 )));
@@ -175,11 +202,15 @@ impl Edit {
                     "your edit to `{path}` was admitted, and waits for the operator to promote it."
                 )));
             }
-            Ok(report) => in_words(&report),
+            Ok(report) => match sprag_live::trial::offer(&engine.store, &report) {
+                Ok(Some(Ok(_))) => "is pending, and goes on trial in later sessions.".to_owned(),
+                _ => in_words(&report),
+            },
             Err(error) => format!("cannot be weighed: {}", clip(&format!("{error:#}"), ERROR_CHARS)),
         };
-        engine.store.write()?.put_back(engine.actor, name, &self.now.encode()?)?;
-        self.place.restore(&self.now, &self.before.unwrap_or(admitted))?;
+        if !goes_back_first {
+            put_back()?;
+        }
         Ok(Some(format!(
             "your edit to `{path}` {verdict}\n  The earlier version is back on disk and goes on judging. \
              The edit is kept: the user can get it with `sprag track --recover {name}`."

@@ -1,0 +1,2 @@
+# A page needs a title.
+grep -q '<title>' page.html
