@@ -15,7 +15,7 @@ from sprag import deny, rule
 
 @rule(tools=["refund"])
 def judge(call, history):
-    if any(earlier.input == call.input and earlier.succeeded for earlier in history.calls("refund")):
+    if any("refunded" in (lookup.output or "") for lookup in history.calls("get_order")):
         return deny("This order has been refunded already.")
 RULE
 sprag propose ../demo/refund-matches.rs >/dev/null
