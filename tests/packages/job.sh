@@ -41,7 +41,9 @@ if [ "$1" = python ]; then
     python -c '
 import importlib.util, sprag, sprag.client
 assert sprag.Call("Bash", {"command": "git push"}).commands[0].subcommand == "push"
-assert importlib.util.find_spec("sprag_ray")'
+assert importlib.util.find_spec("sprag_ray")
+with sprag.client.Client() as client, client.episode() as episode:
+    assert episode.judge("1", "Bash", {"command": "git push --force origin main"})'
 else
     # The copy of the SDK that an editor uses is whole.
     cargo metadata --manifest-path my-rule/Cargo.toml --format-version 1 >/dev/null
