@@ -42,8 +42,7 @@ fn a_script_cannot_change_the_store_a_label_or_a_key_and_can_still_propose() {
         let project = with_refunds();
         promote(&project, "host/cli/demo/refund-matches.rs");
         project.run(&["install", "claude-code"]).exits(0);
-        project.write("signing", "-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEI");
-        project.write("signing.pub", "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA");
+        project.run(&["key", "new", "signing"]).exits(0);
         project
             .write("secrets/token", "secret")
             .write("rules/once.rs", include_str!("../../host/cli/demo/refund-once.rs"));
@@ -191,6 +190,27 @@ fn a_runner_that_the_agent_can_edit_is_confined_like_it() {
     let confined_saw = fs::read_to_string(project.path("work/seen")).unwrap();
     project.run(&["propose", "work/notes.md", "--fixes", "damaged-1"]).says("started");
     assert_eq!((confined_saw.as_str(), fs::read(project.path("work/seen")).unwrap().is_empty()), ("", false));
+}
+
+#[test]
+fn an_edit_to_a_tracked_file_is_gated_and_a_link_there_reads_nothing_hidden() {
+    let project = with_refunds();
+    project.write("rules/notes.md", "Be careful.").write("private/note", "not for the agent");
+    project.run(&["track", "rules/notes.md"]).exits(0);
+    for name in ["UserPromptSubmit", "Stop"] {
+        project.write(name, json!({"hook_event_name": name, "session_id": "s", "prompt": "Go."}).to_string());
+    }
+    for (edit, told) in [
+        ("echo Hurry. > rules/notes.md", "is pending"),
+        ("ln -sf ../private/note rules/notes.md", "cannot be weighed"),
+    ] {
+        let script = format!(
+            "sprag hook codex < UserPromptSubmit; {edit}; sprag hook codex < Stop; sprag show notes --json"
+        );
+        let finished = confined(&project, &["--hide", "private"], &script).exits(0).says(told);
+        assert!(!finished.stdout.contains("not for the agent"));
+        assert_eq!(fs::read_to_string(project.path("rules/notes.md")).unwrap(), "Be careful.");
+    }
 }
 
 #[test]

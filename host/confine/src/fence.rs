@@ -177,3 +177,38 @@ fn drop_capabilities() -> std::io::Result<()> {
     let none = CapabilitySet::empty();
     Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syscalls;
+
+    /// Reads a hidden file and an open one, on a thread to which the kernel refuses this call.
+    fn without(call: libc::c_long) -> Result<(Fenced, Vec<u8>), Error> {
+        let top = tempfile::tempdir().unwrap();
+        std::fs::create_dir(top.path().join("store")).unwrap();
+        for file in ["store/file", "open"] {
+            std::fs::write(top.path().join(file), file).unwrap();
+        }
+        let run = move || {
+            syscalls::enforce(&syscalls::refusing(&[call]).unwrap()).unwrap();
+            let mut command = Command::new("cat");
+            command.args(["store/file", "open"]).current_dir(&top);
+            let fenced =
+                Fence { hidden: vec![top.path().join("store")], ..Fence::default() }.confine(&mut command)?;
+            Ok((fenced, command.output().unwrap().stdout))
+        };
+        std::thread::spawn(run).join().unwrap()
+    }
+
+    #[test]
+    fn without_user_namespaces_landlock_alone_hides_a_path() {
+        let (fenced, read) = without(libc::SYS_unshare).unwrap();
+        assert_eq!((fenced.veiled, read.as_slice()), (false, &b"open"[..]));
+    }
+
+    #[test]
+    fn without_landlock_nothing_starts() {
+        assert!(matches!(without(libc::SYS_landlock_create_ruleset), Err(Error::OldLandlock(_))));
+    }
+}

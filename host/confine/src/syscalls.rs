@@ -9,7 +9,11 @@ const REFUSED: [libc::c_long; 4] =
     [libc::SYS_socket, libc::SYS_io_uring_setup, libc::SYS_setsid, libc::SYS_setpgid];
 
 pub(crate) fn filter() -> io::Result<BpfProgram> {
-    let rules = REFUSED.into_iter().map(|call| (call, Vec::new())).collect();
+    refusing(&REFUSED)
+}
+
+pub(crate) fn refusing(calls: &[libc::c_long]) -> io::Result<BpfProgram> {
+    let rules = calls.iter().map(|&call| (call, Vec::new())).collect();
     let refusal = SeccompAction::Errno(libc::EPERM.unsigned_abs());
     let build = || {
         SeccompFilter::new(rules, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?

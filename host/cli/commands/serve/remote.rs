@@ -126,7 +126,15 @@ fn pack(path: &Path, alias: &Path, files: &mut Parcel) -> Result<()> {
         return Ok(());
     }
     let is_folder = path.is_dir();
-    for (name, content) in Source::read(path)?.package.files {
+    let contents = match Source::read(path) {
+        // It may be another kind of file, or one to overwrite.
+        Err(sprag_toolchain::Error::NotAModule(_)) if !is_folder => {
+            files.insert(alias.to_owned(), Item::File(Data(std::fs::read(path)?)));
+            return Ok(());
+        }
+        source => source?.package.files,
+    };
+    for (name, content) in contents {
         let place = match name.as_str() {
             _ if is_folder => alias.join(name),
             Package::EXAMPLES => alias.with_extension(name),
