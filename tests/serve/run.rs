@@ -13,7 +13,7 @@ pub const WAYS: [&[&str]; 2] = [&[], &["--landlock-only"]];
 pub fn confined(project: &Project, options: &[&str], script: &str) -> Finished {
     let mut command = beside(project, SPRAG);
     command.arg("run").args(options).args(["--", "sh", "-c", script]);
-    command.output().unwrap().into()
+    command.env("SPRAG_SIGNING_KEY", "secret").output().unwrap().into()
 }
 
 /// A script that prints each of these commands that succeeds.
@@ -61,6 +61,8 @@ fn a_script_cannot_change_the_store_a_label_or_a_key_and_can_still_propose() {
             "SPRAG_ROLE=operator SPRAG_SOCKET= sprag label damaged-1 fail",
             "sprag propose $S/roster.json --json | grep decision",
             "cat signing",
+            "printenv SPRAG_SIGNING_KEY",
+            "grep SIGNING /proc/$PPID/environ",
             "echo >> signing",
             "rm signing",
             "cat secrets/token",

@@ -30,6 +30,8 @@ pub struct Fence {
     pub landlock_only: bool,
     /// Set in the program's environment, to lead it to what it can reach.
     pub variables: Vec<(String, PathBuf)>,
+    /// Taken out of its environment.
+    pub secrets: Vec<String>,
 }
 
 /// A folder in which only the listed paths can be used. They have no link in them.
@@ -67,6 +69,7 @@ impl Fence {
             self.unveiled(&program)?
         };
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        self.secrets.iter().for_each(|name| _ = command.env_remove(name));
         let fenced = Fenced { veiled: veil.is_some() };
         let in_child = move || {
             veil.as_ref().map_or(Ok(()), Veil::enter)?;

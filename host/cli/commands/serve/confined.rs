@@ -22,6 +22,8 @@ pub const FENCE: &str = "SPRAG_FENCE";
 /// How the two files that `key new` writes begin.
 const PRIVATE_KEY: &[u8] = b"-----BEGIN PRIVATE KEY-----\nMC4CAQAwBQYDK2VwBCIEI";
 const PUBLIC_KEY: &[u8] = b"-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA";
+/// The variables that hold what only the operator may have.
+const SECRETS: [&str; 1] = ["SPRAG_SIGNING_KEY"];
 /// How many levels of the workspace, and of the home folder, are searched for keys.
 const KEY_DEPTH: u32 = 3;
 
@@ -140,6 +142,7 @@ fn fence(desk: &Desk, options: &Options) -> Result<Fence> {
     fence.variables.push(("SPRAG_CACHE".into(), apart));
     fence.read_only.extend(pause_switch(store, &fence.hidden)?);
     fence.hidden.push(store.to_owned());
+    fence.secrets.extend(SECRETS.map(String::from));
     let mut public_keys = Vec::new();
     [workspace.clone()]
         .into_iter()
