@@ -143,7 +143,10 @@ fn random_agent(actions: usize) {
                     *changes.entry(path.clone()).or_default() += 1;
                 }
             }
-            steps += usize::from(!outcome.as_ref().is_err_and(|text| text.starts_with("envelope:")));
+            // A call that fails takes a step. One that the envelope or self-protection denies does not.
+            let is_denial =
+                |text: &String| text.starts_with("envelope:") || text.contains("only the operator");
+            steps += usize::from(!outcome.as_ref().is_err_and(is_denial));
             *done.entry(tool).or_default() += usize::from(outcome.is_ok());
             let files = after.iter().filter(|(path, _)| path.starts_with("top")).flat_map(|(_, entry)| entry);
             let reached =
