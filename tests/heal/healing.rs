@@ -116,5 +116,5 @@ fn a_text_goes_from_a_failure_through_a_trial_into_force() {
     while active(&project).len() == 1 {
         session(sessions.next().unwrap());
     }
-    assert_eq!(notices(&project), [json!(0); 0]);
+    assert!(notices(&project).is_empty());
 }

@@ -1,6 +1,7 @@
 //! What the envelope needs of a live call: measurements of the real world, and the run's spending so far.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs;
 use std::io;
 use std::path::Path;
@@ -71,11 +72,8 @@ impl Run<'_> {
         let (first, mut envelopes) = (spending.calls(), HashMap::from([(digest, today.clone())]));
         for call in first..index {
             let judged_by = recording.call(call).context()?.envelope.map_or(digest, |judged| judged.digest);
-            if !envelopes.contains_key(&judged_by) {
-                envelopes.insert(
-                    judged_by,
-                    Arc::new(parsed(&Store::open(&self.live.store)?.artifact(judged_by)?)?),
-                );
+            if let Entry::Vacant(unknown) = envelopes.entry(judged_by) {
+                unknown.insert(Arc::new(parsed(&Store::open(&self.live.store)?.artifact(judged_by)?)?));
             }
             let denied = in_shadow.binary_search(&(call, Level::Deny)).is_ok();
             spending.recall(&envelopes[&judged_by], recording, denied)?;
