@@ -41,6 +41,8 @@ def is_working(node):
 
 def main(command, kill):
     isolate()
+    # By default Ray's workers give way to every other process, which would spoil a comparison.
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 (Ray's own spelling)
     from ray.cluster_utils import Cluster
 
     logging.disable(logging.WARNING)

@@ -4,7 +4,6 @@
 `alone` and `ray` time one replay of them, and `steps` each step of sharding. `ray` runs under cluster.py.
 """
 
-import importlib
 import json
 import os
 import random
@@ -12,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 SPRAG = os.environ.get("SPRAG_BIN", "sprag")
@@ -43,28 +41,20 @@ def prepare(count):
         subprocess.run([SPRAG, *arguments], check=True)
 
 
-def own_cpu():
-    return sum(os.times()[2:4])
+def busy():
+    """The CPU seconds of the whole machine, which take in Ray's own processes. Run nothing else."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
-def cluster_cpu():
-    """Of cluster.py and all that it started."""
-    importlib.import_module("ray")
-    import psutil  # Ray brings it.
-
-    seconds = 0
-    for process in psutil.Process(os.getppid()).children(recursive=True):
-        with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
-
-
-def timed(name, command, cpu=own_cpu):
-    used, started = cpu(), time.monotonic()
+def timed(name, command):
+    machine, own, started = busy(), sum(os.times()[2:4]), time.monotonic()
     with open(name, "wb") as out:
         subprocess.run(command, stdout=out, check=True)
-    seconds, size = time.monotonic() - started, os.path.getsize(name)
-    print(f"{name}: {seconds:.2f} s, {cpu() - used:.2f} s of CPU, {size} bytes")
+    seconds, machine, own = time.monotonic() - started, busy() - machine, sum(os.times()[2:4]) - own
+    print(
+        f"{name}: {seconds:.2f} s, CPU {own:.2f} s (machine {machine:.2f} s), {os.path.getsize(name)} bytes"
+    )
 
 
 def forget_runs():
@@ -79,7 +69,7 @@ def main(action, count=None):
     forget_runs()
     replay = ["replay", "check.py", "--json"]
     if action == "ray":
-        timed("ray", [sys.executable, "-m", "sprag_ray", *replay], cluster_cpu)
+        timed("ray", [sys.executable, "-m", "sprag_ray", *replay])
     elif action == "steps":
         timed("split", [SPRAG, "shard", "split", "check.py"])
         timed("work", [SPRAG, "shard", "work", "split"])
