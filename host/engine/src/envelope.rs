@@ -72,8 +72,11 @@ impl Spending {
         // An input that is nested too deeply to parse has no arguments, so a tool that needs one is refused.
         let input = serde_json::from_str(call.input()?).unwrap_or_default();
         let action = action(envelope, call.tool(), &input, &context, recording.root()?);
-        let measured =
-            context.envelope.and_then(|judged| judged.sizes).map(|(tree, file)| Measured { tree, file });
+        let measured = context
+            .envelope
+            .as_ref()
+            .and_then(|judged| judged.sizes)
+            .map(|(tree, file)| Measured { tree, file });
         let answer = match action.decide(&mut self.state, measured) {
             Decision::Permit(permit) => {
                 let question = permit.approval();
@@ -107,6 +110,6 @@ fn action<'e>(
     root: Option<&str>,
 ) -> Action<'e> {
     let mut action = envelope.action(tool, input, context.place(root));
-    action.add_bytes(context.envelope.map_or(0, |judged| judged.redacted_bytes));
+    action.add_bytes(context.envelope.as_ref().map_or(0, |judged| judged.redacted_bytes));
     action
 }

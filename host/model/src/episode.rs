@@ -144,7 +144,7 @@ pub struct Context {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<Block>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub envelope: Option<Judged>,
+    pub envelope: Option<Box<Judged>>,
 }
 
 /// The envelope that judged a live call, and what it was told besides the call.

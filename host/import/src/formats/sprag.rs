@@ -67,7 +67,7 @@ struct Fields {
     resolved: Option<BTreeMap<String, String>>,
     files: Option<Digest>,
     blocked: Option<Block>,
-    envelope: Option<Judged>,
+    envelope: Option<Box<Judged>>,
     output: Option<String>,
     failed: Option<bool>,
 }
