@@ -4,13 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import generated, hooks, importing, python, replay, scale
+from harness import generated, hooks, importing, python, replay, scale, serving
 from harness.bench import SHARED, Bench, build_sprag
 
 BENCHMARKS = {
     "replay": replay.rows,
     "python": python.rows,
     "hooks": hooks.rows,
+    "serve": serving.rows,
     "import": importing.rows,
     "scale": scale.rows,
     "generated": generated.rows,

@@ -105,7 +105,11 @@ impl Ui {
     }
 
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
-        let message = format!("{error:#}");
+        // An error that quotes its cause is not followed by that cause again.
+        let causes = error.chain().skip(1).map(ToString::to_string);
+        let message = causes.fold(error.to_string(), |said, cause| {
+            if said.contains(&cause) { said } else { format!("{said}: {cause}") }
+        });
         self.complain(&message);
         if self.json {
             _ = self.print(&serde_json::json!({ "error": message }), |_| Ok(()));

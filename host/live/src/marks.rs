@@ -29,7 +29,9 @@ impl Pause {
     }
 
     pub fn set(&self, on: bool) -> Result<()> {
-        if on { open_private(&self.0).map(drop) } else { if_present(fs::remove_file(&self.0)).map(drop) }
+        // `sprag run` may hold the switch's name with a link, which has to stay.
+        let switch = crate::real_path(&std::path::absolute(&self.0).at(&self.0)?);
+        if on { open_private(&switch).map(drop) } else { if_present(fs::remove_file(&switch)).map(drop) }
             .at(&self.0)
     }
 }

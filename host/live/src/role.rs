@@ -28,6 +28,10 @@ const PROPOSERS: &[&[&str]] = &[
 /// Commands that a proposer may run, but that do more for the operator.
 const BY_ROLE: &[&[&str]] = &[&["envelope", "apply"]];
 
+/// Options that make a proposer's command the operator's, each with that command's name.
+const OPERATORS_OPTIONS: &[(&str, &str)] =
+    &[("--fix", "guard --fix"), ("--recompute", "verify --recompute"), ("--sign", "verify --sign")];
+
 /// The name of the command that `sprag` would run with these arguments, if a proposer may not.
 pub fn operator_command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     command_outside(&[PROPOSERS, BY_ROLE].concat(), arguments)
@@ -39,17 +43,21 @@ pub(crate) fn powerful_command<'a>(arguments: impl IntoIterator<Item = &'a str>)
 }
 
 fn command_outside<'a>(allowed: &[&[&str]], arguments: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let (mut arguments, mut words) = (arguments.into_iter(), Vec::new());
+    let (mut arguments, mut words, mut raised) = (arguments.into_iter(), Vec::new(), None);
     while let Some(argument) = arguments.next() {
         match argument {
             "--" => words.extend(&mut arguments),
             "-h" | "--help" => return None,
             "--store" => _ = arguments.next(),
-            option if option.starts_with('-') => {}
+            option if option.starts_with('-') => {
+                let listed =
+                    OPERATORS_OPTIONS.iter().find(|(name, _)| option.split('=').next() == Some(name));
+                raised = raised.or(listed.map(|(_, command)| *command));
+            }
             word => words.push(word),
         }
     }
-    words.first().copied().filter(|_| !allowed.iter().any(|command| words.starts_with(command)))
+    words.first().copied().filter(|_| !allowed.iter().any(|command| words.starts_with(command))).or(raised)
 }
 
 #[cfg(test)]
@@ -64,6 +72,9 @@ mod tests {
             ("config get redact", None),
             ("promote --help", None),
             ("--version", None),
+            ("guard --all", None),
+            ("guard --fix", Some("guard --fix")),
+            ("verify --sign=head", Some("verify --sign")),
             ("config set redact off", Some("config")),
             ("--store status label a pass", Some("label")),
             ("--store=s --json rollback", Some("rollback")),
