@@ -176,6 +176,7 @@ fn a_snapshot_holds_nothing_that_the_agent_cannot_read() {
     let checker = "use sprag_sdk::*;\n#[checker(workspace)]\nfn check(_: &Episode) -> Score { Score::PASS }";
     project.write("all.rs", checker).write("private/note", "not for the agent").write("work/note", "open");
     project.run(&["promote", "all.rs", "--reason", "for the test"]).exits(0);
+    project.run(&["config", "set", "holdout", "0"]).exits(0);
     project.write("mcp.json", super::rig::tool_call(1, "look", json!({})).to_string());
     let script = "sprag mcp proxy --episode e -- cat < mcp.json >&2 && sprag show e --extract work/copy >&2 && cat work/copy/*/note";
     assert_eq!(confined(&project, &["--hide", "private"], script).exits(0).stdout, "open");

@@ -48,7 +48,7 @@ impl Run<'_> {
         };
         let sizes = real.to_measure().zip(root).map(|(wanted, root)| sizes(Path::new(root), wanted.file));
         match sizes.transpose() {
-            Ok(sizes) => redacted.context.envelope = Some(Judged { digest, sizes, redacted_bytes }),
+            Ok(sizes) => redacted.context.envelope = Some(Box::new(Judged { digest, sizes, redacted_bytes })),
             Err(cause) => {
                 return refuse(format!(
                     "The envelope limits the workspace's size, which cannot be measured: {cause}."

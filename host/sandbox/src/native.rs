@@ -45,7 +45,10 @@ pub(crate) fn component(
     let name = entry_name(engine, digest);
     let path = options.cache.join(&name);
     let failed = |error: wasmtime::Error| {
-        HostError(format!("cannot keep native code in `{}`: {error:#}; `SPRAG_CACHE` names another folder", options.cache.display()))
+        HostError(format!(
+            "cannot keep native code in `{}`: {error:#}; `SPRAG_CACHE` names another folder",
+            options.cache.display()
+        ))
     };
     let scratch = make_cache(options)
         .and_then(|()| tempfile::tempdir_in(&options.cache))

@@ -266,7 +266,9 @@ impl Transaction<'_> {
     }
 }
 
-pub(crate) fn annotation_columns(annotations: &Annotations) -> (Option<&str>, Option<Json<&sprag_model::Marks>>) {
+pub(crate) fn annotation_columns(
+    annotations: &Annotations,
+) -> (Option<&str>, Option<Json<&sprag_model::Marks>>) {
     (
         annotations.label.map(Label::as_str),
         (!annotations.marks.is_empty()).then_some(Json(&annotations.marks)),

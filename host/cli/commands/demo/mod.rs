@@ -110,7 +110,7 @@ fn introduce(page: &mut Page, command: &str, source: Option<&Path>) -> Result<()
 fn command(folder: &Path) -> Result<Command> {
     let store = std::path::absolute(folder.join(".store"))?;
     let mut command = Command::new(std::env::current_exe()?);
-    for variable in ["SPRAG_ROLE", "SPRAG_ARM", "CLAUDE_PROJECT_DIR"] {
+    for variable in ["SPRAG_ROLE", "SPRAG_SOCKET", "SPRAG_ARM", "CLAUDE_PROJECT_DIR"] {
         command.env_remove(variable);
     }
     command.current_dir(folder).env("XDG_DATA_HOME", store.with_file_name(".data")).env("SPRAG_STORE", store);
