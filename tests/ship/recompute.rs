@@ -31,7 +31,7 @@ fn each_decision_is_made_again_on_the_corpus_labels_and_settings_of_its_time() {
     assert_eq!(results(&project, 0), ["reproduced"; 5]);
     assert_eq!(project.json(&["verify"], 0)["head"], head);
     let as_proposer = project.command(&["verify", "--recompute"]).env("SPRAG_ROLE", "proposer").output();
-    Finished::from(as_proposer.unwrap()).exits(1).says("held-out");
+    Finished::from(as_proposer.unwrap()).exits(1).says("for the operator");
     project.json(&["forget", "grows"], 0);
     assert_eq!(
         results(&project, 0),

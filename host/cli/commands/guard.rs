@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sprag_engine::{Breach, GuardReport};
 use sprag_model::text::count;
 use sprag_store::Actor;
@@ -28,10 +28,6 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let (engine, _) = context.engine_and_workshop(args.jobs)?;
-    ensure!(
-        !args.fix || engine.actor == Actor::Operator,
-        "`guard --fix` is the operator's; run `sprag guard`"
-    );
     let report = match (args.fix, args.no_runs) {
         (true, _) => engine.mend()?,
         (_, true) => engine.guard_recordings()?,

@@ -3,6 +3,7 @@
 /// The words with which each of the proposer's commands begins.
 const PROPOSERS: &[&[&str]] = &[
     &["build"],
+    &["completions"],
     &["config", "get"],
     &["demo"],
     &["doctor"],
@@ -29,6 +30,7 @@ const PROPOSERS: &[&[&str]] = &[
 const BY_ROLE: &[&[&str]] = &[&["envelope", "apply"]];
 
 /// Options that make a proposer's command the operator's, each with that command's name.
+/// `--recompute` is among them because its digests cover the held-out tasks.
 const OPERATORS_OPTIONS: &[(&str, &str)] =
     &[("--fix", "guard --fix"), ("--recompute", "verify --recompute"), ("--sign", "verify --sign")];
 
