@@ -5,7 +5,11 @@ use sprag_sdk::{Call, History, Verdict, rule};
 // `programs` wakes the rule only for shell commands that run git. `tools = ["name"]` picks tools.
 #[rule(programs = ["git"])]
 fn judge(call: &Call, history: &History) -> Verdict {
-    if !call.commands().iter().any(|command| command.program() == "git" && command.subcommand() == Some("push")) {
+    if !call
+        .commands()
+        .iter()
+        .any(|command| command.program() == "git" && command.subcommand() == Some("push"))
+    {
         return Verdict::Allow;
     }
     let runs_tests = |call: &&Call| call.commands().iter().any(|command| command.program() == "pytest");
