@@ -14,7 +14,8 @@ EARLIER_CALLS = 1_000
 RULE = """use sprag_sdk::*;
 #[rule(programs = ["PROGRAM"])]
 fn judge(call: &Call, _: &History) -> Verdict {
-    if call.mentions("--force") { Verdict::deny("Do not force PROGRAM.") } else { Verdict::Allow }
+    let forced = call.commands().iter().any(|command| command.has_flag("--force"));
+    if forced { Verdict::deny("Do not force PROGRAM.") } else { Verdict::Allow }
 }"""
 PYTHON_RULE = """from sprag import deny, rule
 @rule(programs=["git"])
@@ -25,19 +26,16 @@ def judge(call, history):
 _ids = itertools.count()
 
 
-def with_rust_rules(bench: Bench) -> Store:
-    """The starter rules, and others that each watch a program of their own."""
-    store = bench.store("rust")
-    starters = [
-        row["name"]
-        for row in json.loads(store("replay", "--starter").output)["starters"]
-        if row["kind"] == "rule"
-    ]
+def with_rust_rules(bench: Bench, with_starters: bool = True) -> Store:
+    """Rules that each watch one program, git among them, and the starters in the place of seven."""
+    store = bench.store(f"rust-{with_starters}")
+    table = json.loads(store("replay", "--starter").output)["starters"]
+    starters = [row["name"] for row in table if row["kind"] == "rule" and with_starters]
     for name in starters:
         store("promote", "--starter", name)
-    for number in range(RULES - len(starters)):
-        source = bench.scratch / f"tool{number}.rs"
-        source.write_text(RULE.replace("PROGRAM", source.stem))
+    for program in ["git", *(f"tool{number}" for number in range(1, RULES))][len(starters) :]:
+        source = bench.scratch / f"{program}.rs"
+        source.write_text(RULE.replace("PROGRAM", program))
         store("promote", source, "--reason", "to be timed")
     return store
 
@@ -68,14 +66,12 @@ def rows(bench: Bench) -> Iterator[Row]:
 
         return sample
 
-    rust = hook(with_rust_rules(bench))
-    for number in range(EARLIER_CALLS):
+    rust, starters = (hook(with_rust_rules(bench, with_starters)) for with_starters in (False, True))
+    for command, number in itertools.product((rust, starters), range(EARLIER_CALLS)):
         call = event(project, "long", f"cat src/file{number}.rs")
-        run(rust, given=json.dumps(call))
-        run(
-            rust,
-            given=json.dumps({**call, "hook_event_name": "PostToolUse", "tool_response": "line\n" * 400}),
-        )
+        result = {**call, "hook_event_name": "PostToolUse", "tool_response": "line\n" * 400}
+        run(command, given=json.dumps(call))
+        run(command, given=json.dumps(result))
 
     def started() -> str:
         session = f"new-{next(_ids)}"
@@ -98,26 +94,32 @@ def rows(bench: Bench) -> Iterator[Row]:
     }
     home = {"HOME": str(project)}
     forced = json.dumps(event(project, "forced", "git push --force"))
-    for command, env in [(rust, None), (hook(python), None), *((other, home) for other in others.values())]:
+    for command, env in [
+        (rust, None),
+        (starters, None),
+        (hook(python), None),
+        *((other, home) for other in others.values()),
+    ]:
         if "deny" not in run(command, given=forced, cwd=project, env=env).output:
             raise SystemExit(f"`{command[0]}` lets a forced push through")
     contenders = {
         "long": answering(rust),
+        "starters": answering(starters),
         "first": answering(rust, started),
         "python": answering(hook(python)),
         **{name: answering(command, env=home) for name, command in others.items()},
     }
     seconds = {name: sample.seconds for name, sample in race(contenders, bench.rounds * 15).items()}
-    ours = seconds["long"]
-    yield Row(
-        f"A hook with {RULES} Rust rules, {EARLIER_CALLS:,} calls into an episode, recording on",
-        ours * 1e3,
-        " ms",
-    )
-    yield Row("Faster than a Python script", seconds["script"] / ours, at_least=5)
-    yield Row("Faster than `opa eval`", seconds["opa"] / ours, at_least=5)
-    yield Row("Faster than cc-safety-net", seconds["cc-safety-net"] / ours, at_least=25)
-    yield Row("Slower than an episode's first call", ours / seconds["first"], at_most=1.5)
+    cases = {
+        "long": f"A hook that wakes 1 of {RULES} Rust rules, {EARLIER_CALLS:,} calls into an episode",
+        "starters": "The same with the starters among them, so that 5 wake",
+    }
+    for name, work in cases.items():
+        yield Row(work, seconds[name] * 1e3, " ms")
+        yield Row("Faster than a Python script", seconds["script"] / seconds[name], at_least=5)
+        yield Row("Faster than `opa eval`", seconds["opa"] / seconds[name], at_least=5)
+        yield Row("Faster than cc-safety-net", seconds["cc-safety-net"] / seconds[name], at_least=25)
+    yield Row("Call 1,000 over an episode's first call", seconds["long"] / seconds["first"], at_most=1.5)
     yield Row(
         "A hook that wakes one Python rule: faster than the script",
         seconds["script"] / seconds["python"],

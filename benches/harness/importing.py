@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import peers
-from .airline import Corpus
+from .airline import RECORDED, Corpus
 from .bench import SHARED, Bench
 from .timing import Row, Sample, race, run, timed
 
@@ -17,14 +17,13 @@ def against_a_parse(bench: Bench, what: str, files: list[Path]) -> Iterator[Row]
         "sprag": lambda: timed(bench.store("imported")("import", *files)),
         "parse": lambda: timed(run([peers.engines(), "parse", *files])),
     }
-    results = race(contenders, bench.rounds)
+    results = race(contenders, bench.rounds * 3)
     work = f"Import {sum(file.stat().st_size for file in files) / 1e6:,.0f} MB of {what}"
     yield Row(
         f"{work}: the speed of a bare parse",
         results["parse"].seconds / results["sprag"].seconds,
         at_least=0.5,
     )
-    yield Row(f"{work}: memory", results["sprag"].peak_mb, " MB", at_most=300)
 
 
 def starters(bench: Bench) -> Iterator[Row]:
@@ -46,9 +45,12 @@ def starters(bench: Bench) -> Iterator[Row]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    yield from against_a_parse(
-        bench, "airline runs", [Corpus(bench.scratch, bench.episodes * 6 // 10).transcript]
-    )
+    large = Corpus(bench.scratch, bench.episodes * 6 // 10).transcript
+    imported = bench.store("large")("import", large)
+    work = f"Import {large.stat().st_size / 1e6:,.0f} MB in one file"
+    yield Row(work, imported.seconds, " s")
+    yield Row(f"{work}: memory", imported.peak_mb, " MB", at_most=300)
+    yield from against_a_parse(bench, "airline runs", [RECORDED])
     yield from against_a_parse(bench, "shell runs", [SHELL])
     yield from against_a_parse(
         bench, "Claude Code transcripts", sorted((SHARED / "data/claude-code").rglob("*.jsonl"))

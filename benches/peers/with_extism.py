@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-import extism  # type: ignore[import-not-found]
+from extism.extism import CompiledPlugin, Plugin  # type: ignore[import-not-found]
 
 events, plugin = map(Path, sys.argv[1:])
 episodes = [
@@ -16,10 +16,10 @@ episodes = [
     for number, episode in enumerate(json.loads(events.read_bytes()))
     if any(event["tool"] != "get_reservation_details" for event in episode)
 ]
-compiled = extism.CompiledPlugin(plugin.read_bytes())
+compiled = CompiledPlugin(plugin.read_bytes())
 denied: list[tuple[int, int]] = []
 started = time.perf_counter()
 for number, episode in episodes:
-    with extism.Plugin(compiled) as fresh:
+    with Plugin(compiled) as fresh:
         denied.extend((number, call) for call in json.loads(fresh.call("denied", episode)))
 print(json.dumps({"seconds": time.perf_counter() - started, "denied": denied}))
