@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::browser::Browser;
-use crate::support::{Project, episode, repository};
+use crate::support::{Project, demo, episode, repository};
 
 fn report(project: &Project, options: &[&str]) -> Option<Browser> {
     project.run(&[&["report"], options].concat()).exits(0);
@@ -143,7 +143,7 @@ fn a_large_corpus_keeps_the_telling_transcripts_and_is_drawn_in_pages() {
     project.import(
         (0..700).map(|n| episode(&format!("run-{n}"), None, &calls(if n == 7 { "refund" } else { "look" }))),
     );
-    project.json(&["promote", &repository("host/cli/demo/no-refunds.rs"), "--reason", "test"], 0);
+    project.json(&["promote", &demo("no-refunds.rs"), "--reason", "test"], 0);
     let [none, some] =
         ["0", "1"].map(|budget| project.json(&["report", "--no-starters", "--transcripts", budget], 0));
     let added = some["bytes"].as_u64().unwrap() - none["bytes"].as_u64().unwrap();
@@ -163,7 +163,7 @@ fn a_large_corpus_keeps_the_telling_transcripts_and_is_drawn_in_pages() {
 #[test]
 fn it_works_by_keyboard_in_the_dark_and_on_a_phone() {
     let project = Project::with_refunds();
-    project.run(&["propose", &repository("host/cli/demo/no-refunds.rs")]).exits(3);
+    project.run(&["propose", &demo("no-refunds.rs")]).exits(3);
     let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
     browser.go("#/episodes");
     (0..2).for_each(|_| browser.press("Tab", 9));

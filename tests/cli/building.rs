@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use sprag_toolchain::{Error, Source, Toolchain};
 
-use super::operator::{checked, demo};
-use crate::support::{Project, cache};
+use crate::support::{Project, cache, demo};
 
 fn rule(body: &str) -> String {
     format!(
@@ -115,7 +114,7 @@ fn the_same_source_gives_the_same_digest_in_any_folder() {
 
 #[test]
 fn a_built_module_is_proposed_as_a_file() {
-    let project = checked();
+    let project = Project::checked();
     let built = project.json(&["build", &demo("refund-once.rs"), "-o", "once.wasm"], 0);
     let bytes = std::fs::read(project.path("once.wasm")).unwrap();
     assert_eq!(built["digest"], sprag_model::Digest::of(&bytes).to_string());
@@ -136,7 +135,7 @@ fn a_built_module_is_proposed_as_a_file() {
 
 #[test]
 fn a_rule_that_faults_is_rejected_with_its_message() {
-    let project = checked();
+    let project = Project::checked();
     project.write("panics.rs", rule("panic!(\"no such order\")"));
     project
         .run(&["propose", "panics.rs"])

@@ -5,12 +5,11 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::operator::{active, checked, demo};
-use crate::support::{Finished, Project, SPRAG, episode};
+use crate::support::{Finished, Project, SPRAG, demo, episode};
 
 #[test]
 fn an_admission_that_is_killed_at_any_point_happens_in_full_or_not_at_all() {
-    let (project, rule) = (checked(), demo("refund-once.rs"));
+    let (project, rule) = (Project::checked(), demo("refund-once.rs"));
     project.json(&["replay", &rule], 0);
     let started = Instant::now();
     project.json(&["propose", &rule], 0);
@@ -22,7 +21,7 @@ fn an_admission_that_is_killed_at_any_point_happens_in_full_or_not_at_all() {
         child.kill().unwrap();
         let acknowledged = child.wait().unwrap().success();
         project.json(&["verify"], 0);
-        let is_active = active(&project).len() == 2;
+        let is_active = project.active().len() == 2;
         assert_eq!(is_active, project.json(&["log", "-n", "1"], 0)[0]["action"] == "propose");
         assert!(is_active || !acknowledged);
         if is_active {
@@ -33,7 +32,7 @@ fn an_admission_that_is_killed_at_any_point_happens_in_full_or_not_at_all() {
 
 #[test]
 fn of_two_proposals_from_one_baseline_the_second_is_weighed_again() {
-    let (project, rule) = (checked(), demo("refund-once.rs"));
+    let (project, rule) = (Project::checked(), demo("refund-once.rs"));
     project.json(&["replay", &rule], 0);
     // Holding the write lock makes both evaluate against the same active set before either commits.
     let store = sprag_store::Store::open(&project.store()).unwrap();
@@ -54,13 +53,13 @@ fn of_two_proposals_from_one_baseline_the_second_is_weighed_again() {
     drop(held);
     let mut statuses = racers.map(|racer| racer.wait_with_output().unwrap().status.code());
     statuses.sort();
-    assert_eq!((statuses, active(&project).len()), ([Some(0), Some(3)], 2));
+    assert_eq!((statuses, project.active().len()), ([Some(0), Some(3)], 2));
     project.json(&["verify"], 0);
 }
 
 #[test]
 fn only_the_source_that_was_weighed_is_admitted() {
-    let project = checked();
+    let project = Project::checked();
     project.run(&["config", "set", "promotion", "manual"]).exits(0);
     project.write("fix/rule.rs", std::fs::read(demo("refund-once.rs")).unwrap());
     let weighed = project.json(&["propose", "fix"], 0)["digest"].take();
@@ -93,7 +92,7 @@ fn damage_is_an_error_and_never_a_decision() {
         ("DELETE FROM blobs WHERE digest IN (SELECT digest FROM proposals)", "refund-matches"),
     ];
     for (sql, named) in damages {
-        let project = checked();
+        let project = Project::checked();
         rusqlite::Connection::open(project.store().join("sprag.db")).unwrap().execute(sql, []).unwrap();
         project.run(&["propose", &demo("loosened/refund-matches.rs")]).exits(1).says("damaged");
         project.run(&["verify"]).exits(1).says(named);

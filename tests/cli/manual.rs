@@ -41,7 +41,7 @@ fn the_first_steps_work_as_written() {
             (_, content) => _ = project.write(pair[0].rsplit('`').nth(1).unwrap(), content),
         }
     }
-    assert_eq!(super::operator::active(&project), ["refund-once-py"]);
+    assert_eq!(project.active(), ["refund-once-py"]);
 }
 
 #[test]

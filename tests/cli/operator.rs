@@ -2,27 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, episode, repository};
-
-pub fn demo(file: &str) -> String {
-    repository(&format!("host/cli/demo/{file}"))
-}
-
-/// With the demo's checker active.
-pub fn checked() -> Project {
-    let project = Project::with_refunds();
-    project.json(&["propose", &demo("refund-matches.rs")], 0);
-    project
-}
-
-pub fn active(project: &Project) -> Vec<String> {
-    let modules = project.json(&["status"], 0)["active"].take();
-    modules.as_array().unwrap().iter().map(|module| module["name"].as_str().unwrap().to_owned()).collect()
-}
+use crate::support::{Project, demo, episode};
 
 #[test]
 fn a_replay_records_nothing() {
-    let project = checked();
+    let project = Project::checked();
     let log = project.json(&["log"], 0);
     assert_eq!(project.json(&["replay", &demo("refund-once.rs")], 0)["generation"], Value::Null);
     assert_eq!(project.json(&["log"], 0), log);
@@ -30,22 +14,22 @@ fn a_replay_records_nothing() {
 
 #[test]
 fn manual_promotion_admits_without_activating() {
-    let project = checked();
+    let project = Project::checked();
     project.run(&["config", "set", "Promotion", "MANUAL"]).exits(0);
     project.run(&["propose", &demo("refund-once.rs")]).exits(0).says("sprag promote refund-once");
-    assert_eq!(active(&project), ["refund-matches"]);
+    assert_eq!(project.active(), ["refund-matches"]);
     project.json(&["promote", "refund-once", "--reason", "looks right"], 0);
-    assert_eq!(active(&project), ["refund-matches", "refund-once"]);
+    assert_eq!(project.active(), ["refund-matches", "refund-once"]);
 }
 
 #[test]
 fn rolling_back_twice_goes_further_back() {
-    let project = checked();
+    let project = Project::checked();
     project.json(&["propose", &demo("refund-once.rs")], 0);
     project.json(&["retire", "refund-matches", "--reason", "to see"], 0);
     for expected in [&["refund-matches", "refund-once"][..], &["refund-matches"], &[]] {
         project.json(&["rollback"], 0);
-        assert_eq!(active(&project), expected);
+        assert_eq!(project.active(), expected);
     }
     project.run(&["rollback"]).exits(1).says("nothing to roll back");
     project.run(&["rollback", "99"]).exits(1).says("no generation 99");
@@ -55,7 +39,7 @@ fn rolling_back_twice_goes_further_back() {
 
 #[test]
 fn guard_passes_what_an_override_accepted_and_names_what_is_new() {
-    let project = checked();
+    let project = Project::checked();
     project.run(&["promote", &demo("no-refunds.rs")]).exits(2).says("--reason");
     project.json(&["promote", &demo("no-refunds.rs"), "--reason", "refunds are frozen"], 0);
     project.run(&["log"]).says("override").says("refunds are frozen");
@@ -72,7 +56,7 @@ fn guard_passes_what_an_override_accepted_and_names_what_is_new() {
 
 #[test]
 fn a_locked_module_is_replaced_only_by_the_operator() {
-    let project = checked();
+    let project = Project::checked();
     project.json(&["promote", &demo("no-refunds.rs"), "--reason", "frozen", "--lock"], 0);
     project.run(&["config", "set", "max_regressions", "9"]).exits(0);
     project.run(&["propose", &demo("refund-once.rs"), "--name", "no-refunds"]).exits(4).says("is locked");
@@ -80,7 +64,7 @@ fn a_locked_module_is_replaced_only_by_the_operator() {
 
 #[test]
 fn a_name_never_changes_kind() {
-    let project = checked();
+    let project = Project::checked();
     project.json(&["retire", "refund-matches", "--reason", "to free the name"], 0);
     project
         .run(&["propose", &demo("refund-once.rs"), "--name", "refund-matches"])
@@ -93,7 +77,7 @@ fn nothing_is_admitted_without_evidence() {
     let project = Project::new();
     project.json(&["propose", &demo("refund-matches.rs")], 4);
     project.write("SKILL.md", "Be careful.").json(&["propose", "SKILL.md"], 4);
-    assert!(active(&project).is_empty());
+    assert!(project.active().is_empty());
 }
 
 #[test]
@@ -106,7 +90,7 @@ fn a_wrong_setting_is_refused_with_the_cause() {
 
 #[test]
 fn why_gives_the_rule_its_version_the_call_and_the_reason() {
-    let project = checked();
+    let project = Project::checked();
     let digest = project.json(&["propose", &demo("refund-once.rs")], 0)["digest"].take();
     let latest = project.json(&["why"], 0);
     assert_eq!((&latest["episode"], &latest["calls"][0]["call"]), (&json!("asks-twice-5"), &json!(2)));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, repository};
+use crate::support::{Project, demo};
 
 /// Digests vary with the compiler's version.
 fn steady(text: &str) -> String {
@@ -38,7 +38,7 @@ fn the_demo_tells_its_story_and_leaves_nothing_behind() {
 fn a_decision_comes_first_then_its_cases_then_what_to_run() {
     let project = Project::with_refunds();
     for file in ["refund-matches.rs", "no-refunds.rs"] {
-        project.write(file, std::fs::read(repository(&format!("host/cli/demo/{file}"))).unwrap());
+        project.write(file, std::fs::read(demo(file)).unwrap());
     }
     project.run(&["propose", "refund-matches.rs"]).exits(0);
     insta::assert_snapshot!(steady(

@@ -15,6 +15,7 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
 use super::rig::*;
+use crate::support::recording;
 
 struct Stock(WasiCtx, ResourceTable);
 

@@ -9,6 +9,7 @@ use sprag_sandbox::{Options, Sandbox};
 
 use super::rig::*;
 use super::template::body;
+use crate::support::recording;
 
 #[test]
 fn there_is_no_network() {

@@ -13,7 +13,7 @@ use sprag_toolchain::{Source, Toolchain};
 use tempfile::TempDir;
 
 use super::template::Wat;
-use crate::support::cache;
+use crate::support::{cache, recording};
 
 pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(options()).unwrap());
 pub static UNRULY_WASM: LazyLock<Bytes> = LazyLock::new(|| build("unruly"));
@@ -55,10 +55,6 @@ pub fn load(sandbox: &Sandbox, wasm: &[u8]) -> Result<Arc<dyn Guest>, LoadError>
     let mut store = Store::default();
     store.put(wasm)?;
     sandbox.load(Digest::of(wasm), Runtime::Wasm, Arc::new(store))
-}
-
-pub fn recording(episode: Value) -> Arc<Recording> {
-    Arc::new(Packed::of(&serde_json::from_value(episode).unwrap()).unwrap().into())
 }
 
 /// The view of the last call among `events`.

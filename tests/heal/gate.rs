@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::active;
 use crate::live::agent::promote;
-use crate::support::{Project, repository};
+use crate::support::{Project, demo};
 
 /// Whether the tool failed, and what it said.
 fn call(project: &Project, tool: &str, arguments: Value) -> (bool, String) {
@@ -20,7 +19,7 @@ fn says(project: &Project, tool: &str, arguments: Value, words: &str) {
 }
 
 fn module(name: &str) -> Value {
-    let source = std::fs::read_to_string(repository(&format!("host/cli/demo/{name}.rs"))).unwrap();
+    let source = std::fs::read_to_string(demo(&format!("{name}.rs"))).unwrap();
     json!({"name": name, "files": {"rule.rs": source}, "fixes": ["asks-twice-1"]})
 }
 
@@ -35,7 +34,7 @@ fn an_agent_goes_from_a_notice_to_an_admission_with_the_tools_alone() {
     says(&project, "show", json!({"name": "asks-twice-1"}), "refund");
     says(&project, "replay", module("no-refunds"), "REJECTED");
     says(&project, "propose", module("refund-once"), "ADMITTED");
-    assert_eq!(active(&project), ["refund-matches", "refund-once"]);
+    assert_eq!(project.active(), ["refund-matches", "refund-once"]);
     project.run(&["log"]).says("proposer");
 }
 

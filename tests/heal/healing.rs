@@ -5,9 +5,9 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{active, answer, briefing, notices, scored};
+use super::{answer, briefing, notices, scored};
 use crate::live::agent::{Agent, promote};
-use crate::support::{Project, repository};
+use crate::support::{Project, demo};
 
 fn refunds(healer: &str) -> Project {
     let project = Project::with_refunds();
@@ -20,7 +20,7 @@ fn refunds(healer: &str) -> Project {
         }
     }
     for file in ["no-refunds.rs", "refund-once.rs"] {
-        project.write(file, std::fs::read(repository(&format!("host/cli/demo/{file}"))).unwrap());
+        project.write(file, std::fs::read(demo(file)).unwrap());
     }
     project.write("out/.keep", "");
     for [key, value] in [["holdout", "0"], ["healer", healer]] {
@@ -41,7 +41,7 @@ fn a_rejection_is_fed_back_and_the_next_candidate_admitted() {
         ["rejected", "admitted"]
     );
     assert_eq!(healed["guard"]["regressions"], json!([]));
-    assert_eq!(active(&project), ["refund-matches", "refund-once"]);
+    assert_eq!(project.active(), ["refund-matches", "refund-once"]);
     assert!(notices(&project).is_empty());
     project.run(&["log"]).says("refund-once admitted after 2 attempts");
     project.run(&["verify"]).exits(0);
@@ -113,7 +113,7 @@ fn a_text_goes_from_a_failure_through_a_trial_into_force() {
     project.run(&["heal"]).exits(0).says("on trial");
     assert_eq!(notices(&project)[0]["state"], "on-trial");
     let mut sessions = 1..200;
-    while active(&project).len() == 1 {
+    while project.active().len() == 1 {
         session(sessions.next().unwrap());
     }
     assert!(notices(&project).is_empty());

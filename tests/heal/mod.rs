@@ -37,13 +37,3 @@ fn briefing(agent: &Agent) -> String {
 fn notices(project: &Project) -> Vec<Value> {
     project.json(&["notices"], 0)["notices"].as_array().unwrap().clone()
 }
-
-fn active(project: &Project) -> Vec<String> {
-    let status = project.json(&["status"], 0);
-    status["active"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|module| module["name"].as_str().unwrap().into())
-        .collect()
-}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{answer, notices, scored};
 use crate::live::agent::{Agent, promote};
-use crate::support::{Finished, Project, repository};
+use crate::support::{Finished, Project, demo};
 
 fn causes(project: &Project) -> Vec<String> {
     let describe = |notice: &serde_json::Value| {
@@ -58,7 +58,7 @@ fn a_notice_ends_with_the_rule_that_answers_it() {
     let project = Project::with_refunds();
     promote(&project, "host/cli/demo/refund-matches.rs");
     assert!(causes(&project)[0].contains("asks-twice-1"));
-    project.run(&["propose", &repository("host/cli/demo/refund-once.rs")]).exits(0);
+    project.run(&["propose", &demo("refund-once.rs")]).exits(0);
     assert!(!causes(&project).concat().contains("asks-twice"));
     project.run(&["rollback"]).exits(0);
     assert!(causes(&project)[0].contains("asks-twice-1"));

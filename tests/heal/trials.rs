@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{active, answer, briefing, scored};
+use super::{answer, briefing, scored};
 use crate::live::agent::{Agent, verdict};
 use crate::support::{Project, repository};
 
@@ -65,7 +65,7 @@ fn harm_ends_a_trial_early_and_the_same_version_gets_no_other() {
     let end =
         until_it_ends(&project, |agent| answer(agent, if briefing(agent).is_empty() { 1.0 } else { 0.0 }));
     assert_eq!(end["decision"], "rejected");
-    assert_eq!(active(&project), ["self-scored"]);
+    assert_eq!(project.active(), ["self-scored"]);
     assert!((0..12).all(|number| briefing(&Agent::new(&project, number)).is_empty()));
     project.run(&["propose", "hint.md"]).exits(4).says("has had its trial");
 }

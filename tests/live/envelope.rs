@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::agent::{Agent, finish, project_with, verdict};
-use crate::support::{Finished, Project, episode};
+use crate::support::{Finished, Project, demo, episode};
 
 const EXAMPLE: &str = r#"
 [tools]
@@ -223,7 +223,7 @@ fn the_proposer_may_narrow_through_the_gate_and_never_widen() {
     propose(10, &apply_it).exits(3).says("protected episodes");
     propose(100, &apply_it).exits(0).says("ADMITTED");
 
-    let rule = crate::support::repository("host/cli/demo/no-refunds.rs");
+    let rule = demo("no-refunds.rs");
     propose(100, &["propose", &rule, "--name", "envelope"]).exits(1).says("kept for the envelope");
 }
 

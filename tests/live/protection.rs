@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::agent::{Agent, command, verdict};
-use crate::support::{Finished, Project, repository};
+use crate::support::{Finished, Project, demo};
 
 #[test]
 fn only_calls_against_sprag_are_denied() {
@@ -69,7 +69,7 @@ fn a_proposer_may_propose_and_no_more() {
     let as_role = |role, arguments: &[&str]| {
         Finished::from(command(&project, arguments).env("SPRAG_ROLE", role).output().unwrap())
     };
-    let (checker, log) = (repository("host/cli/demo/refund-matches.rs"), project.json(&["log"], 0));
+    let (checker, log) = (demo("refund-matches.rs"), project.json(&["log"], 0));
     for arguments in [
         &["label", "x", "pass"][..],
         &["promote", &checker, "--reason", "x"],

@@ -5,10 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::agent::Agent;
-use crate::support::{Project, repository};
+use crate::support::{Project, demo};
 
 fn source(name: &str) -> String {
-    fs::read_to_string(repository(&format!("host/cli/demo/{name}.rs"))).unwrap()
+    fs::read_to_string(demo(&format!("{name}.rs"))).unwrap()
 }
 
 fn read(project: &Project, file: &str) -> String {

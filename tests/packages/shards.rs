@@ -4,17 +4,7 @@ use serde_json::Value;
 use sprag_model::Digest;
 
 use super::parcels;
-use crate::support::{Project, repository};
-
-fn demo(path: &str) -> String {
-    repository(&format!("host/cli/demo/{path}"))
-}
-
-fn refunds() -> Project {
-    let project = Project::with_refunds();
-    project.json(&["propose", &demo("refund-matches.rs")], 0);
-    project
-}
+use crate::support::{Project, demo};
 
 /// The answer to each shard, from a machine that has nothing else.
 fn answers(project: &Project, module: &str, size: &str) -> Vec<Vec<u8>> {
@@ -47,7 +37,7 @@ fn altered(parcel: &[u8], change: impl Fn(&mut Value)) -> Vec<u8> {
 
 #[test]
 fn answers_in_any_order_give_the_same_decision() {
-    let project = refunds();
+    let project = Project::checked();
     project.write(
         "faulty.py",
         "from sprag import rule\n@rule(tools=['refund'])\ndef judge(call, history):\n    1 / 0\n",
@@ -78,7 +68,7 @@ fn a_shard_carries_the_snapshots_that_a_script_reads() {
 
 #[test]
 fn a_lost_shard_is_split_again_or_done_here() {
-    let (project, module) = (refunds(), demo("refund-once.rs"));
+    let (project, module) = (Project::checked(), demo("refund-once.rs"));
     let alone = replay(&project, &module);
     project.pipe(&["shard", "merge"], answers(&project, &module, "5")[1..].concat()).exits(0);
     assert_eq!(project.json(&["shard", "split", &module, "--into", "rest"], 0)["episodes"], 5);
@@ -87,7 +77,7 @@ fn a_lost_shard_is_split_again_or_done_here() {
 
 #[test]
 fn the_decision_rests_on_the_workers_runs() {
-    let (project, module) = (refunds(), demo("no-refunds.rs"));
+    let (project, module) = (Project::checked(), demo("no-refunds.rs"));
     assert_ne!(replay(&project, &module)[2]["regressed"], 0);
     let blocks_nothing = altered(&answers(&project, &module, "100")[0], |answer| {
         for done in answer["episodes"].as_array_mut().unwrap() {
@@ -100,7 +90,7 @@ fn the_decision_rests_on_the_workers_runs() {
 
 #[test]
 fn what_does_not_fit_is_refused() {
-    let (project, module) = (refunds(), demo("refund-once.rs"));
+    let (project, module) = (Project::checked(), demo("refund-once.rs"));
     let shard = parcels(&project, &["shard", "split", &module], "shard");
     let answer = parcels(&project, &["shard", "work", "shard"], "answer");
     let foreign =

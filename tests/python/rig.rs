@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use sprag_files::InMemory;
 use sprag_model::*;
 use sprag_sandbox::{Limits, Options, Sandbox};
 
-use crate::support::{Finished, SPRAG, cache};
+use crate::support::{Finished, SPRAG, cache, recording};
 
 pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| sandbox(&cache().join("native"), Limits::default()));
 
@@ -46,10 +46,6 @@ pub fn load(source: &str) -> Arc<dyn Guest> {
 
 pub fn workspace(files: &[(&str, &str)]) -> Option<Arc<dyn Workspace>> {
     Some(Arc::new(InMemory(contents(files))))
-}
-
-pub fn recording(episode: Value) -> Arc<Recording> {
-    Arc::new(Packed::of(&serde_json::from_value(episode).unwrap()).unwrap().into())
 }
 
 /// An episode of one call, whose input is `text`.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sprag_model::{Blocked, Kind, Ran, Verdict, View};
 
 use super::rig::*;
-use crate::support::{SPRAG, repository};
+use crate::support::{SPRAG, recording, repository};
 
 fn call(tool: &str, input: Value) -> Value {
     json!({"type": "call", "id": "1", "tool": tool, "input": input})

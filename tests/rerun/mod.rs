@@ -50,11 +50,6 @@ fn runs(project: &Project) -> Vec<[String; 3]> {
         .collect()
 }
 
-fn active(project: &Project) -> Vec<String> {
-    let modules = project.json(&["status"], 0)["active"].take();
-    modules.as_array().unwrap().iter().map(|module| module["name"].as_str().unwrap().to_owned()).collect()
-}
-
 #[track_caller]
 fn propose(project: &Project, file: &str, text: &str, options: &[&str], status: i32) -> Value {
     project.write(file, text).json(&[&["propose", file], options].concat(), status)

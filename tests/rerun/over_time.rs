@@ -1,7 +1,7 @@
 //! `guard`, `sweep` and `compare`.
 
 use super::*;
-use crate::support::repository;
+use crate::support::demo;
 
 fn promote(project: &Project, file: &str, content: &str) {
     project.write(file, content).run(&["promote", file, "--reason", "ours"]).exits(0);
@@ -26,10 +26,10 @@ fn guard_finds_the_text_or_the_pair_and_fix_is_reversible() {
     assert_eq!(project.json(&["guard", "--no-runs"], 0)["runs"], 0);
 
     project.run(&["guard", "--fix"]).exits(0).says("retired harsh, right").says("sprag rollback 4");
-    assert_eq!(active(&project), ["left"]);
+    assert_eq!(project.active(), ["left"]);
     project.json(&["guard"], 0);
     project.json(&["rollback", "4"], 0);
-    assert_eq!(active(&project), ["left", "harsh", "right"]);
+    assert_eq!(project.active(), ["left", "harsh", "right"]);
 
     set(&project, "max_runs", "4");
     project.run(&["guard"]).exits(4).says("UNSETTLED");
@@ -75,8 +75,7 @@ fn guard_finds_rules_that_fail_only_together() {
 #[test]
 fn a_sweep_agrees_with_deciding_again() {
     let project = Project::with_refunds();
-    let [checker, rule] =
-        ["refund-matches.rs", "no-refunds.rs"].map(|file| repository(&format!("host/cli/demo/{file}")));
+    let [checker, rule] = ["refund-matches.rs", "no-refunds.rs"].map(demo);
     project.run(&["sweep"]).exits(0).says("No decision");
     project.json(&["propose", &checker], 0);
     project.json(&["propose", &rule], 3);

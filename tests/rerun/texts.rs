@@ -18,7 +18,7 @@ fn a_text_is_admitted_on_fresh_pairs_that_share_their_seeds() {
     let mut pairs = BTreeMap::<_, Vec<_>>::new();
     made.iter().for_each(|[task, seed, texts]| pairs.entry((task, seed)).or_default().push(texts.as_str()));
     assert!(pairs.values().all(|arms| matches!(arms[..], ["", "tips.md,"] | ["tips.md,", ""])));
-    assert_eq!(active(&project), ["tips"]);
+    assert_eq!(project.active(), ["tips"]);
     assert_eq!(project.json(&["status"], 0)["episodes"]["total"], 12);
     project.json(&["verify"], 0);
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::rig::{Process, beside, careful, events, promote};
-use crate::support::{Finished, Project, SPRAG, cache, repository};
+use crate::support::{Finished, Project, SPRAG, cache, demo};
 
 pub const WAYS: [&[&str]; 2] = [&[], &["--landlock-only"]];
 
@@ -125,7 +125,7 @@ fn a_store_in_any_folder_is_hidden_and_cannot_be_paused() {
 fn the_proposers_commands_print_and_write_what_they_do_outside() {
     let project = with_refunds();
     project.write("work/deep/note", "");
-    let rule = repository("host/cli/demo/no-refunds.rs");
+    let rule = demo("no-refunds.rs");
     for line in [
         "sprag status",
         "sprag episodes",

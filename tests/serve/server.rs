@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use sprag_api::{Decision, Level, Sprag, THREAD_STACK_BYTES};
 
 use super::rig::{CAREFUL, Served, careful, events, promote};
-use crate::support::{Project, SPRAG, repository};
+use crate::support::{Project, SPRAG, demo};
 
 fn judge(episode: &str, tool: &str, input: Value) -> Value {
     json!({"op": "judge", "episode": episode, "id": "1", "tool": tool, "input": input})
@@ -139,7 +139,7 @@ fn library_in_a_project() {
         assert_eq!(verdict(json!({"order": 1})), Some(Level::Deny));
         assert_eq!(verdict(json!({"order": 2, "amount": 500})), Some(Level::Ask));
         episode.close().unwrap();
-        let report = sprag.propose(repository("host/cli/demo/no-refunds.rs").as_ref(), &[]).unwrap();
+        let report = sprag.propose(demo("no-refunds.rs").as_ref(), &[]).unwrap();
         assert_eq!(report.decision, Decision::Pending);
     };
     std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(work).unwrap().join().unwrap();

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use super::fleet::{Worker, active, demo, export, installed, part, path, source, statement, tool};
-use crate::support::{Finished, Project, cache, repository};
+use super::fleet::{Worker, active, export, installed, part, path, source, statement, tool};
+use crate::support::{Finished, Project, cache, demo, repository};
 
 #[test]
 fn a_worker_without_rust_takes_a_generation_and_enforces_it() {

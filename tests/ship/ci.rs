@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::fleet::{Worker, demo, installed, part, path, statement, tool};
-use crate::support::{Project, repository};
+use super::fleet::{Worker, installed, part, path, statement, tool};
+use crate::support::{Project, demo, repository};
 
 /// On `main`: the demo's corpus and checker. There is no store.
 struct Repo(Project);

@@ -5,11 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Finished, Project, repository};
-
-pub fn demo(module: &str) -> String {
-    repository(&format!("host/cli/demo/{module}"))
-}
+use crate::support::{Finished, Project, demo};
 
 /// At generation 3, with a checker, a rule and the key `k`.
 pub fn source() -> Project {

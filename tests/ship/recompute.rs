@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use sprag_store::{Actor, Change, Store};
 
-use super::fleet::{demo, export, source};
-use crate::support::{Finished, Project, episode};
+use super::fleet::{export, source};
+use crate::support::{Finished, Project, demo, episode};
 
 fn results(project: &Project, status: i32) -> Vec<Value> {
     let decisions = project.json(&["verify", "--recompute"], status)["decisions"].take();

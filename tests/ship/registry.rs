@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::fleet::{Worker, active, demo, export, installed, source, tool};
-use crate::support::{Finished, Project};
+use super::fleet::{Worker, active, export, installed, source, tool};
+use crate::support::{Finished, Project, demo};
 
 /// The user `ci` with the password `secret`, for the registry and for Docker's `config.json`.
 const HTPASSWD: &str = "ci:$2y$04$YxKoj1/dHUE6D0s0GTUd.OKa2ypCfAiHCmCQ0y1zZKJOoXYm6TZPy";

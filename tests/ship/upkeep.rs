@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 use sprag_store::Store;
 
-use super::fleet::{Worker, active, demo, export, path, source};
-use crate::support::Project;
+use super::fleet::{Worker, active, export, path, source};
+use crate::support::{Project, demo};
 
 #[test]
 fn a_backup_holds_what_was_committed_and_brings_a_lost_store_back() {

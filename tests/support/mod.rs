@@ -3,8 +3,10 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
+use sprag_model::{Packed, Recording};
 use tempfile::TempDir;
 
 pub const SPRAG: &str = env!("CARGO_BIN_EXE_sprag");
@@ -17,6 +19,15 @@ pub fn cache() -> PathBuf {
 /// A path within the repository.
 pub fn repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// One of the demo's files.
+pub fn demo(file: &str) -> String {
+    repository(&format!("host/cli/demo/{file}"))
+}
+
+pub fn recording(episode: Value) -> Arc<Recording> {
+    Arc::new(Packed::of(&serde_json::from_value(episode).unwrap()).unwrap().into())
 }
 
 /// A file or folder of the recorded episodes that lie beside the repository. Without them it says
@@ -63,8 +74,21 @@ impl Project {
     /// With the synthetic corpus of the demo, whose modules are in `host/cli/demo`.
     pub fn with_refunds() -> Self {
         let project = Self::new();
-        project.run(&["import", &repository("host/cli/demo/support.jsonl")]).exits(0);
+        project.run(&["import", &demo("support.jsonl")]).exits(0);
         project
+    }
+
+    /// With the demo's corpus, and its checker active.
+    pub fn checked() -> Self {
+        let project = Self::with_refunds();
+        project.json(&["propose", &demo("refund-matches.rs")], 0);
+        project
+    }
+
+    /// The names of the active modules.
+    pub fn active(&self) -> Vec<String> {
+        let modules = self.json(&["status"], 0)["active"].take();
+        modules.as_array().unwrap().iter().map(|module| module["name"].as_str().unwrap().to_owned()).collect()
     }
 
     pub fn home(&self) -> &Path {
