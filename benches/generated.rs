@@ -55,7 +55,7 @@ impl Loader for SharedCode {
         runtime: Runtime,
         blobs: Arc<dyn Blobs>,
     ) -> Result<Arc<dyn Guest>, LoadError> {
-        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::new)?;
+        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
         let code = if artifact.package().files.contains_key("when.json") { self.code } else { digest };
         self.sandbox.load(code, runtime, Arc::new(Always(artifact.bytes().clone())))
     }

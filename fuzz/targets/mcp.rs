@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json};
-use sprag_mcp::{Tool, Tools, serve};
+use sprag_serve::mcp::{Tool, Tools, serve};
 
 struct Noted(Vec<Value>);
 

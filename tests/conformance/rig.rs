@@ -25,7 +25,7 @@ pub struct Store(pub BTreeMap<Digest, Bytes>);
 
 impl Blobs for Store {
     fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
-        self.0.get(&digest).cloned().ok_or_else(|| HostError(format!("`{digest}` is missing")))
+        self.0.get(&digest).cloned().ok_or_else(|| HostError::new(format!("`{digest}` is missing")))
     }
 }
 

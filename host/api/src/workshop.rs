@@ -71,7 +71,7 @@ fn loader(
     limits: Limits,
 ) -> Result<Arc<dyn Loader>, HostError> {
     let options = Options { cache: cache.join("native"), compiler, pool: threads.map(NonZero::get), limits };
-    let sandbox = Sandbox::new(options).map_err(HostError::new)?;
+    let sandbox = Sandbox::new(options).map_err(HostError::other)?;
     Ok(Arc::new(WithNative::new(Arc::new(sandbox), settings.native_checkers)))
 }
 

@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
+use crate::registry::{MANIFEST_TYPE, Repository};
 use serde::{Deserialize, Serialize};
 use sprag_model::{Bytes, Digest};
-use sprag_registry::{MANIFEST_TYPE, Repository};
 
 use crate::manifest::{Descriptor, MAX_BUNDLE_BYTES, MAX_PART_BYTES, Manifest, within};
 use crate::{Error, Moved, Result, json};

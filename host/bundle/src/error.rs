@@ -43,7 +43,7 @@ pub enum Error {
     #[error("the log holds no decision on `{0}` to attest; put it in force with `sprag promote`")]
     Unattested(String),
     #[error(transparent)]
-    Registry(#[from] sprag_registry::Error),
+    Registry(#[from] crate::registry::Error),
     #[error(transparent)]
     Store(#[from] sprag_store::Error),
     #[error(transparent)]

@@ -21,7 +21,7 @@ impl PrivateKey {
     /// The text of a new key's file.
     pub fn generate() -> Result<String> {
         let mut seed = [0; 32];
-        getrandom::fill(&mut seed).map_err(HostError::new)?;
+        getrandom::fill(&mut seed).map_err(HostError::other)?;
         Ok(pem("PRIVATE KEY", PRIVATE_PREFIX, &seed))
     }
 

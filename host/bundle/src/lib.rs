@@ -10,6 +10,7 @@ mod key;
 mod manifest;
 mod pull;
 mod record;
+pub mod registry;
 mod statement;
 mod succession;
 
@@ -23,7 +24,6 @@ pub use record::{Origin, Record, Trusted};
 use serde::Serialize;
 use sprag_model::Bytes;
 pub use sprag_python::Interpreter;
-pub use sprag_registry as registry;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::registry::MANIFEST_TYPE;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sprag_model::{Bytes, Digest};
-use sprag_registry::MANIFEST_TYPE;
 
 use crate::{Error, Result};
 

@@ -123,7 +123,7 @@ fn is_new(store: &Store, record: &Record, consent: Consent) -> Result<bool> {
 fn widens(store: &Store, active: &ActiveSet, new: Option<&Artifact>, consent: Consent) -> Result<bool> {
     let is_replaced = |old: &&Module| Some(old.digest) != new.map(Artifact::digest);
     let Some(old) = active.get(Module::ENVELOPE).filter(is_replaced) else { return Ok(false) };
-    let parse = |artifact: &Artifact| envelope_in(artifact).map_err(HostError);
+    let parse = |artifact: &Artifact| envelope_in(artifact).map_err(HostError::other);
     let (token, change) = match new {
         None => ("none".to_owned(), "It has no envelope.".to_owned()),
         Some(new) => match sprag_kernel::diff(&parse(&store.artifact(old.digest)?)?, &parse(new)?) {

@@ -1,8 +1,8 @@
 //! The signed record of a generation, and the checks that lead from it to every other part.
 
+use crate::registry::Repository;
 use serde::{Deserialize, Serialize};
 use sprag_model::{Bytes, Digest, Module};
-use sprag_registry::Repository;
 use sprag_store::ActiveSet;
 
 use crate::manifest::{ATTESTATION, Descriptor, Manifest};

@@ -132,7 +132,7 @@ impl Blobs for OneBlob {
         if digest == self.0 {
             Ok(self.1.clone())
         } else {
-            Err(HostError(format!("blob {digest} is not the candidate")))
+            Err(HostError::new(format!("blob {digest} is not the candidate")))
         }
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
+use sprag_gate::stats::{Interval, bootstrap, mcnemar, pass_hat};
 use sprag_gate::{Cause, Evidence, Outcome, Policy, Run, Standing};
 use sprag_model::{Hasher, Kind, Module};
-use sprag_stats::{Interval, bootstrap, mcnemar, pass_hat};
 use sprag_store::{ActiveSet, StoredEpisode};
 
 use crate::fresh::{Arm, Order, Schedule, Scores, Session};

@@ -149,7 +149,7 @@ impl Evaluation {
         let bound = (self.sight.sees_all() && self.proposal.kind == Kind::Rule).then(|| crate::Bound {
             passing_tasks,
             disturbed,
-            upper_bound: sprag_stats::upper_bound(disturbed, passing_tasks),
+            upper_bound: sprag_gate::stats::upper_bound(disturbed, passing_tasks),
         });
         HeldOut { against: against().count() as u64, bound }
     }

@@ -24,7 +24,7 @@ impl Engine {
         let Some(digest) = self.store.active()?.set.get(Module::ENVELOPE).map(|module| module.digest) else {
             return Ok(None);
         };
-        Ok(Some(envelope_in(&self.store.artifact(digest)?).map_err(HostError)?))
+        Ok(Some(envelope_in(&self.store.artifact(digest)?).map_err(HostError::other)?))
     }
 }
 

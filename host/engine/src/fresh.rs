@@ -161,7 +161,7 @@ impl<'e> Session<'e> {
         let case = store.unpack(&store.episode(&order.episode)?)?;
         let seed = self.journal.seed(&order.task, order.round);
         Ok(Errand::prepare(&self.settings, order.arms[side], &order.task, case, seed)
-            .map_err(|cause| HostError(format!("cannot prepare a folder for the runner: {cause}")))?)
+            .map_err(|cause| HostError::caused("cannot prepare a folder for the runner", cause))?)
     }
 
     /// What a runner prints can quote its task, so a proposer is told nothing of a held-out one.

@@ -263,7 +263,7 @@ impl Panel {
         let guest = guest.as_ref();
         let mut ran = run(guest)
             .or_else(|_| run(guest))
-            .map_err(|cause| HostError(format!("cannot run `{name}`: {cause}")))?;
+            .map_err(|cause| HostError::caused(format!("cannot run `{name}`"), cause))?;
         scene.observe(Trace { module: *digest, call, logs: std::mem::take(&mut ran.logs), fuel: ran.fuel });
         Ok(ran)
     }
@@ -277,11 +277,11 @@ impl Panel {
                     self.blobs.clone(),
                 )?));
             }
-            let artifact = Artifact::parse(self.blobs.get(module.digest)?).map_err(HostError::new)?;
+            let artifact = Artifact::parse(self.blobs.get(module.digest)?).map_err(HostError::other)?;
             Ok(Judge::Envelope(Arc::new(envelope_in(&artifact).map_err(LoadError::Refused)?)))
         };
         let explained =
-            || load().map_err(|cause| HostError(format!("cannot load `{}`: {cause}", module.name)));
+            || load().map_err(|cause| HostError::caused(format!("cannot load `{}`", module.name)), cause);
         judge.get_or_init(explained).as_ref().map_err(HostError::clone)
     }
 

@@ -66,6 +66,6 @@ impl Engine {
 
     /// For an episode that is not in the store, and has no files.
     pub fn replay_unstored(&self, panel: &Panel, episode: &Episode) -> Result<Replayed> {
-        Replayed::of(panel, UnstoredScene::new(episode, None).map_err(HostError)?)
+        Replayed::of(panel, UnstoredScene::new(episode, None).map_err(HostError::other)?)
     }
 }

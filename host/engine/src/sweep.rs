@@ -112,7 +112,7 @@ impl Engine {
             let workers: Vec<_> = (0..threads).map(spawn).collect();
             workers.into_iter().try_for_each(|worker| {
                 worker
-                    .map_err(HostError::new)?
+                    .map_err(HostError::other)?
                     .join()
                     .map_err(|_| HostError::new("a replay thread panicked"))?
             })

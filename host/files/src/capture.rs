@@ -26,7 +26,7 @@ pub struct Captured {
 pub fn capture(folder: &Folder, policy: &Policy, sink: &mut dyn BlobSink) -> Result<Captured, HostError> {
     let mut walk =
         Walk { folder, policy, sink, ignores: Vec::new(), entries: 0, captured: Captured::default() };
-    let root = walk.dir("")?.map_err(|why| HostError(format!("cannot capture the folder: {why}")))?;
+    let root = walk.dir("")?.map_err(|why| HostError::new(format!("cannot capture the folder: {why}")))?;
     Ok(Captured { root, ..walk.captured })
 }
 
@@ -111,9 +111,9 @@ impl Walk<'_> {
             }
             // Going on without it would store the very files that it names.
             let content = self.folder.read(&path, Policy::default().limits.file_bytes)?;
-            let content = content.map_err(|why| HostError(format!("cannot use `{path}`: {why}")))?;
+            let content = content.map_err(|why| HostError::new(format!("cannot use `{path}`: {why}")))?;
             let mut text = Vec::new();
-            decoded(content.bytes.as_slice()).read_to_end(&mut text).map_err(HostError::new)?;
+            decoded(content.bytes.as_slice()).read_to_end(&mut text).map_err(HostError::other)?;
             for line in String::from_utf8_lossy(&text).lines() {
                 // As in git, a malformed pattern matches nothing.
                 _ = patterns.add_line(None, line);
@@ -121,7 +121,7 @@ impl Walk<'_> {
         }
         patterns
             .build()
-            .map_err(|error| HostError(format!("cannot use the ignore files in `./{path}`: {error}")))
+            .map_err(|error| HostError::caused(format!("cannot use the ignore files in `./{path}`"), error))
     }
 
     fn is_ignored(&self, path: &str, is_dir: bool) -> bool {

@@ -213,6 +213,6 @@ fn seen<T>(path: &str, look: impl FnOnce() -> io::Result<Result<T, Omission>>) -
         (ErrorKind::PermissionDenied, _) => Ok(Err(Omission::Unreadable)),
         (_, Some(Errno::NAMETOOLONG)) => Ok(Err(Omission::TooDeep)),
         (_, Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO)) => Ok(Err(Omission::Changed)),
-        _ => Err(HostError(format!("cannot read `{path}`: {error}"))),
+        _ => Err(HostError::caused(format!("cannot read `{path}`"), error)),
     })
 }

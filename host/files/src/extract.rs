@@ -9,7 +9,7 @@ use crate::{Entry, Folder, LeftOut, Omission, Snapshot};
 /// Fills an empty folder, and returns what it could not put there. Nothing in the result leads outside it.
 pub fn extract(snapshot: &Snapshot, into: &Folder) -> Result<Vec<LeftOut>, HostError> {
     if !into.list("")?.is_ok_and(|listing| listing.is_empty()) {
-        return Err(HostError::new("the folder is not empty; extract into a new one"));
+        return Err(HostError::new("the folder is not empty").with_hint("extract into a new one"));
     }
     let mut left_out = Vec::new();
     for (path, entry) in snapshot.entries()? {
@@ -29,7 +29,7 @@ pub fn extract(snapshot: &Snapshot, into: &Folder) -> Result<Vec<LeftOut>, HostE
                 continue;
             }
         };
-        made.map_err(|error| HostError(format!("cannot write `{path}`: {error}")))?;
+        made.map_err(|error| HostError::caused(format!("cannot write `{path}`"), error))?;
     }
     Ok(left_out)
 }

@@ -31,7 +31,10 @@ impl Snapshot {
                 for (name, entry) in self.tree(digest)?.entries.iter().rev() {
                     size += path.len() + name.len() + size_of::<(String, Entry)>();
                     if size > MAX_LISTED_BYTES {
-                        return Err(HostError(format!("the snapshot `{}` is too large to list", self.root)));
+                        return Err(HostError::new(format!(
+                            "the snapshot `{}` is too large to list",
+                            self.root
+                        )));
                     }
                     pending.push((join(&path, name), entry.clone()));
                 }

@@ -85,12 +85,12 @@ pub struct Tree {
 impl Tree {
     pub fn load(digest: Digest, blobs: &dyn Blobs) -> Result<Self, HostError> {
         let bytes = blobs.get(digest)?;
-        let damaged = || HostError(format!("`{digest}` is not a sound snapshot; run `sprag verify`"));
+        let damaged =
+            || HostError::new(format!("`{digest}` is not a sound snapshot")).with_hint("run `sprag verify`");
         let (&format, body) = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first).ok_or_else(damaged)?;
         if format != FORMAT {
-            return Err(HostError(format!(
-                "a newer Sprag made this snapshot, in format {format}; upgrade Sprag"
-            )));
+            return Err(HostError::new(format!("a newer Sprag made this snapshot, in format {format}"))
+                .with_hint("upgrade Sprag"));
         }
         let plain = |name: &String| !matches!(name.as_str(), "" | "." | "..") && !name.contains(['/', '\0']);
         postcard::from_bytes::<Self>(body)
@@ -100,7 +100,7 @@ impl Tree {
     }
 
     pub fn store(&self, sink: &mut dyn BlobSink) -> Result<Digest, HostError> {
-        keep(sink, &postcard::to_extend(self, [MAGIC, &[FORMAT]].concat()).map_err(HostError::new)?)
+        keep(sink, &postcard::to_extend(self, [MAGIC, &[FORMAT]].concat()).map_err(HostError::other)?)
     }
 
     pub(crate) fn entry(&self, name: &str) -> &Entry {

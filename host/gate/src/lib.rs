@@ -12,11 +12,13 @@
 mod case;
 mod decision;
 mod evidence;
+pub mod heal;
 mod plan;
 mod policy;
 mod reason;
 mod reruns;
 mod run;
+pub mod stats;
 mod tally;
 
 pub use case::{Case, Cause, Outcome};

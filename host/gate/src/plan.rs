@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::stats::{Pair, Pairs};
 use sprag_model::{Fraction, Kind};
-use sprag_stats::{Pair, Pairs};
 
 use crate::{Aim, Case, Cause, Decision, Outcome, Policy, Proposal, Reruns, Shown, Tally, TaskRuns, decide};
 

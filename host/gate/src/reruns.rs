@@ -1,8 +1,8 @@
 //! What fresh runs showed of each task. It is logged with the decision.
 
+use crate::stats::Pairs;
 use serde::{Deserialize, Serialize};
 use sprag_model::keywords;
-use sprag_stats::Pairs;
 
 keywords! {
     /// What is asked of a task.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sprag_engine::{Panel, Scene, Settings, Spending};
-use sprag_heal::{Arm, Trial};
+use sprag_gate::heal::{Arm, Trial};
 use sprag_model::{Artifact, Blobs, Blocked, Fraction, HostError, Kind, Level, Loader, Module};
 use sprag_store::{BlobReader, Roster};
 
@@ -126,7 +126,7 @@ impl Run<'_> {
                 Some(_) => continue,
                 None => String::new(),
             };
-            let artifact = Artifact::parse(blobs.get(module.digest)?).map_err(HostError::new)?;
+            let artifact = Artifact::parse(blobs.get(module.digest)?).map_err(HostError::other)?;
             let text = String::from_utf8_lossy(artifact.package().entry_source());
             parts.push(format!(
                 "# {}{instead}\n\n{}",

@@ -89,7 +89,7 @@ impl Run<'_> {
 }
 
 fn parsed(artifact: &Artifact) -> Result<Envelope, HostError> {
-    envelope_in(artifact).map_err(HostError)
+    envelope_in(artifact).map_err(HostError::other)
 }
 
 /// The size of all regular files below `root`, with no link followed, and that of `file`.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use sprag_engine::Settings;
 use sprag_files::Reachable;
-use sprag_heal::{Course, Sign, denials};
+use sprag_gate::heal::{Course, Sign, denials};
 use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
 use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 

@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
     /// Keeps a little state with the episode, even when it is filed and resumed. It is written in one step
     /// with the next event, or by [`save`](Self::save). No guest sees it.
     pub fn set_note(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
-        self.state.notes.insert(key.to_owned(), serde_json::to_value(value).map_err(HostError::new)?);
+        self.state.notes.insert(key.to_owned(), serde_json::to_value(value).map_err(HostError::other)?);
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sprag_engine::{Scene, capture_policy};
 use sprag_files::{Folder, NothingCaptured, Snapshot};
 use sprag_gate::Finding;
-use sprag_heal::Course;
+use sprag_gate::heal::Course;
 use sprag_model::text::clip;
 use sprag_model::{HostError, Kind, MAX_REASON_CHARS, Recording, Score, Workspace};
 

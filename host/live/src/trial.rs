@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use sprag_engine::{Promotion, Settings};
 use sprag_gate::Decision;
-use sprag_heal::{Course, End, Score, Trial, Unfit, fitness};
+use sprag_gate::heal::{Course, End, Score, Trial, Unfit, fitness};
 use sprag_model::{Digest, Fraction, Kind, Packed};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{Change, Store, Transaction, Weighed};

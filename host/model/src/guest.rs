@@ -3,24 +3,12 @@
 //! Three results stay apart: an answer; a [`Fault`], which counts against the module; and a
 //! [`HostError`], which is never evidence.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Manifest, Runtime, Score, Verdict, View, Workspace, keywords};
-
-/// Sprag or the machine failed. It says nothing about the module, and is never scored or cached.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct HostError(pub String);
-
-impl HostError {
-    pub fn new(cause: impl Display) -> Self {
-        Self(format!("{cause:#}"))
-    }
-}
+use crate::{Digest, HostError, Manifest, Runtime, Score, Verdict, View, Workspace, keywords};
 
 keywords! {
     pub enum FaultKind {

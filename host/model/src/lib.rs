@@ -4,6 +4,7 @@ mod artifact;
 mod digest;
 mod effects;
 mod episode;
+mod error;
 mod guest;
 mod module;
 mod packed;
@@ -21,7 +22,8 @@ pub use episode::{
     Annotations, Call, CallResult, Context, Episode, Event, Expected, Hint, Judged, Label, Mark, Marks,
     Message, Role,
 };
-pub use guest::{Blobs, Fault, FaultKind, Guest, HostError, LoadError, Loader, Ran, Stop};
+pub use error::{Hinted, HostError};
+pub use guest::{Blobs, Fault, FaultKind, Guest, LoadError, Loader, Ran, Stop};
 pub use module::{Kind, Manifest, Module, NameError, check_name};
 pub use packed::{Entry, PackError, Packed, Packer, Span};
 pub use recording::{Prose, RecordedCall, Recording};

@@ -66,7 +66,7 @@ pub struct Recording {
 }
 
 fn damaged() -> HostError {
-    HostError::new("a stored episode is damaged; run `sprag verify`")
+    HostError::new("a stored episode is damaged").with_hint("run `sprag verify`")
 }
 
 impl Recording {

@@ -131,7 +131,7 @@ impl Guest for Checker {
 
     fn check(&self, view: View, workspace: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
         let Some(workspace) = workspace else { return Ok(Ok(Score::default()).into()) };
-        let failed = |cause: io::Error| HostError(format!("cannot set up a native checker: {cause}"));
+        let failed = |cause: io::Error| HostError::caused("cannot set up a native checker", cause);
         let ran = |answer, logs| Ran { answer, logs, fuel: 0, read_workspace: true };
         let uncaptured =
             |path: &str| Err(Stop::Uncaptured(format!("{}/{path}", self.header.workspace_path())));
@@ -146,7 +146,7 @@ impl Guest for Checker {
             Ok(gaps) => gaps,
             Err(path) => return Ok(ran(uncaptured(&path), String::new())),
         };
-        let finished = self.run(&root).map_err(HostError::new)?;
+        let finished = self.run(&root).map_err(HostError::other)?;
 
         // The script may have left links and pipes, so its answer is read as any agent's files are.
         let after = Live::new(Folder::open_ambient(&root.folder).map_err(failed)?, Policy::default());

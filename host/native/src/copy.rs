@@ -27,7 +27,7 @@ pub(crate) fn copy(
     into: &Path,
     private: &Path,
 ) -> Result<Result<Gaps, String>, HostError> {
-    let failed = |cause: io::Error| HostError(format!("cannot copy the workspace: {cause}"));
+    let failed = |cause: io::Error| HostError::caused("cannot copy the workspace", cause);
     let Lookup::Found(top) = workspace.list("")? else { return Ok(Err(".".to_owned())) };
     let mut gaps = Gaps { links: Vec::new(), folder: private.to_owned() };
     let mut pending = top;

@@ -48,7 +48,7 @@ impl Loader for WithNative {
             let cause = "it runs as a native process, outside wasm; the operator can allow that with `sprag config set native_checkers true`";
             return Err(LoadError::Refused(cause.to_owned()));
         }
-        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::new)?;
+        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
         let system = self.system.get_or_init(|| Arc::new(System::survey())).clone();
         Ok(Arc::new(
             Checker::new(artifact.package().clone(), system, self.limits).map_err(LoadError::Refused)?,

@@ -91,7 +91,7 @@ impl Interpreter {
             file.as_file().sync_all()?;
             anyhow::Ok(file.persist(self.path()).map(drop)?)
         };
-        install().context("cannot install the Python interpreter").map_err(HostError::new)
+        install().context("cannot install the Python interpreter").map_err(HostError::other)
     }
 
     fn entry(&self, name: &str) -> Result<Bytes, HostError> {
@@ -117,7 +117,7 @@ impl Interpreter {
         self.found(&read)
             .or_else(build_and_read)
             .context("cannot build the Python interpreter")
-            .map_err(HostError::new)
+            .map_err(HostError::other)
     }
 
     fn found(&self, read: impl Fn(&Path) -> Result<Bytes>) -> Result<Bytes> {

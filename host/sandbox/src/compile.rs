@@ -29,16 +29,16 @@ pub fn compile_child(mut args: impl Iterator<Item = OsString>) -> ExitCode {
     let mut work = || {
         let (input, output) =
             args.next().zip(args.next()).ok_or_else(|| HostError::new("expected two paths"))?;
-        let engine = Engine::new(&Layout::of_this_process().config()).map_err(HostError::new)?;
-        let wasm = std::fs::read(input).map_err(HostError::new)?;
+        let engine = Engine::new(&Layout::of_this_process().config()).map_err(HostError::other)?;
+        let wasm = std::fs::read(input).map_err(HostError::other)?;
         let native = translate(&engine, &wasm).map_err(|error| {
             if crate::failure::is_of_the_machine(&error) {
-                HostError::new(error).into()
+                HostError::other(error).into()
             } else {
                 LoadError::Refused(format!("{error:#}"))
             }
         })?;
-        Ok(std::fs::write(output, native).map_err(HostError::new)?)
+        Ok(std::fs::write(output, native).map_err(HostError::other)?)
     };
     work().map_or_else(
         |error: LoadError| {
@@ -80,7 +80,7 @@ pub(crate) fn compile(options: &Options, wasm: Bytes, output: &Path) -> Result<(
     }
     let artifact = Artifact::parse(wasm).map_err(|error| LoadError::Refused(error.to_string()))?;
     let input = output.with_extension("wasm");
-    std::fs::write(&input, artifact.bytes()).map_err(HostError::new)?;
+    std::fs::write(&input, artifact.bytes()).map_err(HostError::other)?;
 
     let run = |grants| {
         let mut command = Command::new(&options.compiler);
@@ -100,7 +100,7 @@ pub(crate) fn compile(options: &Options, wasm: Bytes, output: &Path) -> Result<(
         }
         finished => finished,
     };
-    outcome(&finished.map_err(HostError::new)?, limits)
+    outcome(&finished.map_err(HostError::other)?, limits)
 }
 
 fn outcome(finished: &Finished, limits: CompileLimits) -> Result<(), LoadError> {
@@ -115,7 +115,7 @@ fn outcome(finished: &Finished, limits: CompileLimits) -> Result<(), LoadError> 
             format!("compiling it takes over {} MiB of memory", limits.memory_bytes >> 20)
         }
         Ending::Exited(status) => {
-            return Err(HostError(format!("the wasm compiler failed ({status}): {said}")).into());
+            return Err(HostError::new(format!("the wasm compiler failed ({status}): {said}")).into());
         }
     };
     Err(LoadError::Refused(refusal))

@@ -158,7 +158,7 @@ impl Engines {
                     }
                 }
             }
-            Engine::new(&self.layout.config()).map_err(HostError::new)
+            Engine::new(&self.layout.config()).map_err(HostError::other)
         };
         self.lanes[lane].engine.get_or_init(make).as_ref().map_err(Clone::clone)
     }
@@ -191,7 +191,7 @@ impl Turn<'_> {
                 .name("watchdog".into())
                 .spawn(watchdog)
                 .map(drop)
-                .map_err(HostError::new)
+                .map_err(HostError::other)
         };
         engines.lanes[lane].watchdog.get_or_init(start).clone()
     }

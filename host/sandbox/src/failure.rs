@@ -24,7 +24,7 @@ pub(crate) fn contained<T, E: From<HostError>>(work: impl FnOnce() -> Result<T, 
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text =
             panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-        Err(HostError(format!("the sandbox panicked: {}", text.unwrap_or("no message"))).into())
+        Err(HostError::new(format!("the sandbox panicked: {}", text.unwrap_or("no message"))).into())
     })
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn explain(error: &Error, logs: &str) -> Result<Stop, HostError> {
         return Err(error.clone());
     }
     if is_of_the_machine(error) {
-        return Err(HostError(format!("cannot run a module: {error:#}")));
+        return Err(HostError::caused("cannot run a module", error));
     }
     if let Some(I32Exit(code)) = error.downcast_ref() {
         return Ok(stop(FaultKind::Trap, format!("it exited with code {code} and gave no answer")));

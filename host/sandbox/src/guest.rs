@@ -70,7 +70,7 @@ impl WasmGuest {
         contained(|| {
             let mut context = Context::new(limits, view, Files::new(self.mounts.clone(), workspace));
             context.python = python;
-            run(self.loaded(turn.lane).map_err(HostError::new)?, &turn, context)
+            run(self.loaded(turn.lane).map_err(HostError::other)?, &turn, context)
         })
     }
 

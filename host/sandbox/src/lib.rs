@@ -68,8 +68,8 @@ impl Sandbox {
     /// Cheap: an engine is made only once a module is loaded.
     pub fn new(options: Options) -> Result<Self, HostError> {
         let options = Options {
-            cache: std::path::absolute(&options.cache).map_err(HostError::new)?,
-            compiler: std::path::absolute(&options.compiler).map_err(HostError::new)?,
+            cache: std::path::absolute(&options.cache).map_err(HostError::other)?,
+            compiler: std::path::absolute(&options.compiler).map_err(HostError::other)?,
             ..options
         };
         let engines = Engines::new(options.pool, options.limits.backstop);

@@ -95,7 +95,7 @@ impl ResourceLimiter for Meter {
     }
 
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> Result<()> {
-        Err(HostError(format!("cannot give a module its memory: {error:#}")).into())
+        Err(HostError::caused("cannot give a module its memory", error).into())
     }
 
     fn instances(&self) -> usize {

@@ -85,7 +85,7 @@ impl ModuleFiles {
         if let Some(files) = self.files.get() {
             return Ok(files);
         }
-        let artifact = Artifact::parse(self.blobs.get(self.digest)?).map_err(HostError::new)?;
+        let artifact = Artifact::parse(self.blobs.get(self.digest)?).map_err(HostError::other)?;
         Ok(self.files.get_or_init(|| InMemory(artifact.package().files.clone())))
     }
 }

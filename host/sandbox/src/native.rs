@@ -4,7 +4,6 @@
 //! checksum finds damage, not tampering: the folder is its owner's alone. An entry is summed again
 //! only when its file has changed, since reading each rule whole would be a tenth of a hook's time.
 
-use std::fmt::Display;
 use std::fs::{DirBuilder, File};
 use std::hash::Hash;
 use std::io::{self, Write};
@@ -34,11 +33,12 @@ pub(crate) fn make_cache(options: &Options) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(&options.cache)
 }
 
-pub(crate) fn unwritable(options: &Options, cause: impl Display) -> HostError {
-    HostError(format!(
-        "cannot keep native code in `{}`: {cause:#}; set `SPRAG_CACHE` to a folder that you can write",
-        options.cache.display()
-    ))
+pub(crate) fn unwritable(
+    options: &Options,
+    cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+) -> HostError {
+    HostError::caused(format!("cannot keep native code in `{}`", options.cache.display()), cause)
+        .with_hint("set `SPRAG_CACHE` to a folder that you can write")
 }
 
 /// The component with this digest. `wasm` is called only if it has to be compiled.

@@ -39,7 +39,7 @@ impl Python {
             return Ok(loaded);
         }
         let fresh = Loaded::new(&self.component(shared, lane)?, Interpreter::digest(), true)
-            .map_err(HostError::new)?;
+            .map_err(HostError::other)?;
         Ok(self.loaded[lane].get_or_init(|| fresh))
     }
 
@@ -63,7 +63,7 @@ impl Python {
             Ok(component)
         };
         native::component(options, engine, digest, wasm).map_err(|error| match error {
-            LoadError::Refused(cause) => HostError(format!("cannot compile the Python interpreter: {cause}")),
+            LoadError::Refused(cause) => HostError::caused("cannot compile the Python interpreter", cause),
             LoadError::Host(error) => error,
         })
     }

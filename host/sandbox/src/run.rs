@@ -86,7 +86,7 @@ impl Prepared {
         accept: fn(W) -> Result<T, Stop>,
     ) -> Result<(Ran<T>, Option<Cost>), HostError> {
         self.watch(turn, &context)?;
-        let (mut store, mut cost) = (self.store(context).map_err(HostError::new)?, None);
+        let (mut store, mut cost) = (self.store(context).map_err(HostError::other)?, None);
         let ended = self.instantiate(&mut store).and_then(|instance| {
             let meter = &store.data().meter;
             let (fuel, memory) = (meter.fuel() - store.get_fuel()?, meter.memory());
@@ -134,7 +134,7 @@ pub(crate) fn finish<T>(
     ended: Result<Result<T, Stop>>,
 ) -> Result<Ran<T>, HostError> {
     // The count of fuel is stale after a trap, so a trap is charged all of it.
-    let fuel_left = if ended.is_ok() { store.get_fuel().map_err(HostError::new)? } else { 0 };
+    let fuel_left = if ended.is_ok() { store.get_fuel().map_err(HostError::other)? } else { 0 };
     let Context { meter, files, logs, .. } = store.data_mut();
     let mut logs = std::mem::take(logs).into_text();
     let answer = ended.or_else(|error| explain(&error, &logs).map(Err))?;

@@ -90,7 +90,7 @@ fn last_call(run: &Run) -> sprag_live::Result<Seen> {
     let recording = run.recording()?;
     let call = recording.call(recording.calls() - 1);
     Ok(Seen {
-        input: serde_json::from_str(call.input()?).map_err(HostError::new)?,
+        input: serde_json::from_str(call.input()?).map_err(HostError::other)?,
         root: recording.root()?.map(str::to_owned),
         resolved: call.context()?.resolved,
     })

@@ -7,6 +7,7 @@ mod client;
 mod desk;
 mod episode;
 mod errand;
+pub mod mcp;
 mod parcel;
 mod protocol;
 mod server;

@@ -81,6 +81,6 @@ impl From<rusqlite::Error> for Error {
 
 impl From<Error> for HostError {
     fn from(error: Error) -> Self {
-        Self::new(error)
+        Self::other(error)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use sprag_gate::Decision;
-use sprag_heal::{Course, Repair, Score, Trial};
+use sprag_gate::heal::{Course, Repair, Score, Trial};
 use sprag_model::Digest;
 
 use crate::columns::{Json, number};

@@ -117,6 +117,6 @@ impl Store {
 
 fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(sprag_model::HostError::new)?;
+    getrandom::fill(&mut bytes).map_err(sprag_model::HostError::other)?;
     Ok(bytes)
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sprag_heal::Trial;
+use sprag_gate::heal::Trial;
 
 use crate::columns::json;
 use crate::folder::private_file;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sprag_engine::settings::healing::HealingSettings;
 use sprag_gate::Decision;
-use sprag_heal::{Notice, Trouble};
+use sprag_gate::heal::{Notice, Trouble};
 use sprag_model::{Digest, Package};
 
 use super::{SKILL, notices};

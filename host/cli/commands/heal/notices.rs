@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde_json::json;
 use sprag_engine::{Engine, Surveyed};
-use sprag_heal::{Course, Notice, Sighted, State, denials, gather, outcome};
+use sprag_gate::heal::{Course, Notice, Sighted, State, denials, gather, outcome};
 use sprag_model::text::count;
 use sprag_store::Actor;
 

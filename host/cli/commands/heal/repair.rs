@@ -8,7 +8,7 @@ use serde_json::json;
 use sprag_engine::settings::healing::HealingSettings;
 use sprag_engine::{Engine, GuardReport, Settings};
 use sprag_gate::Decision;
-use sprag_heal::{Notice, State};
+use sprag_gate::heal::{Notice, State};
 use sprag_model::text::count;
 use sprag_store::healing::{self, Healing, Offered};
 use sprag_store::{Actor, Change};

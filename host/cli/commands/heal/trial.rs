@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use sprag_engine::Settings;
 use sprag_gate::Decision;
-use sprag_heal::{Trial, Unfit};
+use sprag_gate::heal::{Trial, Unfit};
 use sprag_model::text::count;
 use sprag_store::Store;
 

@@ -11,8 +11,8 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sprag_mcp::{Tool, Tools};
 use sprag_model::{Package, check_name};
+use sprag_serve::mcp::{Tool, Tools};
 
 use crate::Exit;
 use crate::commands::heal::SKILL;
@@ -38,7 +38,7 @@ impl Command {
             Self::Gate { skill: true } => context.ui.stream(|out| Ok(out.write_all(SKILL.as_bytes())?))?,
             Self::Gate { skill: false } => {
                 let mut gate = Gate { store: context.store.as_deref().map(std::path::absolute).transpose()? };
-                sprag_mcp::serve("sprag-gate", &mut gate, io::stdin().lock(), io::stdout().lock())?;
+                sprag_serve::mcp::serve("sprag-gate", &mut gate, io::stdin().lock(), io::stdout().lock())?;
             }
         }
         Ok(Exit::Done)

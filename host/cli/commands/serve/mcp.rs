@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 use sprag_files::Exact;
 use sprag_live::Mode;
-use sprag_mcp::{Files, Judging};
 use sprag_sandbox::THREAD_STACK_BYTES;
+use sprag_serve::mcp::{Files, Judging};
 use sprag_serve::{Episode, Service};
 
 use super::{gate, remote, run, station};
@@ -56,7 +56,7 @@ impl Command {
             Self::Proxy { recording, shadow, server } => {
                 let mode = if shadow { Mode::Shadow } else { Mode::Enforce };
                 let status = recording.around(context, None, mode, |judging| {
-                    sprag_mcp::proxy(run::command(&server), judging, THREAD_STACK_BYTES)
+                    sprag_serve::mcp::proxy(run::command(&server), judging, THREAD_STACK_BYTES)
                         .with_context(|| run::failure(&server))
                 })?;
                 std::process::exit(status.into())
@@ -67,7 +67,12 @@ impl Command {
                     opened.with_context(|| format!("cannot open the folder `{}`", dir.display()))?;
                 recording.around(context, Some(&root), Mode::Enforce, |judging| {
                     let mut files = Files::new(folder, judging);
-                    Ok(sprag_mcp::serve("sprag-files", &mut files, io::stdin().lock(), io::stdout().lock())?)
+                    Ok(sprag_serve::mcp::serve(
+                        "sprag-files",
+                        &mut files,
+                        io::stdin().lock(),
+                        io::stdout().lock(),
+                    )?)
                 })?;
                 Ok(Exit::Done)
             }

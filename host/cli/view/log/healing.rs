@@ -1,6 +1,6 @@
 //! Entries about trials and repairs.
 
-use sprag_heal::Trial;
+use sprag_gate::heal::Trial;
 use sprag_model::Fraction;
 use sprag_model::text::count;
 use sprag_store::healing::{Change, Healing};

@@ -79,7 +79,7 @@ impl Engine {
         if let Some(candidate) = candidate {
             (panel, set) = (candidate.joining(&panel), set.with(candidate.module.clone()));
         }
-        let folder = super::runner::run_folder().map_err(HostError::new)?;
+        let folder = super::runner::run_folder().map_err(HostError::other)?;
         let scratch = Store::create(folder.path(), &self.store.project()?)?;
         for (key, value) in self.store.settings()?.into_iter().filter(|(key, _)| key != "runner") {
             scratch.write()?.configure(&key, value)?;
@@ -103,7 +103,7 @@ impl Engine {
             Ok((entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?.into()))
         };
         let store =
-            fs::read_dir(&folder).and_then(|files| files.map(read).collect()).map_err(HostError::new)?;
+            fs::read_dir(&folder).and_then(|files| files.map(read).collect()).map_err(HostError::other)?;
         Ok(Arm { key: key.finish(), panel, set, texts, store })
     }
 }

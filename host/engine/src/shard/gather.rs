@@ -76,7 +76,7 @@ impl Engine {
             for root in episode.calls_mut().flat_map(|call| &mut call.context.files).chain(&mut workspace) {
                 *root = files.redact(*root, 0)?;
             }
-            let arrival = Arrival::new(&episode, workspace).map_err(HostError::new)?;
+            let arrival = Arrival::new(&episode, workspace).map_err(HostError::other)?;
             let roots = arrival.snapshots().to_vec();
             let filed = writing.file(arrival)?;
             *match filed {

@@ -163,7 +163,7 @@ impl Cargo {
 
 impl Blobs for Cargo {
     fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
-        self.blobs.get(&digest).cloned().ok_or_else(|| HostError(format!("blob {digest} was not sent")))
+        self.blobs.get(&digest).cloned().ok_or_else(|| HostError::new(format!("blob {digest} was not sent")))
     }
 }
 

@@ -16,7 +16,7 @@ impl Parcel<Shard> {
             (self.heading, Arc::new(self.cargo));
         check_engine(engine, loader)?;
         let blobs: Arc<dyn Blobs> = cargo.clone();
-        let artifact = Artifact::parse(blobs.get(candidate.digest)?).map_err(HostError::new)?;
+        let artifact = Artifact::parse(blobs.get(candidate.digest)?).map_err(HostError::other)?;
         let active = Panel::new(&active, loader.clone(), blobs.clone());
         let trial = Candidate::load(loader, &candidate.name, artifact, false)?.joining(&active);
         let changed = &candidate.name;

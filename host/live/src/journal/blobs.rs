@@ -33,14 +33,14 @@ impl BlobSink for LooseBlobs {
             file.write_all(bytes)?;
             fs::rename(&fresh, &path)
         };
-        write().map_err(HostError::new)
+        write().map_err(HostError::other)
     }
 }
 
 impl Blobs for LooseBlobs {
     fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
         let path = self.0.join(digest.hex());
-        checked(fs::read(&path).map_err(HostError::new)?, digest, &path)
+        checked(fs::read(&path).map_err(HostError::other)?, digest, &path)
     }
 }
 
@@ -90,7 +90,7 @@ impl BlobSink for PackedBlobs {
     fn put(&mut self, bytes: &[u8]) -> Result<(), HostError> {
         let (digest, length) = (Digest::of(bytes), bytes.len() as u64);
         let record = [&digest.0[..], &length.to_le_bytes(), bytes].concat();
-        self.file.write_all_at(&record, self.end).map_err(HostError::new)?;
+        self.file.write_all_at(&record, self.end).map_err(HostError::other)?;
         self.places.insert(digest, (self.end + Self::HEADER_BYTES, length));
         self.end += Self::HEADER_BYTES + length;
         Ok(())
@@ -101,13 +101,13 @@ impl Blobs for PackedBlobs {
     fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
         let (start, length) = self.places.get(&digest).copied().unwrap_or_default();
         let mut bytes = vec![0; length as usize];
-        self.file.read_exact_at(&mut bytes, start).map_err(HostError::new)?;
+        self.file.read_exact_at(&mut bytes, start).map_err(HostError::other)?;
         checked(bytes, digest, self.file.path())
     }
 }
 
 fn checked(bytes: Vec<u8>, digest: Digest, path: &Path) -> Result<Bytes, HostError> {
-    let damaged = || HostError(format!("`{}` lacks the content {}", path.display(), digest.short()));
+    let damaged = || HostError::new(format!("`{}` lacks the content {}", path.display(), digest.short()));
     (Digest::of(&bytes) == digest).then(|| bytes.into()).ok_or_else(damaged)
 }
 

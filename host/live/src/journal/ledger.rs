@@ -94,7 +94,7 @@ impl State {
     }
 
     pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, HostError> {
-        self.notes.get(key).map(T::deserialize).transpose().map_err(HostError::new)
+        self.notes.get(key).map(T::deserialize).transpose().map_err(HostError::other)
     }
 }
 

@@ -117,7 +117,7 @@ impl Journal {
             let newest = frames_from(summary.last.at).ok()?;
             Contents::resume(summary, &newest, on_disk)
         };
-        let damaged = |cause| HostError(format!("`{}` is damaged: {cause}", path.display()));
+        let damaged = |cause| HostError::caused(format!("`{}` is damaged", path.display()), cause);
         let contents = match (metadata.len() >= SUMMARY_EVERY).then(from_summary).flatten() {
             Some(contents) => contents,
             None => Contents::default().read(&frames_from(0)?, on_disk).map_err(damaged)?,

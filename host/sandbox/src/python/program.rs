@@ -32,7 +32,7 @@ impl Program {
         if let Some((workspace, bytecode)) = read(&shared.options, &name) {
             return Ok(Ok(Self { workspace, bytecode, interpreter }));
         }
-        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::new)?;
+        let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
         let (entry, files) = (&artifact.package().entry, &artifact.package().files);
         let header = match Header::parse(files.get(entry).map_or(&[], |source| source)) {
             Ok(header) => header,
@@ -54,7 +54,7 @@ impl Program {
         let turn = shared.engines.turn();
         let prepared = &shared.python.loaded(shared, turn.lane)?.prepared;
         let compile =
-            export::<Arguments, Vec<u8>>(prepared.component(), "compile").map_err(HostError::new)?;
+            export::<Arguments, Vec<u8>>(prepared.component(), "compile").map_err(HostError::other)?;
         let arguments: Arguments =
             (entry.clone(), program.workspace.clone(), header.env.into_iter().collect());
         program.bytecode = match prepared.run(&turn, context, &compile, arguments, Ok)?.0.answer {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Challenge {
+pub(in crate::registry) enum Challenge {
     Basic,
     /// A token from the server at `realm`.
     Bearer {

@@ -10,9 +10,9 @@ mod strict;
 mod tools;
 mod wire;
 
+use crate::Episode;
 pub use files::Files;
 pub use proxy::proxy;
-use sprag_serve::Episode;
 pub use tools::{Tool, Tools, serve};
 
 /// Where calls are judged and recorded.
@@ -23,6 +23,6 @@ pub struct Judging {
 }
 
 /// What the agent is told where Sprag has failed.
-fn unjudged(error: &sprag_serve::Error) -> String {
+fn unjudged(error: &crate::Error) -> String {
     format!("sprag: blocked, as the call could not be judged: {error}. Ask the user to run `sprag doctor`.")
 }

@@ -10,11 +10,11 @@ use sprag_model::Level;
 
 use self::asking::Held;
 use self::outcome::Outcome;
-use crate::wire::{self, INVALID_REQUEST, error, tool_response};
-use crate::{Judging, strict, unjudged};
+use crate::mcp::wire::{self, INVALID_REQUEST, error, tool_response};
+use crate::mcp::{Judging, strict, unjudged};
 
 /// A line to pass on.
-pub(crate) enum Send {
+pub(in crate::mcp) enum Send {
     ToClient(Vec<u8>),
     ToServer(Vec<u8>),
 }
@@ -39,7 +39,7 @@ enum Awaited {
     Other,
 }
 
-pub(crate) struct Relay {
+pub(in crate::mcp) struct Relay {
     judging: Judging,
     /// Begins each id that the proxy makes. No server can guess it.
     tag: String,

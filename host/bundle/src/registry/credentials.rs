@@ -11,9 +11,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use sprag_model::text::{clip, decoded};
 
-use crate::{Error, Reference, Result};
+use crate::registry::{Error, Reference, Result};
 
-pub(crate) enum Login {
+pub(in crate::registry) enum Login {
     /// `user:password` in base64.
     Password(String),
     /// An OAuth refresh token.
@@ -46,7 +46,7 @@ struct Kept {
     identitytoken: String,
 }
 
-pub(crate) fn find(config: &Path, reference: &Reference) -> Result<Option<Login>> {
+pub(in crate::registry) fn find(config: &Path, reference: &Reference) -> Result<Option<Login>> {
     let failed = |from: &str, cause: Box<dyn AnyError>| Error::Credentials {
         from: from.into(),
         cause: cause.to_string(),

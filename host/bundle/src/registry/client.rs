@@ -3,8 +3,8 @@
 use sprag_model::{Bytes, Digest};
 use url::Url;
 
-use crate::session::{Ask, Session};
-use crate::{Access, Reference, Result};
+use crate::registry::session::{Ask, Session};
+use crate::registry::{Access, Reference, Result};
 
 pub const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 /// The size that the distribution API asks every registry to take.

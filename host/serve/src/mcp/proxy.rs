@@ -8,16 +8,16 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crate::{shell_status, stop_signal};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use sprag_serve::{shell_status, stop_signal};
 use tokio::process::Child;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::Judging;
-use crate::relay::{Relay, Send};
-use crate::wire::{self, INVALID_REQUEST};
+use crate::mcp::Judging;
+use crate::mcp::relay::{Relay, Send};
+use crate::mcp::wire::{self, INVALID_REQUEST};
 
 /// How long the server has to end by itself, and then again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use crate::stats::{Arm, Table, Verdict};
+use crate::{Decision, Proposal, Tally};
 use serde::{Deserialize, Serialize};
-use sprag_gate::{Decision, Proposal, Tally};
 use sprag_model::text::count;
 use sprag_model::{Digest, Fraction, Hasher, Kind, Module};
-use sprag_stats::{Arm, Table, Verdict};
 
 /// Its terms, which are fixed when it starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,7 +157,7 @@ pub fn fitness(module: &Module, decision: Decision, proposal: &Proposal, tally: 
 
 #[cfg(test)]
 mod tests {
-    use sprag_gate::Replaced;
+    use crate::Replaced;
     use sprag_model::{Manifest, Runtime};
 
     use super::*;

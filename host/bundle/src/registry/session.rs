@@ -10,10 +10,10 @@ use sprag_model::text::clip;
 use ureq::{Agent, AgentBuilder, OrAnyStatus, Proxy, Request, Response};
 use url::Url;
 
-use crate::challenge::Challenge;
-use crate::credentials::{self, Login};
-use crate::reference::is_loopback;
-use crate::{Access, Error, Reference, Result};
+use crate::registry::challenge::Challenge;
+use crate::registry::credentials::{self, Login};
+use crate::registry::reference::is_loopback;
+use crate::registry::{Access, Error, Reference, Result};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
@@ -21,7 +21,7 @@ const MAX_REDIRECTS: usize = 8;
 /// For a token, or the body of an error.
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
-pub(crate) struct Session {
+pub(in crate::registry) struct Session {
     pub reference: Reference,
     pub root: Url,
     access: Access,
@@ -33,7 +33,7 @@ pub(crate) struct Session {
 
 /// One request, which may have to be sent more than once.
 #[derive(Clone, Copy)]
-pub(crate) struct Ask<'a> {
+pub(in crate::registry) struct Ask<'a> {
     pub method: &'a str,
     /// `Accept` where there is no body, and `Content-Type` where there is one.
     pub media_type: &'a str,

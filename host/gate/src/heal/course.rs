@@ -1,10 +1,10 @@
 //! How a live episode's score has moved from turn to turn.
 
+use crate::Finding;
 use serde::{Deserialize, Serialize};
-use sprag_gate::Finding;
 use sprag_model::Fraction;
 
-use crate::{Cause, Sign, Trouble};
+use crate::heal::{Cause, Sign, Trouble};
 
 /// A stall is this many scored turns without a gain over the peak, while the peak is low.
 const STALL_TURNS: u32 = 5;

@@ -7,14 +7,14 @@ use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor}
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::wire::{INVALID_REQUEST, PARSE_ERROR, error};
+use crate::mcp::wire::{INVALID_REQUEST, PARSE_ERROR, error};
 
 /// Some parsers match these names in any letter case.
 const ENVELOPE_KEYS: [&str; 3] = ["id", "method", "params"];
 const CALL_KEYS: [&str; 2] = ["name", "arguments"];
 
 /// One message, or else the reply that refuses it.
-pub(crate) fn message(line: &[u8]) -> Result<Value, Value> {
+pub(in crate::mcp) fn message(line: &[u8]) -> Result<Value, Value> {
     let Unambiguous(message) = serde_json::from_slice(line).map_err(|cause| {
         // A client whose id is not in the refusal would wait for ever.
         let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(line).unwrap_or_default();
@@ -53,7 +53,7 @@ pub(crate) fn message(line: &[u8]) -> Result<Value, Value> {
 }
 
 /// Null unless `message` is a request with a proper id.
-pub(crate) fn request_id(message: &Value) -> &Value {
+pub(in crate::mcp) fn request_id(message: &Value) -> &Value {
     let proper = |id: &&Value| id.is_string() || id.is_i64() || id.is_u64();
     message.get("method").and(message.get("id")).filter(proper).unwrap_or(&Value::Null)
 }

@@ -7,7 +7,7 @@ use std::fmt;
 use serde::Serialize;
 use sprag_model::{Hasher, keywords};
 
-use crate::Sign;
+use crate::heal::Sign;
 
 keywords! {
     pub enum Trouble {

@@ -8,8 +8,8 @@ mod notice;
 mod sign;
 mod trial;
 
+pub use crate::stats::Arm;
 pub use course::Course;
 pub use notice::{Cause, Notice, Repair, Sighted, State, Trouble, gather};
 pub use sign::{Sign, denials, outcome};
-pub use sprag_stats::Arm;
 pub use trial::{End, Score, Trial, Unfit, fitness};

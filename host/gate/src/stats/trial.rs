@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ODDS;
+use crate::stats::ODDS;
 
 /// The pass rates between which the bets are spread.
 const RATES: [f64; 10] = [0.03, 0.1, 0.3, 0.5, 0.65, 0.78, 0.86, 0.91, 0.95, 0.99];

@@ -4,8 +4,8 @@ use std::io::{self, BufRead, Write};
 
 use serde_json::{Value, json};
 
-use crate::strict;
-use crate::wire::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, STATELESS, error, response};
+use crate::mcp::strict;
+use crate::mcp::wire::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, STATELESS, error, response};
 
 /// The revisions with a handshake, newest first.
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

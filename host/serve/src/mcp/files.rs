@@ -2,13 +2,13 @@
 
 use std::io;
 
+use crate::Seen;
 use serde_json::{Map, Value, json};
 use sprag_files::Exact;
 use sprag_model::NodeKind;
 use sprag_model::shell::{self, Location, Place};
-use sprag_serve::Seen;
 
-use crate::{Judging, Tool, Tools, unjudged};
+use crate::mcp::{Judging, Tool, Tools, unjudged};
 
 /// The largest file that is read or edited.
 const MAX_FILE_BYTES: u64 = 8 << 20;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use sprag_gate::{Finding, Run};
+use crate::{Finding, Run};
 use sprag_model::{Annotations, Fraction, HostError, Label, Level, Mark, Recording};
 
-use crate::{Cause, Trouble};
+use crate::heal::{Cause, Trouble};
 
 /// How often one rule must deny in one episode.
 const REPEATED: usize = 3;

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ODDS;
+use crate::stats::ODDS;
 
 /// How the run with the edit compares with the run without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,16 +5,16 @@ use std::io::{self, BufRead, Read, Write};
 use serde_json::{Value, json};
 
 /// The revision without a handshake.
-pub(crate) const STATELESS: &str = "2026-07-28";
-pub(crate) const MAX_LINE_BYTES: u64 = 64 << 20;
+pub(in crate::mcp) const STATELESS: &str = "2026-07-28";
+pub(in crate::mcp) const MAX_LINE_BYTES: u64 = 64 << 20;
 
-pub(crate) const PARSE_ERROR: i32 = -32700;
-pub(crate) const INVALID_REQUEST: i32 = -32600;
-pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
-pub(crate) const INVALID_PARAMS: i32 = -32602;
+pub(in crate::mcp) const PARSE_ERROR: i32 = -32700;
+pub(in crate::mcp) const INVALID_REQUEST: i32 = -32600;
+pub(in crate::mcp) const METHOD_NOT_FOUND: i32 = -32601;
+pub(in crate::mcp) const INVALID_PARAMS: i32 = -32602;
 
 /// A line with its line feed, or the reason why it is refused. None at the end of the input.
-pub(crate) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
+pub(in crate::mcp) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
     loop {
         let mut line = Vec::new();
         let length = input.take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
@@ -34,26 +34,26 @@ pub(crate) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Ve
     }
 }
 
-pub(crate) fn line(message: &Value) -> Vec<u8> {
+pub(in crate::mcp) fn line(message: &Value) -> Vec<u8> {
     format!("{message}\n").into_bytes()
 }
 
-pub(crate) fn send(output: &mut impl Write, line: &[u8]) -> io::Result<()> {
+pub(in crate::mcp) fn send(output: &mut impl Write, line: &[u8]) -> io::Result<()> {
     output.write_all(line)?;
     output.flush()
 }
 
 /// A reserved field of a request's `_meta`.
-pub(crate) fn meta<'a>(request: &'a Value, key: &str) -> &'a Value {
+pub(in crate::mcp) fn meta<'a>(request: &'a Value, key: &str) -> &'a Value {
     &request["params"]["_meta"][format!("io.modelcontextprotocol/{key}")]
 }
 
-pub(crate) fn is_stateless(request: &Value) -> bool {
+pub(in crate::mcp) fn is_stateless(request: &Value) -> bool {
     meta(request, "protocolVersion").as_str().is_some_and(|version| version >= STATELESS)
 }
 
 /// The protocol has no null id, so one that is not known is left out.
-pub(crate) fn error(id: &Value, code: i32, message: &str) -> Value {
+pub(in crate::mcp) fn error(id: &Value, code: i32, message: &str) -> Value {
     let mut error = json!({ "jsonrpc": "2.0", "error": { "code": code, "message": message } });
     if !id.is_null() {
         error["id"] = id.clone();
@@ -62,7 +62,7 @@ pub(crate) fn error(id: &Value, code: i32, message: &str) -> Value {
 }
 
 /// The response to `request`, in its revision.
-pub(crate) fn response(request: &Value, mut result: Value) -> Value {
+pub(in crate::mcp) fn response(request: &Value, mut result: Value) -> Value {
     if is_stateless(request) && result.get("resultType").is_none() {
         result["resultType"] = "complete".into();
     }
@@ -70,13 +70,13 @@ pub(crate) fn response(request: &Value, mut result: Value) -> Value {
 }
 
 /// A failure is a result and not a JSON-RPC error, so that the model is shown it.
-pub(crate) fn tool_response(request: &Value, outcome: Result<String, String>) -> Value {
+pub(in crate::mcp) fn tool_response(request: &Value, outcome: Result<String, String>) -> Value {
     let (failed, Ok(text) | Err(text)) = (outcome.is_err(), outcome);
     response(request, json!({ "content": [{ "type": "text", "text": text }], "isError": failed }))
 }
 
 /// The name and the arguments of a `tools/call`, or else the error to send.
-pub(crate) fn called(request: &Value) -> Result<(&str, Value), Value> {
+pub(in crate::mcp) fn called(request: &Value) -> Result<(&str, Value), Value> {
     match (request["params"]["name"].as_str(), &request["params"]["arguments"]) {
         (Some(name), Value::Null) => Ok((name, json!({}))),
         (Some(name), arguments @ Value::Object(_)) => Ok((name, arguments.clone())),

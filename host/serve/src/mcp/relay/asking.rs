@@ -8,7 +8,7 @@ use sprag_model::Block;
 use sprag_model::text::{clip, inert};
 
 use super::{Judged, Relay, Send, reply};
-use crate::wire::{self, response, tool_response};
+use crate::mcp::wire::{self, response, tool_response};
 
 const QUESTION: &str = "sprag";
 const ARGUMENTS_SHOWN: usize = 2_000;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use sprag_model::Digest;
 use url::{Host, Url};
 
-use crate::Error;
+use crate::registry::Error;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
@@ -27,16 +27,16 @@ impl Reference {
     }
 
     /// A digest outranks a tag.
-    pub(crate) fn version(&self) -> String {
+    pub(in crate::registry) fn version(&self) -> String {
         self.digest.map(|digest| digest.to_string()).or(self.tag.clone()).unwrap_or_else(|| "latest".into())
     }
 
-    pub(crate) fn is_docker_hub(&self) -> bool {
+    pub(in crate::registry) fn is_docker_hub(&self) -> bool {
         ["docker.io", "index.docker.io"].contains(&self.host.as_str())
     }
 
     /// The root of the repository's API. Loopback is plain HTTP unless `https://` was written.
-    pub(crate) fn url(&self, plain_http: bool) -> Result<Url, url::ParseError> {
+    pub(in crate::registry) fn url(&self, plain_http: bool) -> Result<Url, url::ParseError> {
         let host = if self.is_docker_hub() { "registry-1.docker.io" } else { &self.host };
         let with = |scheme| Url::parse(&format!("{scheme}://{host}/v2/{}/", self.repository));
         let secure = with("https")?;
@@ -44,7 +44,7 @@ impl Reference {
     }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub(in crate::registry) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
