@@ -3,53 +3,38 @@
 //! The engine reaches modules only through [`Loader`], and knows nothing of wasm.
 
 mod admit;
-mod candidate;
-mod compare;
-mod conclude;
-mod envelope;
+mod corpus;
 mod error;
-mod evaluate;
-mod examples;
-mod fresh;
 mod guard;
-mod import;
-mod label;
-mod margins;
-mod panel;
-mod redaction;
-mod report;
-mod scene;
+mod judge;
+mod rerun;
 pub mod settings;
 pub mod shard;
-mod sight;
-mod survey;
-mod sweep;
-mod texts;
-mod upkeep;
+pub mod witness;
 
 use std::num::NonZero;
 use std::sync::Arc;
 
 pub use admit::Promotion;
-pub use candidate::Candidate;
-pub use compare::{Comparison, PassHat, TaskRates};
-pub use envelope::{Spending, envelope_in};
+pub use admit::candidate::Candidate;
+pub use admit::examples::{Check, Example};
+pub use admit::margins::{Flip, Margins, Point, Swept};
+pub use admit::report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
+pub use corpus::import::{Contents, Imported, SourceNote};
+pub use corpus::label::Relabel;
+pub use corpus::redaction::capture_policy;
+pub use corpus::visible::Sight;
 pub use error::Error;
-pub use examples::{Check, Example};
-pub use fresh::Spent;
 pub use guard::{Breach, GuardReport};
-pub use import::{Contents, Imported, SourceNote};
-pub use label::Relabel;
-pub use margins::{Flip, Margins, Point, Swept};
-pub use panel::{Panel, Trace};
-pub use redaction::capture_policy;
-pub use report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
-pub use scene::Scene;
+pub use judge::envelope::{Spending, envelope_in};
+pub use judge::panel::{Panel, Trace};
+pub use judge::scene::Scene;
+pub use judge::survey::{Replayed, Surveyed};
+pub use rerun::Spent;
+pub use rerun::compare::{Comparison, PassHat, TaskRates};
 pub use settings::{SETTINGS, Settings};
-pub use sight::Sight;
 use sprag_model::Loader;
 use sprag_store::{Actor, Store};
-pub use survey::{Replayed, Surveyed};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -8,8 +8,8 @@ use sprag_model::{Hasher, Kind, Module};
 use sprag_store::{ActiveSet, StoredEpisode};
 
 use super::{Breach, GuardReport};
-use crate::fresh::{Arm, Planned, Session};
-use crate::sweep::Visit;
+use crate::judge::sweep::Visit;
+use crate::rerun::{Arm, Planned, Session};
 use crate::{CaseReport, Engine, Result};
 
 struct Examiner<'e> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sprag_store::RunCache;
 
 use super::{Answer, Error, Result, check_engine};
-use crate::sweep::BATCH;
+use crate::judge::sweep::BATCH;
 use crate::{Engine, Progress};
 
 #[derive(Debug, Default, Serialize)]

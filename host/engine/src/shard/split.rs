@@ -8,7 +8,7 @@ use sprag_store::RunCache;
 
 use super::parcel::{Cargo, FULL_BYTES};
 use super::{Error, Job, Parcel, Result, Shard, engine_of};
-use crate::sweep::BATCH;
+use crate::judge::sweep::BATCH;
 use crate::{Candidate, Engine, Progress};
 
 impl Engine {

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use sprag_model::{Artifact, Blobs, HostError, Loader};
 
 use super::{Answer, Done, Job, Parcel, Result, Shard, check_engine};
-use crate::panel::{Prior, is_whole};
-use crate::scene::StoredScene;
+use crate::judge::panel::{Prior, is_whole};
+use crate::judge::scene::StoredScene;
 use crate::{Candidate, Panel, Threads};
 
 impl Parcel<Shard> {

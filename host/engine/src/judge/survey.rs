@@ -6,9 +6,9 @@ use sprag_gate::Run;
 use sprag_model::{Episode, HostError, Recording};
 use sprag_store::StoredEpisode;
 
-use crate::examples::UnstoredScene;
-use crate::scene::{Observed, StoredScene};
-use crate::sweep::Visit;
+use crate::admit::examples::UnstoredScene;
+use crate::judge::scene::{Observed, StoredScene};
+use crate::judge::sweep::Visit;
 use crate::{Candidate, Engine, Panel, Result, Scene, Trace};
 
 /// One episode of a survey.

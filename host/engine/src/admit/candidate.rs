@@ -9,7 +9,7 @@ use sprag_model::{
 };
 use sprag_store::Actor;
 
-use crate::panel::Judge;
+use crate::judge::panel::Judge;
 use crate::{Engine, Error, Panel, Result, envelope_in};
 
 pub struct Candidate {

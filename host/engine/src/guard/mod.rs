@@ -10,7 +10,7 @@ use sprag_gate::{Cause, Change, Evidence, Finding, Outcome, Policy, Run};
 use sprag_model::{Kind, Module, Stop};
 use sprag_store::{ActiveSet, Actor, StoredEpisode};
 
-use crate::sweep::Visit;
+use crate::judge::sweep::Visit;
 use crate::{CaseReport, Engine, Panel, Progress, Result, Spent};
 
 #[derive(Clone, Debug, Default, Serialize)]

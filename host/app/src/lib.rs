@@ -25,6 +25,11 @@
 //! stack. Never call one from an async task. Under `sprag run`, where the store is out of reach, begin
 //! episodes with [`connect`].
 
+pub mod forbid;
+pub mod hook;
+pub mod install;
+pub mod suite;
+pub mod track;
 mod workshop;
 
 use std::path::{Path, PathBuf};

@@ -8,8 +8,8 @@ use sprag_kernel::diff;
 use sprag_model::{Digest, Hasher, Kind, Module};
 use sprag_store::{Generation, StoredEpisode};
 
-use crate::panel::Judge;
-use crate::sweep::{Trial, Visit};
+use crate::judge::panel::Judge;
+use crate::judge::sweep::{Trial, Visit};
 use crate::{Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Sight, Spent};
 
 /// All that a decision rests on, and the state of the store that it holds for.
@@ -130,8 +130,9 @@ impl Scales<'_> {
         let digest = digest_of(&episode.name, active, trial);
         if case.outcome() != Outcome::Unchanged && !self.is_hermetic() {
             let again = self.active.run(scene)?;
-            let trial =
-                self.trial.run_after(scene, Some(crate::panel::Prior { run: &again, changed: name }))?;
+            let trial = self
+                .trial
+                .run_after(scene, Some(crate::judge::panel::Prior { run: &again, changed: name }))?;
             evidence.flaky = digest_of(&episode.name, &again, &trial) != digest;
             case = evidence.case(&self.policy);
         }

@@ -11,8 +11,8 @@ use sprag_gate::Run;
 use sprag_model::{Digest, HostError};
 use sprag_store::{RunCache, Store, StoredEpisode};
 
-use crate::panel::{Prior, is_whole};
-use crate::scene::StoredScene;
+use crate::judge::panel::{Prior, is_whole};
+use crate::judge::scene::StoredScene;
 use crate::shard::went_to_workers;
 use crate::{Engine, Panel, Progress, Result};
 

@@ -1,6 +1,7 @@
 //! Fresh runs of tasks through the operator's runner, in pairs. No lock on the store is held meanwhile.
 
 mod arm;
+pub(crate) mod compare;
 mod journal;
 mod runner;
 
@@ -16,7 +17,7 @@ use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Wo
 pub(crate) use self::arm::Arm;
 use self::journal::{Journal, Played};
 use self::runner::{Errand, Returned};
-use crate::examples::UnstoredScene;
+use crate::admit::examples::UnstoredScene;
 use crate::settings::weighing::WeighingSettings;
 use crate::{Engine, Error, Progress, Result, Sight};
 
@@ -189,8 +190,10 @@ impl<'e> Session<'e> {
             Some(Label::Pass) => Fraction::ONE,
             Some(Label::Fail) => Fraction::ZERO,
             None => {
-                let run =
-                    Run { findings: arms[1].panel.check(&scene).map_err(|error| error.0)?, ..Run::default() };
+                let run = Run {
+                    findings: arms[1].panel.check(&scene).map_err(|error| error.to_string())?,
+                    ..Run::default()
+                };
                 run.score().ok_or("its transcript has no label, and no active checker gives it a score")?
             }
         };
@@ -212,7 +215,7 @@ fn enforced(arm: &Arm, other: &Arm, returned: &Returned) -> Result<bool, String>
     }
     // The files that a rule saw at each call are not known, and must not read as absent.
     let scene = UnstoredScene::new(&returned.episode, Some(Arc::new(NothingCaptured)))?;
-    let run = arm.panel.run(&scene).map_err(|error| error.0)?;
+    let run = arm.panel.run(&scene).map_err(|error| error.to_string())?;
     let was_ignored = |objection: &Objection| match objection.level() {
         Some(Level::Deny) => true,
         Some(Level::Ask) => added.contains(&&objection.rule),

@@ -1,12 +1,20 @@
 //! Everything that changes the active set, or asks whether it should change.
 
+pub(crate) mod candidate;
+mod conclude;
+mod evaluate;
+pub(crate) mod examples;
+pub(crate) mod margins;
+pub(crate) mod report;
+mod texts;
+
 use sprag_gate::Decision;
 use sprag_model::text::nearest;
 use sprag_model::{Hasher, Module, keywords};
 use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
-use crate::evaluate::{Evaluation, Purpose};
-use crate::fresh::{Planned, Session};
+use crate::admit::evaluate::{Evaluation, Purpose};
+use crate::rerun::{Planned, Session};
 use crate::{Candidate, Engine, Error, Report, Result};
 
 keywords! {

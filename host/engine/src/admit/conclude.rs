@@ -7,7 +7,7 @@ use sprag_gate::{Decision, Outcome, Plan, Policy, Proposal, Reason, Ruling, Show
 use sprag_model::{Digest, Kind};
 use sprag_store::Weighed;
 
-use crate::evaluate::{Detail, Evaluation};
+use crate::admit::evaluate::{Detail, Evaluation};
 use crate::{Candidate, HeldOut, Report, RerunReport, Tasks};
 
 impl Evaluation {

@@ -8,8 +8,8 @@ use sprag_gate::{Cause, Evidence, Outcome, Policy, Run, Standing};
 use sprag_model::{Hasher, Kind, Module};
 use sprag_store::{ActiveSet, StoredEpisode};
 
-use crate::fresh::{Arm, Order, Schedule, Scores, Session};
-use crate::sweep::Visit;
+use crate::judge::sweep::Visit;
+use crate::rerun::{Arm, Order, Schedule, Scores, Session};
 use crate::{Engine, Error, Result, Spent};
 
 const LARGEST_K: u64 = 8;

@@ -1,0 +1,1 @@
+//! Rules made from a command line, without code.

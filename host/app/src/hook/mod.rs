@@ -1,0 +1,1 @@
+//! What each event of an agent host does.

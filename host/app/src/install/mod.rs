@@ -1,0 +1,1 @@
+//! Installing hooks, and checking that they work.

@@ -1,0 +1,1 @@
+//! Test suites: whether the old tests still pass on the new code.

@@ -1,0 +1,1 @@
+//! Tracked files: an agent's edit to one is a proposal.

@@ -1,0 +1,7 @@
+//! Running modules on episodes: one call, one episode, or the whole corpus.
+
+pub(crate) mod envelope;
+pub(crate) mod panel;
+pub(crate) mod scene;
+pub(crate) mod survey;
+pub(crate) mod sweep;

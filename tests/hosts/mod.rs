@@ -1,0 +1,1 @@
+//! Each agent host, through sample payloads.

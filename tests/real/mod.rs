@@ -1,0 +1,1 @@
+//! Verdicts on the real bytes, folder and time.
