@@ -81,7 +81,7 @@ fn the_decision_rests_on_the_workers_runs() {
     assert_ne!(replay(&project, &module)[2]["regressed"], 0);
     let blocks_nothing = altered(&answers(&project, &module, "100")[0], |answer| {
         for done in answer["episodes"].as_array_mut().unwrap() {
-            done["runs"][1]["objections"] = Value::Array(Vec::new());
+            done["runs"][1]["hits"] = Value::Array(Vec::new());
         }
     });
     project.pipe(&["shard", "merge"], blocks_nothing).exits(0);

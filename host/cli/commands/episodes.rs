@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sprag_engine::Sight;
+use sprag_engine::Visibility;
 use sprag_files::{Snapshot, unextracted};
 use sprag_model::text::{count, wildcard};
 use sprag_model::{Label, Mark};
@@ -42,9 +42,9 @@ impl Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
-    let sight = Sight::of(&store, actor()?)?;
+    let visibility = Visibility::of(&store, actor()?)?;
     let each = |visit: &mut dyn FnMut(StoredEpisode) -> Result<()>| {
-        sight.each_episode(&store, |episode| if args.takes(&episode) { visit(episode) } else { Ok(()) })
+        visibility.each_episode(&store, |episode| if args.takes(&episode) { visit(episode) } else { Ok(()) })
     };
     if args.jsonl {
         context

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use sprag_engine::Sight;
+use sprag_engine::Visibility;
 
 use crate::context::{Context, actor};
 use crate::{Exit, view};
@@ -13,7 +13,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
-    let entries = Sight::of(&store, actor()?)?.log(&store, args.limit)?;
+    let entries = Visibility::of(&store, actor()?)?.log(&store, args.limit)?;
     context.ui.print(&entries, |page| {
         view::log::entries(page, &entries);
         Ok(())

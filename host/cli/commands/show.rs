@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sprag_engine::Sight;
+use sprag_engine::Visibility;
 use sprag_model::{Block, Episode, Module};
 use sprag_store::{Error, Store, StoredEpisode};
 
@@ -49,14 +49,14 @@ struct Shadowed {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let store = context.store()?;
-    let sight = Sight::of(&store, actor()?)?;
+    let visibility = Visibility::of(&store, actor()?)?;
     if args.files || args.extract.is_some() {
-        workspace::show(context, &store, &sight.episode(&store, &args.name)?, args.extract.as_deref())?;
+        workspace::show(context, &store, &visibility.episode(&store, &args.name)?, args.extract.as_deref())?;
         return Ok(Exit::Done);
     }
     // A live run may grow at any moment.
     let found = store.snapshot(|| {
-        let stored = sight.episode(&store, &args.name)?;
+        let stored = visibility.episode(&store, &args.name)?;
         let shadowed = store.shadowed(&stored)?.into_iter();
         let shadowed = shadowed.map(|(index, block)| Shadowed { call: index + 1, block }).collect();
         Ok(Shown { episode: store.unpack(&stored)?, shadowed, stored })
@@ -68,7 +68,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let mut versions = active.get(name).into_iter().chain(history.iter().rev().map(|(_, module)| module));
     match (found, versions.find(|module| module.digest.hex().starts_with(version))) {
         (Err(Error::UnknownEpisode { .. }), Some(module)) => {
-            show_module(context, &store, &sight, module, active.get(name) == Some(module), &history)?
+            show_module(context, &store, &visibility, module, active.get(name) == Some(module), &history)?
         }
         (Err(Error::UnknownEpisode { .. }), None) if !history.is_empty() => {
             bail!("`{name}` has no version `{version}`; `sprag show {name}` lists its history")
@@ -103,7 +103,7 @@ fn show_episode(context: &Context, shown: &Shown, full: bool) -> Result<()> {
 fn show_module(
     context: &Context,
     store: &Store,
-    sight: &Sight,
+    visibility: &Visibility,
     module: &Module,
     is_active: bool,
     history: &[(u64, Module)],
@@ -113,7 +113,7 @@ fn show_module(
     let source = String::from_utf8_lossy(package.entry_source());
     let entries = history
         .iter()
-        .map(|(seq, _)| sight.entry(store, store.entry(*seq)?))
+        .map(|(seq, _)| visibility.entry(store, store.entry(*seq)?))
         .collect::<Result<Vec<_>, _>>()?;
     let built_here = entries
         .iter()

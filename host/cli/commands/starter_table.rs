@@ -43,7 +43,7 @@ struct Hit {
 pub fn run(context: &Context, jobs: Option<NonZero<usize>>) -> Result<Exit> {
     let (engine, workshop) = context.engine_and_workshop(jobs)?;
     let (policy, active, totals) =
-        (workshop.settings.policy, engine.store.active()?.set, engine.sight()?.totals(&engine.store)?);
+        (workshop.settings.policy, engine.store.active()?.set, engine.visibility()?.totals(&engine.store)?);
     let candidates = workshop.build_all(&starters::all()?)?;
     let mut rows: Vec<_> = candidates
         .iter()

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use serde_json::json;
-use sprag_engine::Sight;
+use sprag_engine::Visibility;
 use sprag_model::text::count;
 
 use super::live::status::LiveStatus;
@@ -10,9 +10,9 @@ use crate::{Exit, view};
 
 pub fn run(context: &Context) -> Result<Exit> {
     let store = context.store()?;
-    let sight = Sight::of(&store, actor()?)?;
+    let visibility = Visibility::of(&store, actor()?)?;
     let (active, totals) =
-        store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, sight.totals(&store)?)))?;
+        store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, visibility.totals(&store)?)))?;
     let modules = &active.set.modules;
     let live = LiveStatus::of(&store, modules)?;
     let status = json!({

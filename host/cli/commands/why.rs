@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sprag_engine::{Engine, Panel, Replayed};
-use sprag_gate::{Objection, strictest};
+use sprag_gate::{Hit, strictest};
 use sprag_model::{Block, Call, Digest, Episode, Event, Fraction, Kind, Level, Module};
 use sprag_store::StoredEpisode;
 
@@ -123,18 +123,18 @@ fn shell_call(command: &str) -> Result<Episode> {
 
 /// The calls that a rule objects to now, or that were blocked when they were made.
 fn objected_to(Replayed { recording, run, .. }: &Replayed) -> Vec<u32> {
-    let by_rule = |index: &u32| !at(&run.objections, *index, |objection| objection.call).is_empty();
+    let by_rule = |index: &u32| !at(&run.hits, *index, |objection| objection.call).is_empty();
     (0..recording.calls()).filter(|index| by_rule(index) || !recording.call(*index).ran()).collect()
 }
 
 fn latest_block(engine: &Engine, panel: &Panel) -> Result<(StoredEpisode, Replayed)> {
-    let (end, sight) = (engine.store.episode_ids()?.end, engine.sight()?);
+    let (end, visibility) = (engine.store.episode_ids()?.end, engine.visibility()?);
     for episode in engine
         .store
         .episodes_in(end - EPISODES_SEARCHED..end)?
         .into_iter()
         .rev()
-        .filter(|episode| sight.sees(episode))
+        .filter(|episode| visibility.sees(episode))
     {
         let replayed = engine.replay_episode(panel, &episode)?;
         if !objected_to(&replayed).is_empty() {
@@ -150,7 +150,7 @@ fn explain_call<'a>(
     rules: impl Iterator<Item = &'a Module>,
 ) -> Result<CallExplanation> {
     let call = replayed.recording.call(index);
-    let objections = at(&replayed.run.objections, index, |objection| objection.call);
+    let objections = at(&replayed.run.hits, index, |objection| objection.call);
     // An objection with no level is from a rule that needs a file which was not captured.
     let unblocked = if objections.is_empty() { "allow" } else { "unknown" };
     let effects = call.effects()?;
@@ -160,7 +160,7 @@ fn explain_call<'a>(
         input: serde_json::from_str(call.input()?)?,
         programs: effects.commands.iter().map(|command| command.program.to_string()).collect(),
         opaque: effects.opaque(),
-        verdict: strictest(objections).and_then(Objection::level).map_or(unblocked, Level::as_str),
+        verdict: strictest(objections).and_then(Hit::level).map_or(unblocked, Level::as_str),
         enforced: call.context()?.blocked,
         rules: rules.filter_map(|module| answer(replayed, module, Some(index))).collect(),
     })
@@ -178,7 +178,7 @@ fn answer(Replayed { run, traces, .. }: &Replayed, module: &Module, call: Option
     let place = |call: Option<u32>| call.unwrap_or(u32::MAX);
     let trace =
         at(traces, place(call), |trace| place(trace.call)).iter().find(|trace| trace.module == module.digest);
-    let objections = at(&run.objections, place(call), |objection| objection.call);
+    let objections = at(&run.hits, place(call), |objection| objection.call);
     let objection = objections.iter().find(|objection| objection.rule == module.name);
     // The envelope is no guest, so it leaves no trace.
     let (logs, fuel) =

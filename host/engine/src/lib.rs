@@ -23,7 +23,7 @@ pub use admit::report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
 pub use corpus::import::{Contents, Imported, SourceNote};
 pub use corpus::label::Relabel;
 pub use corpus::redaction::capture_policy;
-pub use corpus::visible::Sight;
+pub use corpus::visible::Visibility;
 pub use error::Error;
 pub use guard::{Breach, GuardReport};
 pub use judge::envelope::{Spending, envelope_in};

@@ -5,7 +5,7 @@ use sprag_model::{Fraction, Label, Mark, Score, Stop, keywords};
 
 use crate::evidence::is_fault;
 use crate::run::value;
-use crate::{CallChange, Change, Evidence, Policy, Standing};
+use crate::{Baseline, CallChange, Change, Evidence, Policy};
 
 keywords! {
     /// From the outcome that most needs attention to the one that needs none.
@@ -168,7 +168,7 @@ fn known_good(call: &CallChange, label: Option<Label>) -> bool {
 }
 
 fn rule_row(
-    standing: &Standing,
+    standing: &Baseline,
     calls: &[CallChange],
     score: Option<Fraction>,
     policy: &Policy,
@@ -202,7 +202,7 @@ fn rule_row(
 
 /// A checker that passes everything would "fix" every failure, so only agreement with labels counts.
 fn checker_row(
-    standing: &Standing,
+    standing: &Baseline,
     old: &Result<Score, Stop>,
     new: &Result<Score, Stop>,
     under_rules: Option<Fraction>,

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use sprag_model::{Annotations, Block, Fraction, Label, Mark, Score, Stop};
 
 use crate::run::value;
-use crate::{Objection, Policy, Run, Trouble};
+use crate::{Hit, Policy, Run, Trouble};
 
 /// Where an episode stands under the active set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct Baseline {
     pub label: Option<Label>,
     /// The active checkers' score of the recording.
     pub recorded: Option<Fraction>,
@@ -19,7 +19,7 @@ pub struct Standing {
     pub active: Option<Fraction>,
 }
 
-impl Standing {
+impl Baseline {
     pub fn of(annotations: &Annotations, active: &Run) -> Self {
         Self { label: annotations.label, recorded: active.recorded_score(), active: active.score() }
     }
@@ -92,7 +92,7 @@ pub enum Change {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
-    pub standing: Standing,
+    pub standing: Baseline,
     /// A fault or a missing file that the candidate brings about.
     pub trouble: Option<Trouble>,
     pub change: Change,
@@ -105,8 +105,8 @@ impl Evidence {
     /// For a proposal of the rule called `name`.
     pub fn of_rule(name: &str, annotations: &Annotations, active: &Run, candidate: &Run) -> Self {
         let mut calls = BTreeMap::<u32, CallChange>::new();
-        let change = |objection: &Objection| {
-            let &Objection { call, ran, succeeded, .. } = objection;
+        let change = |hit: &Hit| {
+            let &Hit { call, ran, succeeded, .. } = hit;
             CallChange {
                 call,
                 before: None,
@@ -116,19 +116,18 @@ impl Evidence {
                 succeeded,
             }
         };
-        for objection in active.blocks() {
-            calls.insert(objection.call, CallChange { before: objection.block(), ..change(objection) });
+        for hit in active.blocks() {
+            calls.insert(hit.call, CallChange { before: hit.block(), ..change(hit) });
         }
-        for objection in candidate.blocks() {
-            calls.entry(objection.call).or_insert_with(|| change(objection)).after = objection.block();
+        for hit in candidate.blocks() {
+            calls.entry(hit.call).or_insert_with(|| change(hit)).after = hit.block();
         }
         let calls = calls.into_values().filter(|change| change.before != change.after).collect();
-        let old_objects =
-            active.objections.iter().any(|objection| objection.rule == name && objection.block().is_some());
+        let old_objects = active.hits.iter().any(|hit| hit.rule == name && hit.block().is_some());
         // What the old version could not judge, the new one cannot be shown to keep.
         let old_unknown = active.troubles().filter(|trouble| trouble.module == name && !is_fault(trouble));
         Self {
-            standing: Standing::of(annotations, active),
+            standing: Baseline::of(annotations, active),
             trouble: worst(new_troubles(name, active, candidate).chain(old_unknown)),
             change: Change::Rule { calls, score: candidate.score(), old_objects },
             flaky: false,
@@ -142,7 +141,7 @@ impl Evidence {
         };
         let under_rules = candidate.finding(name).and_then(|finding| value(finding.in_force()));
         Self {
-            standing: Standing::of(annotations, active),
+            standing: Baseline::of(annotations, active),
             trouble: worst(candidate.troubles().filter(|trouble| trouble.module == name)),
             change: Change::Checker { old: recorded(active), new: recorded(candidate), under_rules },
             flaky: false,

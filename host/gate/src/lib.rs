@@ -23,12 +23,12 @@ mod tally;
 
 pub use case::{Case, Cause, Outcome};
 pub use decision::{Decision, Proposal, Replaced, Ruling, decide};
-pub use evidence::{CallChange, Change, Evidence, Standing};
-pub use plan::{Plan, Subject, Turn};
+pub use evidence::{Baseline, CallChange, Change, Evidence};
+pub use plan::{Plan, PlannedPair, Subject};
 pub use policy::Policy;
 pub use reason::Reason;
 pub use reruns::{Aim, Reruns, Shown, TaskRuns};
-pub use run::{Finding, Objection, Run, Trouble, strictest};
+pub use run::{Finding, Hit, Run, Trouble, strictest};
 pub use tally::{Counts, Tally};
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub struct Subject {
 
 /// One pair of runs to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct PlannedPair {
     task: usize,
     /// How many pairs its task has had.
     pub round: u32,
@@ -142,22 +142,22 @@ impl Plan {
             for (round, (scores, in_force)) in (0..).map_while(|round| Some((round, earlier(&name, round)?)))
             {
                 self.runs += 2;
-                self.finish(Turn { task: at, round }, scores, in_force);
+                self.finish(PlannedPair { task: at, round }, scores, in_force);
             }
         }
     }
 
     /// The next pair to run. None if there is none for now; finishing a pair may bring more.
-    pub fn start(&mut self) -> Option<Turn> {
+    pub fn start(&mut self) -> Option<PlannedPair> {
         let at = self.wanted().filter(|_| self.runs + 2 <= self.max_runs)?;
         let task = self.tasks.get_mut(at)?;
         task.busy = true;
         self.runs += 2;
-        Some(Turn { task: at, round: task.pairs.total() })
+        Some(PlannedPair { task: at, round: task.pairs.total() })
     }
 
     /// The episode that stands for the turn's task.
-    pub fn subject(&self, turn: Turn) -> Option<&Subject> {
+    pub fn subject(&self, turn: PlannedPair) -> Option<&Subject> {
         let task = self.tasks.get(turn.task)?;
         self.subjects.get(*task.targets.first().or(task.kept.first())?)
     }
@@ -165,7 +165,7 @@ impl Plan {
     /// Takes the scores without and with the edit. `in_force` is false where the edit is known to have
     /// had no part in its run. That is no evidence for it, though a text that a task never loads does
     /// that task no harm.
-    pub fn finish(&mut self, turn: Turn, [without, with]: [Fraction; 2], in_force: bool) {
+    pub fn finish(&mut self, turn: PlannedPair, [without, with]: [Fraction; 2], in_force: bool) {
         let Some(task) = self.tasks.get_mut(turn.task) else { return };
         let Policy { improve_margin, regress_margin, .. } = self.policy;
         // One margin serves both ways, so that an edit which does nothing wins as often as it loses.

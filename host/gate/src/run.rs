@@ -5,7 +5,7 @@ use sprag_model::{Block, Fraction, Hasher, Level, Score, Stop};
 
 /// A rule's answer to a call, where it was anything but `allow`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Objection {
+pub struct Hit {
     pub call: u32,
     pub rule: String,
     pub answer: Result<(Level, String), Stop>,
@@ -14,7 +14,7 @@ pub struct Objection {
     pub succeeded: bool,
 }
 
-impl Objection {
+impl Hit {
     /// A fault denies. Where the rule needed something that was not captured, its verdict is unknown.
     pub fn level(&self) -> Option<Level> {
         match &self.answer {
@@ -33,13 +33,9 @@ impl Objection {
     }
 }
 
-/// The objection that decides a call: the strictest and, among equals, that of the oldest rule.
-pub fn strictest(oldest_first: &[Objection]) -> Option<&Objection> {
-    oldest_first
-        .iter()
-        .rev()
-        .filter(|objection| objection.level().is_some())
-        .max_by_key(|objection| objection.level())
+/// The hit that decides a call: the strictest and, among equals, that of the oldest rule.
+pub fn strictest(oldest_first: &[Hit]) -> Option<&Hit> {
+    oldest_first.iter().rev().filter(|hit| hit.level().is_some()).max_by_key(|hit| hit.level())
 }
 
 /// One checker's view of an episode.
@@ -81,14 +77,14 @@ pub struct Trouble {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     /// By call, then by the age of the rule.
-    pub objections: Vec<Objection>,
+    pub hits: Vec<Hit>,
     pub findings: Vec<Finding>,
 }
 
 impl Run {
-    /// The deciding objection to each blocked call, in order.
-    pub fn blocks(&self) -> impl Iterator<Item = &Objection> {
-        self.objections.chunk_by(|a, b| a.call == b.call).filter_map(strictest)
+    /// The deciding hit to each blocked call, in order.
+    pub fn blocks(&self) -> impl Iterator<Item = &Hit> {
+        self.hits.chunk_by(|a, b| a.call == b.call).filter_map(strictest)
     }
 
     pub fn finding(&self, checker: &str) -> Option<&Finding> {
@@ -109,7 +105,7 @@ impl Run {
         let trouble =
             |module: &String, call, stop: &Stop| Trouble { module: module.clone(), call, stop: stop.clone() };
         let rules = self
-            .objections
+            .hits
             .iter()
             .filter_map(move |o| Some(trouble(&o.rule, Some(o.call), o.answer.as_ref().err()?)));
         let checkers = self
@@ -122,17 +118,17 @@ impl Run {
     /// The run as it would have been with no rules.
     pub fn without_rules(&self) -> Self {
         let recorded = |finding: &Finding| Finding { counterfactual: None, ..finding.clone() };
-        Self { objections: Vec::new(), findings: self.findings.iter().map(recorded).collect() }
+        Self { hits: Vec::new(), findings: self.findings.iter().map(recorded).collect() }
     }
 
     /// Feeds every verdict and score to `hasher`. A fault's kind and text can vary with the machine,
     /// so only the fact of it counts.
     pub fn add_to(&self, hasher: &mut Hasher) {
         let stopped = |stop: &Stop| if matches!(stop, Stop::Fault(_)) { "fault" } else { "uncaptured" };
-        hasher.number(self.objections.len() as u64).number(self.findings.len() as u64);
-        for objection in &self.objections {
-            hasher.number(objection.call.into()).part(&objection.rule);
-            match &objection.answer {
+        hasher.number(self.hits.len() as u64).number(self.findings.len() as u64);
+        for hit in &self.hits {
+            hasher.number(hit.call.into()).part(&hit.rule);
+            match &hit.answer {
                 Ok((level, reason)) => hasher.part(level.as_str()).part(reason),
                 Err(stop) => hasher.part(stopped(stop)),
             };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sprag_engine::{Scene, capture_policy};
 use sprag_files::{Folder, NothingCaptured, Policy};
-use sprag_gate::{Objection, strictest};
+use sprag_gate::{Hit, strictest};
 use sprag_model::{Block, Blocked, Call, CallResult, Context, HostError, Level, Recording, Workspace};
 
 use crate::{Mode, Result, Run, marks, place};
@@ -20,7 +20,7 @@ pub enum Asking {
 }
 
 impl Run<'_> {
-    /// None is no objection. Of the call's context, give only `cwd`.
+    /// None is no hit. Of the call's context, give only `cwd`.
     ///
     /// A denied call is answered with its reason at once. Any other waits for its [`result`](Self::result),
     /// and for a call that was put to a person, a result means that they approved it.
@@ -76,16 +76,16 @@ impl Run<'_> {
         let in_shadow = Arc::new(self.blocked_in_shadow());
         let mut spending = self.spending(&scene.recording, index, &in_shadow)?;
         let judged = self.panel()?.judge(&scene, index, &in_shadow, &mut spending);
-        let objections = judged.inspect_err(|_| self.live.unload())?;
+        let hits = judged.inspect_err(|_| self.live.unload())?;
         self.ask_in_shadow(&scene, index)?;
         if let Some(Some(files)) = scene.files.get() {
             context.files = files.store(&mut self.journal.blobs())?;
         }
-        for objection in &objections {
-            let module = self.in_force.roster.active.set.get(&objection.rule);
+        for hit in &hits {
+            let module = self.in_force.roster.active.set.get(&hit.rule);
             module.into_iter().for_each(|module| marks::note_objection(&self.live.store, module.digest));
         }
-        let block = own.or_else(|| decide(&objections));
+        let block = own.or_else(|| decide(&hits));
         Ok(block.map(|block| Block { reason: self.in_force.redacted(block.reason), ..block }))
     }
 
@@ -97,12 +97,12 @@ impl Run<'_> {
 }
 
 /// A rule that needs a file which cannot be captured has given no verdict, and unknown is no pass.
-fn decide(objections: &[Objection]) -> Option<Block> {
-    let unknown = objections.iter().find(|objection| objection.level().is_none()).and_then(|objection| {
-        let reason = format!("the rule `{}` {}", objection.rule, objection.answer.as_ref().err()?);
+fn decide(hits: &[Hit]) -> Option<Block> {
+    let unknown = hits.iter().find(|hit| hit.level().is_none()).and_then(|hit| {
+        let reason = format!("the rule `{}` {}", hit.rule, hit.answer.as_ref().err()?);
         Some(Block { verdict: Level::Deny, rule: crate::SPRAG.to_owned(), reason })
     });
-    match strictest(objections).and_then(Objection::block) {
+    match strictest(hits).and_then(Hit::block) {
         Some(block) if block.verdict == Level::Deny => Some(block),
         milder => unknown.or(milder),
     }

@@ -49,7 +49,7 @@ fn fixture() -> (TempDir, Store, Live) {
 
 fn activate(store: &Store) {
     let (name, manifest) = ("three".to_owned(), Manifest::of(Kind::Rule));
-    let rule = Module { name, digest: Digest::default(), runtime: Runtime::Wasm, manifest, locked: false };
+    let rule = Module::new(name, Digest::default(), Runtime::Wasm, manifest);
     let mut writing = store.write().unwrap();
     writing.activate(ActiveSet { modules: vec![rule] }, None).unwrap();
     writing.commit(Actor::Operator, Change::Rollback { to: 1 }).unwrap();

@@ -24,7 +24,7 @@ pub use episode::{
 };
 pub use error::{Hinted, HostError};
 pub use guest::{Blobs, Fault, FaultKind, Guest, LoadError, Loader, Ran, Stop};
-pub use module::{Kind, Manifest, Module, NameError, check_name};
+pub use module::{Authority, Kind, Manifest, Module, NameError, check_name};
 pub use packed::{Entry, PackError, Packed, Packer, Span};
 pub use recording::{Prose, RecordedCall, Recording};
 pub use score::{Fraction, Score};

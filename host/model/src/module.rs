@@ -9,6 +9,16 @@ keywords! {
     pub enum Kind { Rule = "rule", Checker = "checker", Text = "text" }
 }
 
+keywords! {
+    /// How much weight an active rule's `deny` has.
+    pub enum Authority {
+        /// It stops the call, and that is final.
+        Firm = "firm",
+        /// It is an objection: it stops the call once, and the agent may insist by repeating the call.
+        Provisional = "provisional",
+    }
+}
+
 /// What a module declares of itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -55,11 +65,43 @@ pub struct Module {
     /// Only the operator can replace a locked module.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub locked: bool,
+    /// Only a rule is ever provisional. A set that names no authority is firm throughout.
+    #[serde(default = "Authority::firm", skip_serializing_if = "Authority::is_firm")]
+    pub authority: Authority,
+    /// The version that a person last put in force, where this one is an agent's edit on top of it. Both
+    /// judge each call and the stricter answer holds, so an agent's edit cannot take a person's guard away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Box<Module>>,
+    /// The firm version, made by an agent, that this provisional one replaced. A call that both deny is
+    /// denied firmly, since otherwise any edit would turn a firm rule's denials into objections.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_firm: Option<Box<Module>>,
+}
+
+impl Authority {
+    fn firm() -> Self {
+        Self::Firm
+    }
+
+    pub fn is_firm(&self) -> bool {
+        *self == Self::Firm
+    }
 }
 
 impl Module {
     /// The name under which the envelope stands in the active set, as a rule whose file is text.
     pub const ENVELOPE: &str = "envelope";
+
+    /// Firm and unlocked, with no other version beneath it.
+    pub fn new(name: impl Into<String>, digest: Digest, runtime: Runtime, manifest: Manifest) -> Self {
+        let (name, authority) = (name.into(), Authority::Firm);
+        Self { name, digest, runtime, manifest, locked: false, authority, floor: None, last_firm: None }
+    }
+
+    /// This version, and the earlier ones that still judge beneath it.
+    pub fn versions(&self) -> impl Iterator<Item = &Self> {
+        [Some(self), self.last_firm.as_deref(), self.floor.as_deref()].into_iter().flatten()
+    }
 
     pub fn is_envelope(&self) -> bool {
         self.name == Self::ENVELOPE

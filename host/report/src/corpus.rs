@@ -144,7 +144,7 @@ impl Seen {
             (_, Some(Label::Pass)) => Standing::Pass,
             (_, None) => Standing::Unlabelled,
         };
-        let protected = sprag_gate::Standing { label, recorded, active: run.score() }.protected(policy);
+        let protected = sprag_gate::Baseline { label, recorded, active: run.score() }.protected(policy);
         Self { stored: episode.clone(), standing, protected, notes, active_notes }
     }
 }

@@ -1,7 +1,7 @@
 //! What a module says of a call or of an episode, in the one shape in which the page shows it.
 
 use serde::Serialize;
-use sprag_gate::{Objection, Policy, Run};
+use sprag_gate::{Hit, Policy, Run};
 use sprag_model::text::clip;
 use sprag_model::{Block, Fraction, Level, MAX_REASON_CHARS, Score, Stop};
 
@@ -64,12 +64,12 @@ impl Note {
 
     /// Every objection, whether or not it was the one that decided, and every flag on the recording.
     pub fn all_of(run: &Run, policy: &Policy) -> impl Iterator<Item = Self> {
-        let objection = |found: &Objection| match &found.answer {
+        let objection = |found: &Hit| match &found.answer {
             Ok(_) => Some(Self::of_block(found.call, &found.block()?)),
             Err(stop) => Some(Self::of_stop(Some(found.call), &found.rule, stop)),
         };
         let flags =
             run.findings.iter().filter_map(|found| Self::of_score(&found.checker, &found.recorded, policy));
-        run.objections.iter().filter_map(objection).chain(flags)
+        run.hits.iter().filter_map(objection).chain(flags)
     }
 }

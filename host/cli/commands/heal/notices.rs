@@ -65,7 +65,7 @@ pub fn find(engine: &Engine) -> Result<Vec<Notice>> {
 
 /// The same as they would stand with no claim on any.
 pub fn unclaimed(engine: &Engine) -> Result<Vec<Notice>> {
-    let (store, sight, mut signs) = (&engine.store, engine.sight()?, Vec::new());
+    let (store, visibility, mut signs) = (&engine.store, engine.visibility()?, Vec::new());
     let running = sprag_live::running(store.folder())?;
     let (courses, pass_score) = (store.courses()?, engine.settings()?.policy.pass_score);
     let visit = |Surveyed { episode, recording, run, .. }: Surveyed| {
@@ -79,7 +79,7 @@ pub fn unclaimed(engine: &Engine) -> Result<Vec<Notice>> {
     };
     engine.survey(&engine.panel(&store.active()?.set.modules), &[], visit, |found| signs.extend(found))?;
     for run in running {
-        if sight.sees_run(store, &run.name)? {
+        if visibility.sees_run(store, &run.name)? {
             signs.extend(run.signs.into_iter().map(|sign| (run.name.clone(), None, sign)));
         }
     }

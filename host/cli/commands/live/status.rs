@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
-use sprag_engine::Sight;
+use sprag_engine::Visibility;
 use sprag_live::{Pause, Running, Sighting, has_objected};
 use sprag_model::text::count;
 use sprag_model::{Kind, Module};
@@ -32,9 +32,9 @@ impl LiveStatus {
         let is_live = Host::ALL.iter().any(|host| Sighting::last(folder, host.as_str()).is_some());
         let is_idle =
             |module: &&Module| is_live && module.kind() == Kind::Rule && !has_objected(folder, module.digest);
-        let (sight, mut running) = (Sight::of(store, crate::context::actor()?)?, Vec::new());
+        let (visibility, mut running) = (Visibility::of(store, crate::context::actor()?)?, Vec::new());
         for run in sprag_live::running(folder)? {
-            running.extend(sight.sees_run(store, &run.name)?.then_some(run));
+            running.extend(visibility.sees_run(store, &run.name)?.then_some(run));
         }
         Ok(Self {
             paused: Pause::of(folder).is_on(),

@@ -28,13 +28,7 @@ impl Candidate {
     pub fn load(loader: &Arc<dyn Loader>, name: &str, artifact: Artifact, built_here: bool) -> Result<Self> {
         check_name(name)?;
         let (digest, runtime) = (artifact.digest(), artifact.package().runtime);
-        let module = Module {
-            name: name.to_owned(),
-            digest,
-            runtime,
-            manifest: Manifest::of(Kind::Text),
-            locked: false,
-        };
+        let module = Module::new(name, digest, runtime, Manifest::of(Kind::Text));
         let mut candidate =
             Self { module, artifact, built_here, fault: None, judge: None, loader: loader.clone() };
         let refused = |cause| Error::Refused { name: name.to_owned(), cause };

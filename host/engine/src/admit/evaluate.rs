@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use sprag_gate::{Case, Cause, Evidence, Outcome, Policy, Proposal, Replaced, Run, Standing, Tally};
+use sprag_gate::{Baseline, Case, Cause, Evidence, Outcome, Policy, Proposal, Replaced, Run, Tally};
 use sprag_kernel::diff;
 use sprag_model::{Digest, Hasher, Kind, Module};
 use sprag_store::{Generation, StoredEpisode};
 
 use crate::judge::panel::Judge;
-use crate::judge::sweep::{Trial, Visit};
-use crate::{Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Sight, Spent};
+use crate::judge::sweep::{Proposed, Visit};
+use crate::{
+    Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Spent, Visibility,
+};
 
 /// All that a decision rests on, and the state of the store that it holds for.
 pub(crate) struct Evaluation {
@@ -22,7 +24,7 @@ pub(crate) struct Evaluation {
     pub position: u64,
     pub active: Generation,
     pub settings: Settings,
-    pub sight: Sight,
+    pub visibility: Visibility,
 }
 
 /// What an evaluation is for.
@@ -106,37 +108,37 @@ impl Sum {
 }
 
 /// The two panels, and how their runs are compared.
-struct Scales<'a> {
+struct Sides<'a> {
     module: &'a Module,
     active: Panel,
-    trial: Panel,
+    proposed: Panel,
     policy: Policy,
     recording: bool,
-    sight: &'a Sight,
+    visibility: &'a Visibility,
     tasks: RandomState,
 }
 
-impl Scales<'_> {
+impl Sides<'_> {
     fn is_hermetic(&self) -> bool {
-        self.active.is_hermetic() && self.trial.is_hermetic()
+        self.active.is_hermetic() && self.proposed.is_hermetic()
     }
 
     fn weigh(&self, visit: Visit) -> Result<Weighing> {
-        let Visit { episode, scene, active, trial } = visit;
+        let Visit { episode, scene, active, proposed } = visit;
         let Module { name, manifest, .. } = self.module;
         let compare = if manifest.kind == Kind::Rule { Evidence::of_rule } else { Evidence::of_checker };
-        let mut evidence = compare(name, &episode.annotations, active, trial);
+        let mut evidence = compare(name, &episode.annotations, active, proposed);
         let mut case = evidence.case(&self.policy);
-        let digest = digest_of(&episode.name, active, trial);
+        let digest = digest_of(&episode.name, active, proposed);
         if case.outcome() != Outcome::Unchanged && !self.is_hermetic() {
             let again = self.active.run(scene)?;
-            let trial = self
-                .trial
+            let proposed = self
+                .proposed
                 .run_after(scene, Some(crate::judge::panel::Prior { run: &again, changed: name }))?;
-            evidence.flaky = digest_of(&episode.name, &again, &trial) != digest;
+            evidence.flaky = digest_of(&episode.name, &again, &proposed) != digest;
             case = evidence.case(&self.policy);
         }
-        let exercised = match trial.finding(name) {
+        let exercised = match proposed.finding(name) {
             Some(finding) => !matches!(&finding.recorded, Ok(score) if score.value.is_none()),
             None => (0..episode.calls).any(|call| scene.recording().call(call).wakes(manifest) == Ok(true)),
         };
@@ -146,7 +148,7 @@ impl Scales<'_> {
     /// A recording says nothing about text. It says only which tasks there are to keep, and to gain.
     fn weigh_text(&self, visit: &Visit, is_earned: bool, is_claimed: bool) -> Option<Weighing> {
         let Visit { episode, active, .. } = visit;
-        let standing = Standing::of(&episode.annotations, active);
+        let standing = Baseline::of(&episode.annotations, active);
         let protected = standing.protected(&self.policy) || is_earned;
         (protected || is_claimed || standing.failing(&self.policy)).then(|| {
             let case = Case::plain(Cause::NotRerun, standing.label, protected);
@@ -159,11 +161,11 @@ impl Scales<'_> {
         episode: &StoredEpisode,
         case: Case,
         digest: Digest,
-        standing: Standing,
+        standing: Baseline,
         evidence: Option<Evidence>,
     ) -> Weighing {
         let (task, outcome) = (episode.task_or_name(), case.outcome());
-        let held_out = self.sight.is_held_out(task);
+        let held_out = self.visibility.is_held_out(task);
         let detail = (outcome != Outcome::Unchanged).then(|| {
             Box::new(Detail {
                 report: CaseReport::new(episode, &case, evidence.as_ref()),
@@ -185,10 +187,10 @@ impl Scales<'_> {
     }
 }
 
-fn digest_of(episode: &str, active: &Run, trial: &Run) -> Digest {
+fn digest_of(episode: &str, active: &Run, proposed: &Run) -> Digest {
     let mut hasher = Hasher::new("case");
     active.add_to(hasher.part(episode));
-    trial.add_to(&mut hasher);
+    proposed.add_to(&mut hasher);
     hasher.finish()
 }
 
@@ -205,14 +207,14 @@ impl Engine {
         purpose: Purpose,
     ) -> Result<Evaluation> {
         let position = self.store.position()?;
-        let (settings, active, sight) = (self.settings()?, self.store.active()?, self.sight()?);
+        let (settings, active, visibility) = (self.settings()?, self.store.active()?, self.visibility()?);
         let (module, policy) = (&candidate.module, settings.policy);
         let (kind, broken) = (module.kind(), candidate.fault.is_some());
         if let Some(was) = self.store.kind_of(&module.name)?.filter(|&was| was != kind && !broken) {
             return Err(Error::KindChange { name: module.name.clone(), was, is: kind });
         }
         let mut fixes =
-            fixes.iter().map(|name| sight.episode(&self.store, name)).collect::<Result<Vec<_>, _>>()?;
+            fixes.iter().map(|name| visibility.episode(&self.store, name)).collect::<Result<Vec<_>, _>>()?;
 
         let old = active.set.get(&module.name);
         let [own, inherited] = self.failed_examples(candidate, old, &policy)?;
@@ -228,24 +230,25 @@ impl Engine {
         };
 
         let (panel, recording) = (self.panel(&active.set.modules), purpose != Purpose::Replay);
-        let (trial, tasks) = (candidate.joining(&panel), RandomState::new());
-        let scales = Scales { module, trial, active: panel, policy, recording, sight: &sight, tasks };
-        let mut sum = Sum { visible: (!sight.sees_all()).then(Part::default), ..Sum::default() };
+        let (proposed, tasks) = (candidate.joining(&panel), RandomState::new());
+        let sides =
+            Sides { module, proposed, active: panel, policy, recording, visibility: &visibility, tasks };
+        let mut sum = Sum { visible: (!visibility.sees_all()).then(Part::default), ..Sum::default() };
         if kind != Kind::Text {
-            let trial = Trial { panel: &scales.trial, changed: &module.name, cached: recording };
+            let proposed = Proposed { panel: &sides.proposed, changed: &module.name, cached: recording };
             self.sweep(
-                &scales.active,
-                Some(trial),
-                |visit| scales.weigh(visit),
+                &sides.active,
+                Some(proposed),
+                |visit| sides.weigh(visit),
                 |weighing| sum.add(weighing),
             )?;
         } else if purpose == Purpose::Rerun && settings.weighing.has_runner() {
             let earned = self.earned(&active.set.modules)?;
             let visit = |visit: Visit| {
                 let is_earned = earned.get(visit.episode.task_or_name()).is_some_and(|task| task.is_fix());
-                Ok(scales.weigh_text(&visit, is_earned, fixes.iter().any(|fix| fix.id == visit.episode.id)))
+                Ok(sides.weigh_text(&visit, is_earned, fixes.iter().any(|fix| fix.id == visit.episode.id)))
             };
-            self.sweep(&scales.active, None, visit, |found| found.into_iter().for_each(|one| sum.add(one)))?;
+            self.sweep(&sides.active, None, visit, |found| found.into_iter().for_each(|one| sum.add(one)))?;
             proposal.reruns = Some(Default::default());
         } else {
             fixes.clear();
@@ -259,7 +262,7 @@ impl Engine {
             self.vet_text(candidate, &active.set, &mut proposal)?;
         }
         proposal.fixes = fixes.into_iter().map(|fix| (fix.name, sum.outcome_of(fix.id))).collect();
-        let (failed_examples, hermetic) = ([own, inherited].concat(), scales.is_hermetic());
+        let (failed_examples, hermetic) = ([own, inherited].concat(), sides.is_hermetic());
         Ok(Evaluation {
             proposal,
             sum,
@@ -269,7 +272,7 @@ impl Engine {
             position,
             active,
             settings,
-            sight,
+            visibility,
         })
     }
 }

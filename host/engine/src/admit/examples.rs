@@ -115,7 +115,7 @@ impl Engine {
 
 fn checks(episode: &Episode, run: &Run, traces: &[Trace], policy: &Policy) -> Vec<Check> {
     let traces: HashMap<_, _> = traces.iter().map(|trace| (trace.call, trace)).collect();
-    let answers: HashMap<_, _> = run.objections.iter().map(|found| (found.call, &found.answer)).collect();
+    let answers: HashMap<_, _> = run.hits.iter().map(|found| (found.call, &found.answer)).collect();
     let check = |call: Option<u32>, expected, (got, reason)| {
         let trace = traces.get(&call);
         let logs = trace.map(|trace| trace.logs.clone()).unwrap_or_default();

@@ -14,7 +14,7 @@ use sprag_model::{Hasher, Module, keywords};
 use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
 use crate::admit::evaluate::{Evaluation, Purpose};
-use crate::rerun::{Planned, Session};
+use crate::rerun::{Planned, RunSeries};
 use crate::{Candidate, Engine, Error, Report, Result};
 
 keywords! {
@@ -56,7 +56,7 @@ impl Engine {
     /// Where there is a runner, fresh runs settle what the recordings cannot, which can take long.
     pub fn propose(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
         self.allow_attempt()?;
-        let (mut session, mut abandoned) = (None::<(_, Session)>, 0);
+        let (mut session, mut abandoned) = (None::<(_, RunSeries)>, 0);
         loop {
             let (writing, mut evaluation) = self.settle(candidate, fixes, Purpose::Rerun)?;
             let settings = evaluation.settings.weighing.clone();
@@ -74,13 +74,13 @@ impl Engine {
                 Some((held, runs)) if held == basis => runs,
                 stale => {
                     abandoned += stale.map_or(Ok(0), |(_, runs)| runs.close())?;
-                    Session::open(
+                    RunSeries::open(
                         self,
                         Hasher::new("sprag proposal").part(arms[0].key.0).part(arms[1].key.0),
                     )?
                 }
             };
-            let resumed = |evaluation: &Evaluation, runs: &Session| {
+            let resumed = |evaluation: &Evaluation, runs: &RunSeries| {
                 let mut plan = evaluation.plan(budget(abandoned))?;
                 plan.resume(|task, round| runs.earlier(task, round, arms));
                 Some(plan)

@@ -10,13 +10,13 @@ use crate::{Engine, Error, Result, Settings};
 
 /// Anything that shows episodes or log entries to a proposer reads them through this.
 #[derive(Clone)]
-pub struct Sight {
+pub struct Visibility {
     keyed: Hasher,
     share: Fraction,
     actor: Actor,
 }
 
-impl Sight {
+impl Visibility {
     pub fn of(store: &Store, actor: Actor) -> Result<Self> {
         let mut keyed = Hasher::new("sprag holdout");
         keyed.part(store.secret()?);
@@ -122,14 +122,14 @@ fn conceal(weighed: &mut Weighed) {
 }
 
 impl Engine {
-    pub fn sight(&self) -> Result<Sight> {
-        Sight::of(&self.store, self.actor)
+    pub fn visibility(&self) -> Result<Visibility> {
+        Visibility::of(&self.store, self.actor)
     }
 
     /// Each decision tells a proposer a little of the held-out tasks, so it gets only so many.
     pub(crate) fn allow_attempt(&self) -> Result<()> {
         let allowed = self.settings()?.weighing.max_attempts;
-        if self.sight()?.sees_all() || self.store.recent_attempts()? < allowed {
+        if self.visibility()?.sees_all() || self.store.recent_attempts()? < allowed {
             Ok(())
         } else {
             Err(Error::TooManyAttempts(allowed))
@@ -138,6 +138,6 @@ impl Engine {
 
     /// The episode of that name, if this actor may see it.
     pub fn episode(&self, name: &str) -> Result<StoredEpisode> {
-        Ok(self.sight()?.episode(&self.store, name)?)
+        Ok(self.visibility()?.episode(&self.store, name)?)
     }
 }

@@ -110,7 +110,8 @@ impl Engine {
 
     /// [`guard`](Self::guard), with no run spent.
     pub fn guard_recordings(&self) -> Result<GuardReport> {
-        let (active, policy, sight) = (self.store.active()?, self.settings()?.policy, self.sight()?);
+        let (active, policy, visibility) =
+            (self.store.active()?, self.settings()?.policy, self.visibility()?);
         let accepted_by = |name: &String| Ok((name.clone(), self.store.accepted_breaks(name)?));
         let accepted: HashMap<String, HashSet<String>> =
             active.set.modules.iter().map(|module| accepted_by(&module.name)).collect::<Result<_>>()?;
@@ -123,9 +124,9 @@ impl Engine {
         let visit = |Visit { episode, active, .. }: Visit| {
             Ok(Examined {
                 id: episode.id,
-                seen: sight.sees(episode),
+                seen: visibility.sees(episode),
                 breaches: breaches(episode, active, &policy),
-                contested: active.objections.windows(2).any(|pair| pair[0].rule != pair[1].rule),
+                contested: active.hits.windows(2).any(|pair| pair[0].rule != pair[1].rule),
                 unreplayable: active.troubles().any(|trouble| matches!(trouble.stop, Stop::Uncaptured(_))),
                 deciding: deciding(active, &policy),
             })
@@ -231,7 +232,7 @@ fn breaches(episode: &StoredEpisode, run: &Run, policy: &Policy) -> Vec<Breach> 
         }
     };
     let unruled = run.without_rules();
-    for rule in run.objections.iter().map(|objection| objection.rule.as_str()).collect::<BTreeSet<_>>() {
+    for rule in run.hits.iter().map(|hit| hit.rule.as_str()).collect::<BTreeSet<_>>() {
         let mut evidence = Evidence::of_rule(rule, &episode.annotations, &unruled, run);
         evidence.trouble =
             run.troubles().find(|trouble| trouble.module == rule && matches!(trouble.stop, Stop::Fault(_)));

@@ -3,18 +3,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sprag_gate::{Case, Cause, Outcome, Plan, Policy, Proposal, Standing, Subject, Tally};
+use sprag_gate::{Baseline, Case, Cause, Outcome, Plan, Policy, Proposal, Subject, Tally};
 use sprag_model::{Hasher, Kind, Module};
 use sprag_store::{ActiveSet, StoredEpisode};
 
 use super::{Breach, GuardReport};
 use crate::judge::sweep::Visit;
-use crate::rerun::{Arm, Planned, Session};
+use crate::rerun::{Arm, Planned, RunSeries};
 use crate::{CaseReport, Engine, Result};
 
 struct Examiner<'e> {
     engine: &'e Engine,
-    session: Session<'e>,
+    session: RunSeries<'e>,
     policy: Policy,
     /// The rules and checkers, which every arm has.
     fixed: Vec<Module>,
@@ -94,7 +94,7 @@ impl Engine {
         let earned = self.earned(&set.modules)?;
         let mut tasks = BTreeMap::<String, StoredEpisode>::new();
         let visit = |Visit { episode, active, .. }: Visit| {
-            let protected = Standing::of(&episode.annotations, active).protected(&policy);
+            let protected = Baseline::of(&episode.annotations, active).protected(&policy);
             // A task that a text was known to make worse was accepted with it.
             Ok(earned
                 .get(episode.task_or_name())
@@ -110,7 +110,7 @@ impl Engine {
         })?;
 
         let (all, max_runs) = (self.arm(&set, None)?, self.settings()?.weighing.max_runs);
-        let session = Session::open(self, Hasher::new("sprag guard").part(all.key.0))?;
+        let session = RunSeries::open(self, Hasher::new("sprag guard").part(all.key.0))?;
         let fixed = fixed.into_iter().cloned().collect();
         let mut examiner = Examiner { engine: self, session, policy, fixed, runs_left: max_runs };
         let (none, mut earlier) = (examiner.arm([])?, HashMap::new());

@@ -5,7 +5,7 @@
 //! before it has its effect, and so its spending is too.
 
 use serde::{Deserialize, Serialize};
-use sprag_gate::Objection;
+use sprag_gate::Hit;
 use sprag_kernel::{Action, Decision, Envelope, Measured, State};
 use sprag_model::{Artifact, Context, Entry, HostError, Level, Module, Recording, Role, Runtime, Stop};
 
@@ -52,13 +52,13 @@ impl Spending {
     }
 
     /// Judges the next call. Only if the kernel permits it are the rules asked, through `denies`, and
-    /// it spends unless they do. Returns the envelope's own objection.
+    /// it spends unless they do. Returns the envelope's own hit.
     pub(crate) fn judge(
         &mut self,
         envelope: &Envelope,
         recording: &Recording,
         denies: impl FnOnce() -> Result<bool, HostError>,
-    ) -> Result<Option<Objection>, HostError> {
+    ) -> Result<Option<Hit>, HostError> {
         let index = self.calls;
         self.calls += 1;
         for entry in recording.since_call_before(index) {
@@ -92,7 +92,7 @@ impl Spending {
             }
         };
         let rule = Module::ENVELOPE.to_owned();
-        Ok(answer.map(|answer| Objection {
+        Ok(answer.map(|answer| Hit {
             call: index,
             rule,
             answer,

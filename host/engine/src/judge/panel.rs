@@ -4,7 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
-use sprag_gate::{Finding, Objection, Run, strictest};
+use sprag_gate::{Finding, Hit, Run, strictest};
 use sprag_kernel::Envelope;
 use sprag_model::{
     Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran,
@@ -102,7 +102,7 @@ impl Panel {
         }
     }
 
-    /// Every objection to one call. `blocked` lists the earlier calls that were blocked, and `spending`
+    /// Every hit to one call. `blocked` lists the earlier calls that were blocked, and `spending`
     /// has taken all the earlier calls in.
     pub fn judge(
         &self,
@@ -110,7 +110,7 @@ impl Panel {
         call: u32,
         blocked: &Arc<Blocked>,
         spending: &mut Spending,
-    ) -> Result<Vec<Objection>, HostError> {
+    ) -> Result<Vec<Hit>, HostError> {
         self.judge_with(scene, spending, |rule| self.ask(rule, scene, call, blocked))
     }
 
@@ -119,23 +119,23 @@ impl Panel {
         &self,
         scene: &dyn Scene,
         spending: &mut Spending,
-        ask: impl Fn(&Member) -> Result<Option<Objection>, HostError>,
-    ) -> Result<Vec<Objection>, HostError> {
-        let mut objections = Vec::new();
+        ask: impl Fn(&Member) -> Result<Option<Hit>, HostError>,
+    ) -> Result<Vec<Hit>, HostError> {
+        let mut hits = Vec::new();
         let mut ask_rules = || {
             for rule in self.of_kind(Kind::Rule).filter(|rule| !rule.module.is_envelope()) {
-                objections.extend(ask(rule)?);
+                hits.extend(ask(rule)?);
             }
-            Ok(level(&objections) == Some(Level::Deny))
+            Ok(level(&hits) == Some(Level::Deny))
         };
         match self.envelope()? {
             Some((_, envelope)) => {
                 let own = spending.judge(envelope, scene.recording(), ask_rules)?;
-                objections.splice(..0, own);
+                hits.splice(..0, own);
             }
             None => _ = ask_rules()?,
         }
-        Ok(objections)
+        Ok(hits)
     }
 
     /// Every checker's finding on the episode as it was recorded.
@@ -154,27 +154,24 @@ impl Panel {
         let mut run = Run::default();
         let mut blocked = Arc::new(Blocked::new());
         let (mut same_so_far, mut spending) = (prior, Spending::default());
-        let mut earlier = prior.map_or(&[][..], |prior| &prior.run.objections);
+        let mut earlier = prior.map_or(&[][..], |prior| &prior.run.hits);
         for call in 0..scene.recording().calls() {
-            let (known, later) =
-                earlier.split_at(earlier.iter().take_while(|objection| objection.call == call).count());
+            let (known, later) = earlier.split_at(earlier.iter().take_while(|hit| hit.call == call).count());
             earlier = later;
             // The rules were not asked about a call that the envelope refused.
-            let asked = !known.iter().any(|objection| objection.rule == Module::ENVELOPE);
-            let objections = &self.judge_with(scene, &mut spending, |rule| match same_so_far {
+            let asked = !known.iter().any(|hit| hit.rule == Module::ENVELOPE);
+            let hits = &self.judge_with(scene, &mut spending, |rule| match same_so_far {
                 Some(prior) if asked && prior.changed != rule.module.name => {
-                    Ok(known.iter().find(|objection| objection.rule == rule.module.name).cloned())
+                    Ok(known.iter().find(|hit| hit.rule == rule.module.name).cloned())
                 }
                 _ => self.ask(rule, scene, call, &blocked),
             })?;
-            run.objections.extend_from_slice(objections);
-            if prior
-                .is_some_and(|prior| objections.iter().any(|objection| is_fault_of(objection, prior.changed)))
-            {
+            run.hits.extend_from_slice(hits);
+            if prior.is_some_and(|prior| hits.iter().any(|hit| is_fault_of(hit, prior.changed))) {
                 return Ok(run);
             }
-            same_so_far = same_so_far.filter(|_| level(objections) == level(known));
-            if let Some(level) = level(objections) {
+            same_so_far = same_so_far.filter(|_| level(hits) == level(known));
+            if let Some(level) = level(hits) {
                 Arc::make_mut(&mut blocked).push((call, level));
             }
         }
@@ -195,7 +192,7 @@ impl Panel {
         scene: &dyn Scene,
         call: u32,
         blocked: &Arc<Blocked>,
-    ) -> Result<Option<Objection>, HostError> {
+    ) -> Result<Option<Hit>, HostError> {
         let (recording, manifest) = (scene.recording(), &rule.module.manifest);
         let recorded = recording.call(call);
         if !recorded.wakes(manifest)? {
@@ -211,7 +208,7 @@ impl Panel {
             Ok(Verdict::Deny(reason)) => Ok((Level::Deny, reason)),
             Err(stop) => Err(stop),
         };
-        Ok(Some(Objection {
+        Ok(Some(Hit {
             call,
             rule: rule.module.name.clone(),
             answer,
@@ -290,17 +287,17 @@ impl Panel {
     }
 }
 
-fn level(objections: &[Objection]) -> Option<Level> {
-    strictest(objections).and_then(Objection::level)
+fn level(hits: &[Hit]) -> Option<Level> {
+    strictest(hits).and_then(Hit::level)
 }
 
 /// A run that ended at a fault of the `changed` rule is not all that the panel would make of its episode.
 pub(crate) fn is_whole(run: &Run, changed: &str) -> bool {
-    !run.objections.iter().any(|objection| is_fault_of(objection, changed))
+    !run.hits.iter().any(|hit| is_fault_of(hit, changed))
 }
 
-pub(crate) fn is_fault_of(objection: &Objection, rule: &str) -> bool {
-    objection.rule == rule && matches!(objection.answer, Err(Stop::Fault(_)))
+pub(crate) fn is_fault_of(hit: &Hit, rule: &str) -> bool {
+    hit.rule == rule && matches!(hit.answer, Err(Stop::Fault(_)))
 }
 
 #[cfg(test)]

@@ -49,9 +49,9 @@ impl Engine {
         gather: impl FnMut(T) + Send,
     ) -> Result<()> {
         let panels: Vec<_> = candidates.iter().map(Candidate::alone).collect();
-        let (sight, mut gather) = (self.sight()?, gather);
+        let (visibility, mut gather) = (self.visibility()?, gather);
         let visit = |Visit { episode, scene, active, .. }: Visit| {
-            if !sight.sees(episode) {
+            if !visibility.sees(episode) {
                 return Ok(None);
             }
             let alone = panels.iter().map(|panel| panel.run(scene)).collect::<Result<Vec<_>, _>>()?;

@@ -23,7 +23,7 @@ const CACHE_WRITE_BYTES: usize = 1 << 20;
 
 /// The panel that a proposal would give.
 #[derive(Clone, Copy)]
-pub(crate) struct Trial<'a> {
+pub(crate) struct Proposed<'a> {
     pub panel: &'a Panel,
     pub changed: &'a str,
     /// Worth it if the panel may become the active one.
@@ -35,8 +35,8 @@ pub(crate) struct Visit<'a> {
     pub episode: &'a StoredEpisode,
     pub scene: &'a StoredScene<'a>,
     pub active: &'a Run,
-    /// The active run again, where there is no trial.
-    pub trial: &'a Run,
+    /// The active run again, where nothing is proposed.
+    pub proposed: &'a Run,
 }
 
 impl Engine {
@@ -44,7 +44,7 @@ impl Engine {
     pub(crate) fn sweep<T>(
         &self,
         active: &Panel,
-        trial: Option<Trial>,
+        proposed: Option<Proposed>,
         visit: impl Fn(Visit) -> Result<T> + Sync,
         gather: impl FnMut(T) + Send,
     ) -> Result<()> {
@@ -52,9 +52,9 @@ impl Engine {
         let batches = ids.start / BATCH..(ids.end + BATCH - 1) / BATCH;
         let to_cache = [
             Some(active).filter(|panel| !panel.is_empty()),
-            trial
-                .filter(|trial| trial.cached || went_to_workers(self.store.folder(), trial.panel))
-                .map(|trial| trial.panel),
+            proposed
+                .filter(|proposed| proposed.cached || went_to_workers(self.store.folder(), proposed.panel))
+                .map(|proposed| proposed.panel),
         ];
         let enter = |panel: &Panel| RunCache::open(self.store.folder())?.enter(panel.key());
         let sets = [to_cache[0].map(enter).transpose()?, to_cache[1].map(enter).transpose()?];
@@ -80,15 +80,17 @@ impl Engine {
                     for episode in &store.episodes_in(piece * size..(piece + 1) * size)? {
                         let scene = &StoredScene::open(&store, episode, &blobs)?;
                         let active = actives.get(episode.digest, || active.run(scene))?;
-                        let trial = match trial {
-                            Some(Trial { panel, changed, .. }) => trials.get(episode.digest, || {
+                        let proposed = match proposed {
+                            Some(Proposed { panel, changed, .. }) => trials.get(episode.digest, || {
                                 panel.run_after(scene, Some(Prior { run: active, changed }))
                             })?,
                             None => active,
                         };
-                        results.push(visit(Visit { episode, scene, active, trial })?);
+                        results.push(visit(Visit { episode, scene, active, proposed })?);
                     }
-                    trials.now.retain(|(_, run)| trial.is_none_or(|trial| is_whole(run, trial.changed)));
+                    trials
+                        .now
+                        .retain(|(_, run)| proposed.is_none_or(|proposed| is_whole(run, proposed.changed)));
                     let whole = {
                         let (gather, done, unfinished) =
                             &mut *gathered.lock().unwrap_or_else(PoisonError::into_inner);
@@ -156,7 +158,7 @@ impl Unfinished {
     }
 }
 
-/// A thread's side of the cache, for the active panel and the trial.
+/// A thread's side of the cache, for the active panel and the proposed one.
 struct Memory {
     cache: Option<RunCache>,
     sets: [Option<i64>; 2],

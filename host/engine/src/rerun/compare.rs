@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 use sprag_gate::stats::{Interval, bootstrap, mcnemar, pass_hat};
-use sprag_gate::{Cause, Evidence, Outcome, Policy, Run, Standing};
+use sprag_gate::{Baseline, Cause, Evidence, Outcome, Policy, Run};
 use sprag_model::{Hasher, Kind, Module};
 use sprag_store::{ActiveSet, StoredEpisode};
 
 use crate::judge::sweep::Visit;
-use crate::rerun::{Arm, Order, Schedule, Scores, Session};
+use crate::rerun::{Arm, Order, RunSeries, Schedule, Scores};
 use crate::{Engine, Error, Result, Spent};
 
 const LARGEST_K: u64 = 8;
@@ -94,7 +94,7 @@ fn passes(episode: &StoredEpisode, run: &Run, policy: &Policy) -> Option<bool> {
     match case.protected {
         true => Some(matches!(case.outcome(), Outcome::Unchanged | Outcome::Improved)),
         false => evidence.standing.failing(policy).then(|| {
-            case.cause == Cause::StopsBadCall || Standing::of(&episode.annotations, run).protected(policy)
+            case.cause == Cause::StopsBadCall || Baseline::of(&episode.annotations, run).protected(policy)
         }),
     }
 }
@@ -152,9 +152,9 @@ impl Engine {
     }
 
     fn recorded_rates(&self, sets: [&[Module]; 2]) -> Result<Rates> {
-        let (policy, sight) = (self.settings()?.policy, self.sight()?);
+        let (policy, visibility) = (self.settings()?.policy, self.visibility()?);
         let visit = |Visit { episode, active, .. }: Visit| {
-            let passed = passes(episode, active, &policy).filter(|_| sight.sees(episode));
+            let passed = passes(episode, active, &policy).filter(|_| visibility.sees(episode));
             Ok(passed.map(|passed| (episode.id, (episode.task_or_name().to_owned(), passed))))
         };
         let (mut before, mut rates) = (HashMap::new(), Rates::default());
@@ -171,7 +171,7 @@ impl Engine {
 
     fn rerun_rates(&self, arms: [&Arm; 2], repeats: u32) -> Result<(Rates, Option<Spent>)> {
         let (settings, mut tasks) = (self.settings()?.weighing, BTreeMap::new());
-        self.sight()?.each_episode(&self.store, |episode| {
+        self.visibility()?.each_episode(&self.store, |episode| {
             tasks.entry(episode.task_or_name().to_owned()).or_insert(episode.name);
             Ok::<_, Error>(())
         })?;
@@ -192,7 +192,7 @@ impl Engine {
         let orders = (0..repeats).flat_map(round).collect::<Vec<_>>().into_iter();
         let mut schedule = Repeats { orders, policy: self.settings()?.policy, rates: Rates::default() };
         let mut session =
-            Session::open(self, Hasher::new("sprag compare").part(arms[0].key.0).part(arms[1].key.0))?;
+            RunSeries::open(self, Hasher::new("sprag compare").part(arms[0].key.0).part(arms[1].key.0))?;
         session.drive(&mut schedule)?;
         let spent = session.spent();
         session.close()?;

@@ -10,16 +10,16 @@ use std::sync::{Arc, mpsc};
 
 use serde::Serialize;
 use sprag_files::{Folder, Live, NothingCaptured};
-use sprag_gate::{Objection, Plan, Run, Turn};
+use sprag_gate::{Hit, Plan, PlannedPair, Run};
 use sprag_import::redact::Redactor;
 use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Workspace};
 
 pub(crate) use self::arm::Arm;
 use self::journal::{Journal, Played};
-use self::runner::{Errand, Returned};
+use self::runner::{PreparedRun, Returned};
 use crate::admit::examples::UnstoredScene;
 use crate::settings::weighing::WeighingSettings;
-use crate::{Engine, Error, Progress, Result, Sight};
+use crate::{Engine, Error, Progress, Result, Visibility};
 
 /// What some runs took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -56,37 +56,37 @@ pub(crate) trait Schedule<'a> {
 pub(crate) struct Planned<'p, F>(pub &'p mut Plan, pub F);
 
 impl<'a, F: Fn(&str) -> [&'a Arm; 2]> Schedule<'a> for Planned<'_, F> {
-    type Ticket = Turn;
+    type Ticket = PlannedPair;
 
-    fn next(&mut self) -> Option<(Turn, Order<'a>)> {
+    fn next(&mut self) -> Option<(PlannedPair, Order<'a>)> {
         let turn = self.0.start()?;
         let subject = self.0.subject(turn)?;
         let (episode, task) = (subject.episode.clone(), subject.task.clone());
         Some((turn, Order { arms: self.1(&task), episode, task, round: turn.round }))
     }
 
-    fn done(&mut self, turn: Turn, (scores, in_force): Scores) {
+    fn done(&mut self, turn: PlannedPair, (scores, in_force): Scores) {
         self.0.finish(turn, scores, in_force);
     }
 }
 
 /// The runs of one command. Each is written down as it ends, so the same command resumes.
-pub(crate) struct Session<'e> {
+pub(crate) struct RunSeries<'e> {
     engine: &'e Engine,
     settings: WeighingSettings,
-    sight: Sight,
+    visibility: Visibility,
     redactor: Option<Redactor>,
     journal: Journal,
 }
 
-impl<'e> Session<'e> {
+impl<'e> RunSeries<'e> {
     /// `purpose` names all that the runs depend on, besides the runner.
     pub fn open(engine: &'e Engine, purpose: &mut Hasher) -> Result<Self> {
         let settings = engine.settings()?.weighing;
         let key = purpose.part(&settings.runner).part(&settings.runner_folder).finish();
         let redactor = engine.redactor()?;
         let journal = Journal::open(engine.store.folder(), key)?;
-        Ok(Self { engine, settings, sight: engine.sight()?, redactor, journal })
+        Ok(Self { engine, settings, visibility: engine.visibility()?, redactor, journal })
     }
 
     /// A pair that has been run already.
@@ -133,10 +133,10 @@ impl<'e> Session<'e> {
                         }
                         continue;
                     };
-                    match self.errand(&open[&number].1, side) {
-                        Ok(errand) => {
+                    match self.prepared(&open[&number].1, side) {
+                        Ok(prepared) => {
                             let sender = sender.clone();
-                            scope.spawn(move || _ = sender.send((number, side, errand.run())));
+                            scope.spawn(move || _ = sender.send((number, side, prepared.run())));
                             running += 1;
                         }
                         Err(error) => failure = Some(error),
@@ -157,11 +157,11 @@ impl<'e> Session<'e> {
         })
     }
 
-    fn errand(&self, order: &Order, side: usize) -> Result<Errand> {
+    fn prepared(&self, order: &Order, side: usize) -> Result<PreparedRun> {
         let store = &self.engine.store;
         let case = store.unpack(&store.episode(&order.episode)?)?;
         let seed = self.journal.seed(&order.task, order.round);
-        Ok(Errand::prepare(&self.settings, order.arms[side], &order.task, case, seed)
+        Ok(PreparedRun::prepare(&self.settings, order.arms[side], &order.task, case, seed)
             .map_err(|cause| HostError::caused("cannot prepare a folder for the runner", cause))?)
     }
 
@@ -169,7 +169,7 @@ impl<'e> Session<'e> {
     fn keep(&mut self, order: &Order, side: usize, result: Result<Returned, String>) -> Result<()> {
         let played = result.and_then(|returned| self.score(order.arms, side, returned));
         let played = played.map_err(|cause| match &self.redactor {
-            _ if !self.sight.sees_task(&order.task) => Error::HeldOutRun,
+            _ if !self.visibility.sees_task(&order.task) => Error::HeldOutRun,
             Some(redactor) => {
                 Error::Runner { task: order.task.clone(), cause: redactor.text(&cause).into_owned() }
             }
@@ -216,12 +216,12 @@ fn enforced(arm: &Arm, other: &Arm, returned: &Returned) -> Result<bool, String>
     // The files that a rule saw at each call are not known, and must not read as absent.
     let scene = UnstoredScene::new(&returned.episode, Some(Arc::new(NothingCaptured)))?;
     let run = arm.panel.run(&scene).map_err(|error| error.to_string())?;
-    let was_ignored = |objection: &Objection| match objection.level() {
+    let was_ignored = |hit: &Hit| match hit.level() {
         Some(Level::Deny) => true,
-        Some(Level::Ask) => added.contains(&&objection.rule),
-        None => added.contains(&&objection.rule) && !returned.judged,
+        Some(Level::Ask) => added.contains(&&hit.rule),
+        None => added.contains(&&hit.rule) && !returned.judged,
     };
-    Ok(!run.objections.iter().any(|objection| objection.succeeded && was_ignored(objection)))
+    Ok(!run.hits.iter().any(|hit| hit.succeeded && was_ignored(hit)))
 }
 
 impl Order<'_> {

@@ -28,7 +28,7 @@ const WATCHED: &str = r#"(while [ -d /proc/$PPID ]; do sleep 1; done; rm -rf "$2
 exec /bin/sh -c "$1""#;
 
 /// A run that is ready to start, on any thread.
-pub struct Errand {
+pub struct PreparedRun {
     job: Job,
     folder: TempDir,
     reference: Value,
@@ -57,7 +57,7 @@ pub fn run_folder() -> io::Result<TempDir> {
     sprag_store::private_folder(&tempfile::env::temp_dir(), "sprag-run-")
 }
 
-impl Errand {
+impl PreparedRun {
     pub fn prepare(
         settings: &WeighingSettings,
         arm: &Arm,

@@ -16,12 +16,12 @@ pub struct Merged {
 impl Engine {
     pub fn merge(&self, answer: &Answer, merged: &mut Merged) -> Result<()> {
         check_engine(answer.engine, &self.loader)?;
-        let [active, trial] = answer.panels;
+        let [active, proposed] = answer.panels;
         if active != self.panel(&self.store.active()?.set.modules).key() {
             return Err(Error::Stale);
         }
         let cache = RunCache::open(self.store.folder())?;
-        let (sets, mut rows) = ([cache.enter(active)?, cache.enter(trial)?], Vec::new());
+        let (sets, mut rows) = ([cache.enter(active)?, cache.enter(proposed)?], Vec::new());
         for done in answer.episodes.chunk_by(|a, b| a.batch == b.batch) {
             // A run can quote its episode, so none is kept of one that has been forgotten meanwhile.
             let (batch, first) = (done[0].batch, done[0].batch.saturating_mul(BATCH));

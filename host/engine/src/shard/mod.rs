@@ -76,7 +76,7 @@ struct Job {
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
     engine: Digest,
-    /// The keys of the active and the trial panel.
+    /// The keys of the active and the proposed panel.
     panels: [Digest; 2],
     episodes: Vec<Done>,
 }
@@ -106,7 +106,7 @@ fn check_engine(theirs: Digest, loader: &Arc<dyn Loader>) -> Result<()> {
     }
 }
 
-/// Whether runs of `trial` may wait in the cache. Otherwise a mere replay leaves the cache alone.
-pub(crate) fn went_to_workers(store: &Path, trial: &Panel) -> bool {
-    RunCache::has(store, trial.key())
+/// Whether runs of `proposed` may wait in the cache. Otherwise a mere replay leaves the cache alone.
+pub(crate) fn went_to_workers(store: &Path, proposed: &Panel) -> bool {
+    RunCache::has(store, proposed.key())
 }

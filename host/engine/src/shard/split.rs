@@ -26,8 +26,8 @@ impl Engine {
         let mut active = self.store.active()?.set.modules;
         active.retain(|module| module.kind() != Kind::Text);
         let (panel, cache) = (self.panel(&active), RunCache::open(self.store.folder())?);
-        let trial = candidate.joining(&panel).key();
-        let sets = [cache.enter(panel.key())?, cache.enter(trial)?];
+        let proposed = candidate.joining(&panel).key();
+        let sets = [cache.enter(panel.key())?, cache.enter(proposed)?];
         let reads_files = active.iter().chain([&candidate.module]).any(|module| module.manifest.workspace);
         let files = reads_files.then(|| self.store.blobs());
 

@@ -18,7 +18,7 @@ impl Parcel<Shard> {
         let blobs: Arc<dyn Blobs> = cargo.clone();
         let artifact = Artifact::parse(blobs.get(candidate.digest)?).map_err(HostError::other)?;
         let active = Panel::new(&active, loader.clone(), blobs.clone());
-        let trial = Candidate::load(loader, &candidate.name, artifact, false)?.joining(&active);
+        let proposed = Candidate::load(loader, &candidate.name, artifact, false)?.joining(&active);
         let changed = &candidate.name;
 
         let run = |job: &Job| -> Result<Done, HostError> {
@@ -28,7 +28,7 @@ impl Parcel<Shard> {
                 blobs: &blobs,
             };
             let before = job.active.clone().map_or_else(|| active.run(scene), Ok)?;
-            let after = trial.run_after(scene, Some(Prior { run: &before, changed }))?;
+            let after = proposed.run_after(scene, Some(Prior { run: &before, changed }))?;
             let runs = [job.active.is_none().then_some(before), is_whole(&after, changed).then_some(after)];
             Ok(Done { batch: job.batch, episode: job.content.digest, runs })
         };
@@ -47,7 +47,7 @@ impl Parcel<Shard> {
             Ok(())
         })?;
         episodes.sort_by_key(|done| (done.batch, done.episode));
-        let heading = Answer { engine, panels: [active.key(), trial.key()], episodes };
+        let heading = Answer { engine, panels: [active.key(), proposed.key()], episodes };
         Ok(Parcel { heading, cargo: Default::default() })
     }
 }

@@ -164,7 +164,7 @@ mod tests {
 
     fn module(kind: Kind) -> Module {
         let (digest, manifest) = (Digest::of("new"), Manifest::of(kind));
-        Module { name: "edit".into(), digest, runtime: Runtime::Text, manifest, locked: false }
+        Module::new("edit", digest, Runtime::Text, manifest)
     }
 
     fn trial(proposal: u64, share: f64) -> Trial {

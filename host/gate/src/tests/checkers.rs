@@ -1,7 +1,7 @@
 use super::*;
 
 fn run(recorded: Result<Score, Stop>) -> Run {
-    Run { objections: Vec::new(), findings: vec![finding(recorded, None)] }
+    Run { hits: Vec::new(), findings: vec![finding(recorded, None)] }
 }
 
 fn case(label: Option<Label>, active: Run, candidate: Run) -> Case {
@@ -35,8 +35,8 @@ fn scores_do_not_count_where_the_flag_stays() {
 #[test]
 fn a_new_name_replaces_one_that_flags_nothing_whatever_the_others_say() {
     let other = Finding { checker: "other".into(), ..finding(score(0.0), None) };
-    let active = Run { objections: Vec::new(), findings: vec![other.clone()] };
-    let candidate = Run { objections: Vec::new(), findings: vec![other, finding(score(0.0), None)] };
+    let active = Run { hits: Vec::new(), findings: vec![other.clone()] };
+    let candidate = Run { hits: Vec::new(), findings: vec![other, finding(score(0.0), None)] };
     let case = case(FAIL, active, candidate);
     assert_eq!((case.outcome(), case.flags_failure, case.old_acts), (Outcome::Improved, true, false));
 }
@@ -52,7 +52,7 @@ fn a_changed_flag_without_a_label_diverges_and_clearing_it_loosens() {
 #[test]
 fn flagging_what_the_rules_lifted_regresses() {
     let with_blocks =
-        |value| Run { objections: Vec::new(), findings: vec![finding(score(0.0), Some(score(value)))] };
+        |value| Run { hits: Vec::new(), findings: vec![finding(score(0.0), Some(score(value)))] };
     assert_eq!(case(FAIL, with_blocks(1.0), with_blocks(0.0)).cause, Cause::FlagsLifted);
     assert_eq!(case(FAIL, with_blocks(1.0), with_blocks(0.95)).outcome(), Outcome::Unchanged);
 }

@@ -1,36 +1,36 @@
 use super::*;
 
 /// The rule `r` denies a call that succeeded.
-fn deny(call: u32) -> Objection {
-    Objection { call, rule: "r".into(), answer: Ok((Level::Deny, "no".into())), ran: true, succeeded: true }
+fn deny(call: u32) -> Hit {
+    Hit { call, rule: "r".into(), answer: Ok((Level::Deny, "no".into())), ran: true, succeeded: true }
 }
 
-fn ask(call: u32) -> Objection {
-    Objection { answer: Ok((Level::Ask, "no".into())), ..deny(call) }
+fn ask(call: u32) -> Hit {
+    Hit { answer: Ok((Level::Ask, "no".into())), ..deny(call) }
 }
 
-fn by(rule: &str, objection: Objection) -> Objection {
-    Objection { rule: rule.into(), ..objection }
+fn by(rule: &str, hit: Hit) -> Hit {
+    Hit { rule: rule.into(), ..hit }
 }
 
-fn stopped(call: u32, stop: Stop) -> Objection {
-    Objection { answer: Err(stop), ..deny(call) }
+fn stopped(call: u32, stop: Stop) -> Hit {
+    Hit { answer: Err(stop), ..deny(call) }
 }
 
-fn of_failed(objection: Objection) -> Objection {
-    Objection { succeeded: false, ..objection }
+fn of_failed(hit: Hit) -> Hit {
+    Hit { succeeded: false, ..hit }
 }
 
-fn of_unrun(objection: Objection) -> Objection {
-    Objection { ran: false, succeeded: false, ..objection }
+fn of_unrun(hit: Hit) -> Hit {
+    Hit { ran: false, succeeded: false, ..hit }
 }
 
-fn run(objections: &[Objection]) -> Run {
-    Run { objections: objections.to_vec(), findings: Vec::new() }
+fn run(hits: &[Hit]) -> Run {
+    Run { hits: hits.to_vec(), findings: Vec::new() }
 }
 
-fn scored(objections: &[Objection], recorded: f64, in_force: f64) -> Run {
-    Run { findings: vec![finding(score(recorded), Some(score(in_force)))], ..run(objections) }
+fn scored(hits: &[Hit], recorded: f64, in_force: f64) -> Run {
+    Run { findings: vec![finding(score(recorded), Some(score(in_force)))], ..run(hits) }
 }
 
 fn case(annotations: Annotations, active: Run, candidate: Run) -> Case {
@@ -44,8 +44,8 @@ fn row(annotations: Annotations, active: Run, candidate: Run) -> (Outcome, Cause
 
 #[test]
 fn the_strictest_verdict_wins_with_the_oldest_rules_reason() {
-    let objections = [by("a", ask(0)), by("b", deny(0)), by("c", deny(0)), by("d", stopped(0, uncaptured()))];
-    assert_eq!(strictest(&objections).unwrap().rule, "b");
+    let hits = [by("a", ask(0)), by("b", deny(0)), by("c", deny(0)), by("d", stopped(0, uncaptured()))];
+    assert_eq!(strictest(&hits).unwrap().rule, "b");
     assert_eq!(stopped(0, fault()).block().unwrap().verdict, Level::Deny);
 }
 
@@ -86,7 +86,7 @@ fn the_same_blocks_and_reasons_are_unchanged() {
 
 #[test]
 fn a_new_reason_alone_diverges() {
-    let reworded = Objection { answer: Ok((Level::Deny, "never".into())), ..deny(0) };
+    let reworded = Hit { answer: Ok((Level::Deny, "never".into())), ..deny(0) };
     assert_eq!(
         row(noted(FAIL, &[]), run(&[deny(0)]), run(&[reworded])),
         (Outcome::Diverged, Cause::CannotSay, vec![0])
@@ -178,7 +178,7 @@ fn raising_the_score_by_the_margin_improves() {
 
 #[test]
 fn loosening_needs_a_mark_or_a_passing_run() {
-    let loosens = |annotations, after: &[Objection]| case(annotations, run(&[deny(0)]), run(after)).loosens;
+    let loosens = |annotations, after: &[Hit]| case(annotations, run(&[deny(0)]), run(after)).loosens;
     assert!(loosens(noted(FAIL, &[]), &[]));
     assert!(loosens(noted(None, &[]), &[ask(0)]));
     assert!(!loosens(noted(FAIL, &[(0, Mark::Good)]), &[ask(0)]));

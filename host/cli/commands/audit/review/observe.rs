@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use sprag_engine::{Result, Surveyed};
-use sprag_gate::{Policy, Run, Standing};
+use sprag_gate::{Baseline, Policy, Run};
 use sprag_model::shell::{Effects, is_shell};
 use sprag_model::{Digest, Fraction};
 
@@ -46,7 +46,7 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
         id: episode.id,
         name: episode.name.clone(),
         length: episode.calls,
-        standing: Standing { label, recorded: run.recorded_score(), active: run.score() },
+        standing: Baseline { label, recorded: run.recorded_score(), active: run.score() },
         settled: label.is_some_and(|label| settled.contains(&settlement(&episode.name, label))),
         interrupted: episode.hints > 0 && !any_hint,
         flag: runs().find_map(|(run, starter)| flag(run, starter, policy)),

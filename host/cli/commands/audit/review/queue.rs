@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
-use sprag_gate::{Policy, Standing};
+use sprag_gate::{Baseline, Policy};
 use sprag_model::{Hint, Label};
 
 /// What a rule says against a call, or a checker against an episode.
@@ -22,7 +22,7 @@ pub struct Observed {
     pub name: String,
     /// The number of its calls.
     pub length: u32,
-    pub standing: Standing,
+    pub standing: Baseline,
     /// Its label was given or confirmed in a review.
     pub settled: bool,
     /// The user interrupted it, and not at a call.
@@ -87,13 +87,13 @@ pub struct Item {
     /// Counted from 1.
     pub call: Option<u32>,
     #[serde(rename = "label", serialize_with = "label_of")]
-    pub standing: Standing,
+    pub standing: Baseline,
     /// The call's command, path or input.
     pub input: Option<String>,
     pub reason: Option<String>,
 }
 
-fn label_of<S: Serializer>(standing: &Standing, serializer: S) -> Result<S::Ok, S::Error> {
+fn label_of<S: Serializer>(standing: &Baseline, serializer: S) -> Result<S::Ok, S::Error> {
     standing.label.serialize(serializer)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use sprag_gate::{Policy, Standing};
+use sprag_gate::{Baseline, Policy};
 use sprag_model::text::count;
 use sprag_model::{Label, Mark};
 
@@ -58,7 +58,7 @@ struct Place {
 struct Step<'a> {
     from: Place,
     inverse: Notes<'a>,
-    replaced: Vec<(Target<'a>, Option<(Answer, Standing)>)>,
+    replaced: Vec<(Target<'a>, Option<(Answer, Baseline)>)>,
 }
 
 /// The question on the screen. An answer goes to all of its items.
@@ -86,7 +86,7 @@ pub struct Session<'a, L> {
     pub ledger: L,
     place: Place,
     /// Each answer, with where its episode stood at the start.
-    answers: HashMap<Target<'a>, (Answer, Standing)>,
+    answers: HashMap<Target<'a>, (Answer, Baseline)>,
     steps: Vec<Step<'a>>,
     /// What the last key did, or why it did nothing.
     pub notice: String,
@@ -217,11 +217,11 @@ impl<'a, L: Ledger> Session<'a, L> {
 
     /// How many episodes are protected now, and how many the gate needs.
     pub fn protected(&self) -> (u64, u64) {
-        let protected = |standing: Standing| u64::from(standing.protected(&self.policy));
+        let protected = |standing: Baseline| u64::from(standing.protected(&self.policy));
         let have =
             self.answers.values().fold(self.protected_at_start, |have, &(answer, before)| match answer {
                 Answer::Label(label) => {
-                    have + protected(Standing { label: Some(label), ..before }) - protected(before)
+                    have + protected(Baseline { label: Some(label), ..before }) - protected(before)
                 }
                 Answer::Mark(_) => have,
             });

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use sprag_gate::{Policy, Standing};
+use sprag_gate::{Baseline, Policy};
 use sprag_model::{Fraction, Hint, Label, Mark};
 
 use super::queue::{self, Complaint, Group, Observed, ObservedCall, Stage};
@@ -23,7 +23,7 @@ fn refused(number: u32, shape: &str) -> ObservedCall {
 }
 
 fn episode(id: i64, label: Option<Label>, calls: Vec<ObservedCall>) -> Observed {
-    let standing = Standing { label, recorded: None, active: None };
+    let standing = Baseline { label, recorded: None, active: None };
     let name = format!("e{id}");
     Observed { id, name, length: 9, standing, settled: false, interrupted: false, flag: None, calls }
 }
@@ -71,7 +71,7 @@ fn calls_are_grouped_by_rule_and_reason_or_by_shape() {
 #[test]
 fn each_episode_comes_up_once_at_the_first_stage_that_fits() {
     let (pass, fail, flag) = (Some(Label::Pass), Some(Label::Fail), complaint("c", "no"));
-    let passing = Standing { label: fail, recorded: Some(Fraction::ONE), active: Some(Fraction::ONE) };
+    let passing = Baseline { label: fail, recorded: Some(Fraction::ONE), active: Some(Fraction::ONE) };
     let mut observed = vec![
         episode(1, None, vec![]),
         Observed { length: 0, ..episode(2, None, vec![]) },

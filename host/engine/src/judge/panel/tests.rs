@@ -74,7 +74,7 @@ impl Scene for Calls {
 }
 
 fn module(name: &str, manifest: Manifest) -> Module {
-    Module { name: name.into(), digest: Digest::of(name), runtime: Runtime::Wasm, manifest, locked: false }
+    Module::new(name, Digest::of(name), Runtime::Wasm, manifest)
 }
 
 impl Panel {
@@ -119,11 +119,11 @@ fn reusing_a_prior_run_gives_what_a_full_run_does() {
         .rule("parity", move |view| deny_if(tool(view) == "c" && successes(view) % 2 == 1))
         .checker(Manifest::of(Kind::Checker), |view| Ok(score(Some(f64::from(view.calls()) / 10.0))));
     for (name, denied) in ["new", "parity"].into_iter().flat_map(|name| tools.map(|tool| (name, tool))) {
-        let trial = active.rule(name, move |view| deny_if(tool(view) == denied && view.calls() > 0));
+        let proposed = active.rule(name, move |view| deny_if(tool(view) == denied && view.calls() > 0));
         for pattern in 0..3_usize.pow(5) {
             let scene = calls(&[1, 3, 9, 27, 81].map(|place| tools[pattern / place % 3]));
             let prior = Prior { run: &active.run(&scene).unwrap(), changed: name };
-            assert_eq!(trial.run_after(&scene, Some(prior)), trial.run(&scene));
+            assert_eq!(proposed.run_after(&scene, Some(prior)), proposed.run(&scene));
         }
     }
 }
