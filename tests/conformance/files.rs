@@ -110,5 +110,5 @@ fn a_lost_blob_is_an_error_of_the_host() {
     store.0.remove(&Digest::of("lost"));
     let view = last_call(vec![call("read", json!("/workspace/a"))]);
     let error = judge(&**UNRULY, view, Some(Arc::new(Snapshot::new(root, Arc::new(store))))).unwrap_err();
-    assert!(error.0.contains("is missing"), "{error}");
+    assert!(error.to_string().contains("is missing"), "{error}");
 }

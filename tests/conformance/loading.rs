@@ -113,7 +113,7 @@ fn the_wall_clock_backstop_is_an_error_and_no_fault() {
     });
     assert_ne!(sandbox.fingerprint(), SANDBOX.fingerprint());
     let endless = load(&sandbox, &body("(loop (br 0))").bytes()).unwrap();
-    assert!(endless.judge(view("any"), None).unwrap_err().0.contains("wall-clock"));
+    assert!(endless.judge(view("any"), None).unwrap_err().to_string().contains("wall-clock"));
     assert_good_rule_runs(&sandbox);
 }
 

@@ -148,5 +148,5 @@ fn the_backstop_ends_a_run_in_a_kept_instance() {
     let endless = body(&probe("(i32.const 0)", "(loop (br 0))")).bytes();
     let guest = load(&Sandbox::new(options).unwrap(), &endless).unwrap();
     (0..50).for_each(|_| _ = guest.judge(view("calm"), None));
-    assert!(guest.judge(view("change"), None).unwrap_err().0.contains("wall-clock"));
+    assert!(guest.judge(view("change"), None).unwrap_err().to_string().contains("wall-clock"));
 }

@@ -210,7 +210,7 @@ fn extraction_keeps_modes_and_makes_no_link_that_leads_out() {
     );
     let is_executable = |path| fs::metadata(out.path().join(path)).unwrap().permissions().mode() & 0o100 != 0;
     assert!(is_executable("bin/run") && !is_executable("bin/top/data"));
-    assert!(extract(&snapshot, &open(&out)).unwrap_err().0.contains("not empty"));
+    assert!(extract(&snapshot, &open(&out)).unwrap_err().to_string().contains("not empty"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What one set of modules made of one episode.
 
 use serde::{Deserialize, Serialize};
-use sprag_model::{Block, Fraction, Hasher, Level, Score, Stop};
+use sprag_model::{Authority, Block, Digest, Fraction, Hasher, Level, Ruling, Score, Stop};
 
 /// A rule's answer to a call, where it was anything but `allow`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,16 +12,72 @@ pub struct Hit {
     /// Whether the call ran in the recording.
     pub ran: bool,
     pub succeeded: bool,
+    /// The version whose answer this is: the active one, or one that still judges beneath it.
+    pub version: Digest,
+    /// That version's authority. A fault is firm, whatever the version's is.
+    pub authority: Authority,
+    /// The answer is the floor's, and the version on top of it is milder.
+    pub floor_only: bool,
+    /// The answer is an objection on which the call insisted, so it did not stop the call.
+    pub insisted: bool,
+}
+
+/// A firm denial of the first call, without a reason.
+impl Default for Hit {
+    fn default() -> Self {
+        Self {
+            call: 0,
+            rule: String::new(),
+            answer: Ok((Level::Deny, String::new())),
+            ran: false,
+            succeeded: false,
+            version: Digest::default(),
+            authority: Authority::Firm,
+            floor_only: false,
+            insisted: false,
+        }
+    }
 }
 
 impl Hit {
-    /// A fault denies. Where the rule needed something that was not captured, its verdict is unknown.
+    /// How firmly it blocks the call. None if the call insisted, or if the verdict is unknown.
     pub fn level(&self) -> Option<Level> {
+        self.verdict().filter(|_| !self.insisted)
+    }
+
+    /// A fault denies. Where the rule needed something that the recording lacks, its verdict is unknown.
+    fn verdict(&self) -> Option<Level> {
         match &self.answer {
             Ok((level, _)) => Some(*level),
-            Err(Stop::Fault(_)) => Some(Level::Deny),
-            Err(Stop::Uncaptured(_)) => None,
+            Err(stop) => stop.is_fault().then_some(Level::Deny),
         }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.verdict().is_none()
+    }
+
+    /// Whether it is a provisional rule's `deny`, insisted on or not.
+    pub fn is_objection(&self) -> bool {
+        !self.authority.is_firm() && self.verdict() == Some(Level::Deny)
+    }
+
+    /// Greater is stricter: a firm denial, then an objection, then `ask`, then what blocks nothing.
+    pub fn strictness(&self) -> (Option<Level>, bool) {
+        (self.level(), self.level() == Some(Level::Deny) && self.authority.is_firm())
+    }
+
+    /// What is recorded of it with a live call. None where the verdict is unknown.
+    pub fn ruling(&self) -> Option<Ruling> {
+        let &Self { version, authority, floor_only, insisted, .. } = self;
+        Some(Ruling {
+            rule: self.rule.clone(),
+            version,
+            verdict: self.verdict()?,
+            authority,
+            floor_only,
+            insisted,
+        })
     }
 
     pub fn block(&self) -> Option<Block> {
@@ -35,7 +91,7 @@ impl Hit {
 
 /// The hit that decides a call: the strictest and, among equals, that of the oldest rule.
 pub fn strictest(oldest_first: &[Hit]) -> Option<&Hit> {
-    oldest_first.iter().rev().filter(|hit| hit.level().is_some()).max_by_key(|hit| hit.level())
+    oldest_first.iter().rev().filter(|hit| hit.level().is_some()).max_by_key(|hit| hit.strictness())
 }
 
 /// One checker's view of an episode.
@@ -124,7 +180,7 @@ impl Run {
     /// Feeds every verdict and score to `hasher`. A fault's kind and text can vary with the machine,
     /// so only the fact of it counts.
     pub fn add_to(&self, hasher: &mut Hasher) {
-        let stopped = |stop: &Stop| if matches!(stop, Stop::Fault(_)) { "fault" } else { "uncaptured" };
+        let stopped = |stop: &Stop| if stop.is_fault() { "fault" } else { "uncaptured" };
         hasher.number(self.hits.len() as u64).number(self.findings.len() as u64);
         for hit in &self.hits {
             hasher.number(hit.call.into()).part(&hit.rule);
@@ -132,6 +188,9 @@ impl Run {
                 Ok((level, reason)) => hasher.part(level.as_str()).part(reason),
                 Err(stop) => hasher.part(stopped(stop)),
             };
+            if hit.insisted {
+                hasher.part("insisted");
+            }
         }
         for finding in &self.findings {
             hasher.part(&finding.checker);

@@ -42,7 +42,7 @@ impl Run {
     /// Adds a message, unless it is empty.
     pub fn say(&mut self, role: Role, text: String, hint: Option<Hint>) {
         if !text.is_empty() {
-            self.push(Event::message(role, Message { text, hint }));
+            self.push(Event::message(role, Message { text, hint, time: None }));
         }
     }
 
@@ -68,7 +68,13 @@ impl Run {
         if !failed && IN_BACKGROUND.iter().any(|opening| output.starts_with(opening)) {
             return *self.left_running.entry(id.into()).or_default() += 1;
         }
-        self.push(Event::Result(CallResult { id: self.id(id), output, failed, hint }));
+        self.push(Event::Result(CallResult {
+            id: self.id(id),
+            output,
+            failed,
+            hint,
+            ..CallResult::default()
+        }));
     }
 
     /// Ids may repeat, and a call that was left running must not take the result of a later one.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use sprag_engine::{Scene, capture_policy};
 use sprag_files::{Folder, NothingCaptured, Policy};
 use sprag_gate::{Hit, strictest};
-use sprag_model::{Block, Blocked, Call, CallResult, Context, HostError, Level, Recording, Workspace};
+use sprag_model::{Block, Blocked, Call, CallResult, Context, HostError, Level, Recording, Time, Workspace};
 
 use crate::{Mode, Result, Run, marks, place};
 
@@ -47,7 +47,12 @@ impl Run<'_> {
         if let Some(denial) = call.context.blocked.as_ref().filter(|block| block.verdict == Level::Deny) {
             packer.result(
                 index,
-                &CallResult { output: denial.message(), failed: true, ..CallResult::default() },
+                &CallResult {
+                    output: denial.message(),
+                    failed: true,
+                    time: call.time,
+                    ..CallResult::default()
+                },
             )?;
         }
         self.work();
@@ -60,6 +65,7 @@ impl Run<'_> {
         let root = self.root()?;
         let root = root.as_deref().and_then(Path::to_str);
         let cwd = call.context.cwd.take().filter(|cwd| !cwd.is_empty() && Some(cwd.as_str()) != root);
+        call.time.get_or_insert_with(Time::now);
         call.context = Context { cwd, ..Context::default() };
         call.context.resolved = place::links(&call, root, self.live.shield.home.as_deref());
         self.resolve_for_envelope(&mut call, root)?;

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
     Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, HostError, Message, Module, Packed, Packer,
-    Recording, Role,
+    Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
 
@@ -111,7 +111,7 @@ impl<'a> Run<'a> {
 
     /// A message that repeats the very last event is taken as a second report of it.
     pub fn message(&mut self, role: Role, text: String) -> Result<()> {
-        let message = Message { text: self.in_force.redacted(text), hint: None };
+        let message = Message { text: self.in_force.redacted(text), hint: None, time: Some(Time::now()) };
         let mut packer = self.journal.packer()?;
         match Entry::all(&self.journal.contents.index).last() {
             Some(Entry::Message { role: last, prose, .. })
@@ -132,6 +132,7 @@ impl<'a> Run<'a> {
         let found = unanswered.find(|(_, id)| text.get(id.range()) == Some(result.id.as_bytes()));
         let Some((&call, _)) = found else { return Ok(false) };
         result.output = self.in_force.redacted(result.output);
+        result.time.get_or_insert_with(Time::now);
         let mut packer = self.journal.packer()?;
         packer.result(call, &result)?;
         self.commit(packer.added()).map(|()| true)

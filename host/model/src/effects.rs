@@ -21,9 +21,13 @@ struct Analysis {
 }
 
 impl Context {
-    /// Where the call was made, in a workspace at `root`.
+    /// Where the call was made, in an episode that began in a workspace at `root`.
     pub fn place<'a>(&'a self, root: Option<&'a str>) -> Place<'a> {
-        Place { root, cwd: self.cwd.as_deref(), resolved: Some(&self.resolved) }
+        Place {
+            root: self.root.as_deref().or(root),
+            cwd: self.cwd.as_deref(),
+            resolved: Some(&self.resolved),
+        }
     }
 }
 

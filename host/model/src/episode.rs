@@ -6,7 +6,7 @@ use std::num::NonZero;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, Digest, NodeKind, keywords};
+use crate::{Block, Digest, NodeKind, Ruling, Stop, Time, Verdict, keywords};
 
 keywords! {
     /// What the operator or the benchmark says of an episode.
@@ -99,6 +99,7 @@ pub struct Episode {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "calls are too common for a box to save memory")]
 pub enum Event {
     System(Message),
     User(Message),
@@ -112,6 +113,9 @@ pub struct Message {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<Hint>,
+    /// When it happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +130,9 @@ pub struct Call {
     pub mark: Option<Mark>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expect: Option<Expected>,
+    /// When it happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
     #[serde(flatten)]
     pub context: Context,
 }
@@ -134,7 +141,11 @@ pub struct Call {
 /// be added without a new store format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
-    /// The agent's working directory, where it is not the episode's root.
+    /// The workspace, where it is no longer the episode's root: the agent went into another work tree
+    /// of the repository, or the folder was renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
+    /// The agent's working directory, where it is not the workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// Where each path that passes through a symbolic link really led when the call was made.
@@ -148,6 +159,12 @@ pub struct Context {
     pub blocked: Option<Block>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub envelope: Option<Box<Judged>>,
+    /// Each rule that blocked the call when it was made, and each objection on which the call insisted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rulings: Vec<Ruling>,
+    /// What each version of a rule answered live, if it read a secret that the recording lacks.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<Digest, Result<Verdict, Stop>>,
 }
 
 /// The envelope that judged a live call, and what it was told besides the call.
@@ -171,8 +188,15 @@ pub struct CallResult {
     /// An error or a non-zero exit.
     #[serde(default)]
     pub failed: bool,
+    /// Nothing says whether the call worked, so it counts neither as succeeded nor as failed. It has no
+    /// effect on a result that has `failed` set.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<Hint>,
+    /// When it happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
 }
 
 impl Event {
@@ -181,6 +205,14 @@ impl Event {
             Role::System => Self::System(message),
             Role::User => Self::User(message),
             Role::Assistant => Self::Assistant(message),
+        }
+    }
+
+    pub fn time_mut(&mut self) -> &mut Option<Time> {
+        match self {
+            Self::System(message) | Self::User(message) | Self::Assistant(message) => &mut message.time,
+            Self::Call(call) => &mut call.time,
+            Self::Result(result) => &mut result.time,
         }
     }
 }

@@ -44,6 +44,18 @@ pub enum Stop {
     /// It asked for a file or folder that the recording does not hold.
     #[error("needs `{0}`, which was not captured")]
     Uncaptured(String),
+    #[error("reads the clock, and no time was recorded")]
+    Untimed,
+    /// The recording has a placeholder for a secret, and the answer may turn on the secret itself.
+    #[error("may depend on a secret that was redacted")]
+    Redacted,
+}
+
+impl Stop {
+    /// Any other stop is a gap in the recording, and says nothing about the module.
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Self::Fault(_))
+    }
 }
 
 /// One run of a guest, in a fresh instance.

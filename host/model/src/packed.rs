@@ -5,14 +5,17 @@
 //! All three only ever grow at the end, so the form also suits an episode that is still running,
 //! and an episode is an earlier state of another exactly if its three parts are prefixes.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, CallResult, Context, Digest, Episode, Event, Hasher, Hint, Level, Message, Role};
+use crate::{
+    Call, CallResult, Context, Digest, Episode, Event, Hasher, Hint, Level, Message, Role, Scores, Time,
+};
 
 /// Where a string lies in a heap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub len: u32,
@@ -51,6 +54,16 @@ pub enum Entry {
         failed: bool,
         hint: Option<Hint>,
     },
+    /// When the event of the next entry happened.
+    Time(Time),
+    /// A result that does not say whether the call worked.
+    UnknownResult {
+        call: u32,
+        output: Span,
+        hint: Option<Hint>,
+    },
+    /// [`Scores`] in JSON. They stand for the episode up to here, so any later event voids them.
+    Scores(Span),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -102,11 +115,30 @@ impl Packed {
         Hasher::new("sprag episode 1").part(index).part(text).part(prose.0).part(workspace).finish()
     }
 
-    /// Whether `later` holds all of this, and perhaps more after it.
+    /// Whether `later` holds all of this, and perhaps more after it. Times are compared only where both
+    /// have some, so a transcript that was stored without its times is still recognised.
     pub fn is_prefix_of(&self, later: &Self) -> bool {
-        later.index.starts_with(&self.index)
-            && later.text.starts_with(&self.text)
-            && later.prose.starts_with(&self.prose)
+        let begins_alike = || match self.has_times() == later.has_times() {
+            true => later.index.starts_with(&self.index),
+            false => later.untimed_index().starts_with(&self.untimed_index()),
+        };
+        later.text.starts_with(&self.text) && later.prose.starts_with(&self.prose) && begins_alike()
+    }
+
+    pub fn has_times(&self) -> bool {
+        Entry::all(&self.index).any(|entry| matches!(entry, Entry::Time(_)))
+    }
+
+    /// The index as it would be if no event had a time. The heaps do not depend on times.
+    pub fn untimed_index(&self) -> Cow<'_, [u8]> {
+        if !self.has_times() {
+            return Cow::Borrowed(&self.index);
+        }
+        let mut packer = Packer::default();
+        Entry::all(&self.index)
+            .filter(|entry| !matches!(entry, Entry::Time(_)))
+            .for_each(|entry| packer.push(entry));
+        Cow::Owned(packer.packed.index)
     }
 }
 
@@ -162,7 +194,7 @@ impl Packer {
 
     pub fn message(&mut self, role: Role, message: &Message) -> Result<(), PackError> {
         let prose = append(&mut self.packed.prose, self.prose_before, &message.text)?;
-        self.push(Entry::Message { role, prose, hint: message.hint });
+        self.push_event(message.time, Entry::Message { role, prose, hint: message.hint });
         Ok(())
     }
 
@@ -174,14 +206,24 @@ impl Packer {
         let context =
             if call.context == Context::default() { Span::default() } else { self.json(&call.context)? };
         let blocked = call.context.blocked.as_ref().map(|block| block.verdict);
-        self.push(Entry::Call { id, tool, input, context, blocked });
+        self.push_event(call.time, Entry::Call { id, tool, input, context, blocked });
         self.packed.calls += 1;
         Ok(self.packed.calls - 1)
     }
 
     pub fn result(&mut self, call: u32, result: &CallResult) -> Result<(), PackError> {
-        let output = self.text(&result.output)?;
-        self.push(Entry::Result { call, output, failed: result.failed, hint: result.hint });
+        let (output, &CallResult { failed, unknown, hint, time, .. }) = (self.text(&result.output)?, result);
+        let entry = match unknown && !failed {
+            true => Entry::UnknownResult { call, output, hint },
+            false => Entry::Result { call, output, failed, hint },
+        };
+        self.push_event(time, entry);
+        Ok(())
+    }
+
+    pub fn scores(&mut self, scores: &Scores) -> Result<(), PackError> {
+        let scores = self.json(scores)?;
+        self.push(Entry::Scores(scores));
         Ok(())
     }
 
@@ -205,6 +247,10 @@ impl Packer {
 
     fn text(&mut self, text: &str) -> Result<Span, PackError> {
         append(&mut self.packed.text, self.text_before, text)
+    }
+
+    fn push_event(&mut self, time: Option<Time>, event: Entry) {
+        time.into_iter().map(Entry::Time).chain([event]).for_each(|entry| self.push(entry));
     }
 
     fn push(&mut self, entry: Entry) {

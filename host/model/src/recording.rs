@@ -1,14 +1,16 @@
 //! A stored episode, opened for reading. It is immutable and shared between judgements.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
 use crate::effects::Analyses;
+use crate::heap::{Rewrite, Source};
 use crate::{
-    Blobs, Call, CallResult, Context, Digest, Entry, Episode, Event, Hint, HostError, Level, Message, Packed,
-    Role, Span,
+    Blobs, Call, CallResult, Context, Digest, Entry, Episode, Event, Form, Heap, Hint, HostError, Level,
+    Message, Packed, Role, Scores, Span, Status, Time,
 };
 
 /// The heap of messages, which is fetched only when one is read.
@@ -26,6 +28,7 @@ pub(crate) struct Slot {
     pub blocked: Option<Level>,
     /// Where its entry starts in the index.
     pub at: u32,
+    pub time: Option<Time>,
     pub result: Option<Answer>,
     pub messages_before: u32,
     /// The size of all inputs, outputs and messages up to and including this call's input.
@@ -36,7 +39,8 @@ pub(crate) struct Slot {
 pub(crate) struct Answer {
     pub at: u32,
     pub output: Span,
-    pub failed: bool,
+    /// [`Status::Unanswered`] where the result does not say whether the call worked.
+    pub status: Status,
     hint: Option<Hint>,
 }
 
@@ -45,6 +49,7 @@ pub(crate) struct Said {
     pub role: Role,
     pub prose: Span,
     pub calls_before: u32,
+    pub time: Option<Time>,
 }
 
 pub struct Recording {
@@ -58,19 +63,54 @@ pub struct Recording {
     pub(crate) size: u64,
     root: Option<Span>,
     pub(crate) reference: Option<Span>,
-    text: Bytes,
-    prose: Prose,
-    fetched_prose: OnceLock<Bytes>,
+    scores: Option<Span>,
+    /// The time of the last event that has one.
+    pub(crate) end: Option<Time>,
+    text: Source,
+    prose: Source,
     by_tool: OnceLock<Vec<(u32, u32)>>,
     pub(crate) analyses: Analyses,
 }
 
-fn damaged() -> HostError {
+pub(crate) fn damaged() -> HostError {
     HostError::new("a stored episode is damaged").with_hint("run `sprag verify`")
 }
 
 impl Recording {
     pub fn open(index: &[u8], text: Bytes, prose: Prose) -> Result<Self, HostError> {
+        Self::over(index, text.len(), Source::Here(text), prose.into())
+    }
+
+    /// For heaps that are read piece by piece, as they are asked for. `text_bytes` is the length of `text`.
+    pub fn lazy(
+        index: &[u8],
+        text_bytes: usize,
+        [text, prose]: [Arc<dyn Heap>; 2],
+    ) -> Result<Self, HostError> {
+        Self::over(index, text_bytes, Source::lazy(text), Source::lazy(prose))
+    }
+
+    /// The same episode, in which each string passes through `rewrite` when it is first read.
+    pub fn rewritten(
+        self: &Arc<Self>,
+        rewrite: impl for<'a> Fn(&'a str, Form) -> Cow<'a, str> + Send + Sync + 'static,
+    ) -> Self {
+        let rewrite: Arc<Rewrite> = Arc::new(rewrite);
+        Self {
+            index: self.index.clone(),
+            slots: self.slots.clone(),
+            messages: self.messages.clone(),
+            tools: self.tools.clone(),
+            tool_names: self.tool_names.clone(),
+            text: Source::rewritten(self.clone(), |original| &original.text, rewrite.clone()),
+            prose: Source::rewritten(self.clone(), |original| &original.prose, rewrite),
+            by_tool: OnceLock::new(),
+            analyses: Analyses::default(),
+            ..**self
+        }
+    }
+
+    fn over(index: &[u8], text_bytes: usize, text: Source, prose: Source) -> Result<Self, HostError> {
         let mut recording = Self {
             index: index.into(),
             slots: Vec::with_capacity(index.len() / 24),
@@ -80,35 +120,40 @@ impl Recording {
             size: 0,
             root: None,
             reference: None,
+            scores: None,
+            end: None,
             text,
             prose,
-            fetched_prose: OnceLock::new(),
             by_tool: OnceLock::new(),
             analyses: Analyses::default(),
         };
-        let mut rest = index;
+        let (mut rest, mut time) = (index, None);
         while !rest.is_empty() {
             let (entry, later) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
-            recording.note(entry, (index.len() - rest.len()) as u32)?;
+            recording.note(entry, (index.len() - rest.len()) as u32, time)?;
+            time = if let Entry::Time(time) = entry { Some(time) } else { None };
+            // Names that overlapped could fill memory.
+            (recording.tool_names.len() <= text_bytes).then_some(()).ok_or_else(damaged)?;
             rest = later;
         }
         Ok(recording)
     }
 
-    fn note(&mut self, entry: Entry, at: u32) -> Result<(), HostError> {
+    fn note(&mut self, entry: Entry, at: u32, time: Option<Time>) -> Result<(), HostError> {
+        self.scores = None;
         match entry {
+            Entry::Scores(span) => self.scores = Some(span),
+            Entry::Time(time) => self.end = Some(time),
             Entry::Root(span) => self.root = Some(span),
             Entry::Reference(span) => self.reference = Some(span),
             Entry::Tool(span) => {
                 let start = self.tool_names.len();
-                self.tool_names.push_str(read(&self.text, span)?);
-                // Names that overlapped could fill memory.
-                (self.tool_names.len() <= self.text.len()).then_some(()).ok_or_else(damaged)?;
+                self.tool_names.push_str(self.text.read(span, Form::Plain)?);
                 self.tools.push(start..self.tool_names.len());
             }
             Entry::Message { role, prose, .. } => {
                 self.size += u64::from(prose.len);
-                self.messages.push(Said { role, prose, calls_before: self.calls() });
+                self.messages.push(Said { role, prose, calls_before: self.calls(), time });
             }
             Entry::Call { tool, input, context, blocked, .. } => {
                 self.tools.get(tool as usize).ok_or_else(damaged)?;
@@ -120,17 +165,26 @@ impl Recording {
                     context,
                     blocked,
                     at,
+                    time,
                     result: None,
                     messages_before,
                     size,
                 });
             }
             Entry::Result { call, output, failed, hint } => {
-                self.size += u64::from(output.len);
-                let slot = self.slots.get_mut(call as usize).ok_or_else(damaged)?;
-                slot.result = Some(Answer { at, output, failed, hint });
+                let status = if failed { Status::Failed } else { Status::Succeeded };
+                self.answer(call, Answer { at, output, status, hint })?;
+            }
+            Entry::UnknownResult { call, output, hint } => {
+                self.answer(call, Answer { at, output, status: Status::Unanswered, hint })?;
             }
         }
+        Ok(())
+    }
+
+    fn answer(&mut self, call: u32, answer: Answer) -> Result<(), HostError> {
+        self.size += u64::from(answer.output.len);
+        self.slots.get_mut(call as usize).ok_or_else(damaged)?.result = Some(answer);
         Ok(())
     }
 
@@ -152,13 +206,26 @@ impl Recording {
             .skip((index > 0).into())
     }
 
-    /// The absolute path of the workspace, as the agent saw it.
+    /// The absolute path of the workspace, as the agent saw it when the episode began.
     pub fn root(&self) -> Result<Option<&str>, HostError> {
         self.root.map(|span| self.str(span)).transpose()
     }
 
+    /// What checkers answered live on the episode as it now stands, where they read a secret.
+    pub fn live_scores(&self) -> Result<Scores, HostError> {
+        self.scores.map_or_else(|| Ok(Scores::new()), |span| self.parsed(span))
+    }
+
     pub(crate) fn str(&self, span: Span) -> Result<&str, HostError> {
-        read(&self.text, span)
+        self.text.read(span, Form::Plain)
+    }
+
+    pub(crate) fn json(&self, span: Span) -> Result<&str, HostError> {
+        self.text.read(span, Form::Json)
+    }
+
+    fn parsed<T: serde::de::DeserializeOwned>(&self, span: Span) -> Result<T, HostError> {
+        serde_json::from_str(self.json(span)?).map_err(|_| damaged())
     }
 
     pub(crate) fn tool_name(&self, tool: u32) -> &str {
@@ -166,14 +233,7 @@ impl Recording {
     }
 
     pub(crate) fn prose(&self, span: Span) -> Result<&str, HostError> {
-        let heap = match (&self.prose, self.fetched_prose.get()) {
-            (Prose::Here(heap), _) | (_, Some(heap)) => heap,
-            (Prose::Stored(digest, blobs), None) => {
-                let heap = blobs.get(*digest)?;
-                self.fetched_prose.get_or_init(|| heap)
-            }
-        };
-        read(heap, span)
+        self.prose.read(span, Form::Plain)
     }
 
     /// `(tool, call)` for every call, sorted.
@@ -187,18 +247,24 @@ impl Recording {
 
     /// The episode again, without what is stored beside it: its name, task, label and marks.
     pub fn unpack(&self) -> Result<Episode, HostError> {
-        let json = |span| serde_json::from_str(self.str(span)?).map_err(|_| damaged());
         let mut episode = Episode::default();
-        let mut ids = Vec::new();
+        let (mut ids, mut next_time) = (Vec::new(), None);
         for entry in Entry::all(&self.index) {
+            let time = next_time.take();
+            let result = |call: u32, output, hint| {
+                let (id, output) = (String::from(ids[call as usize]), self.str(output)?.to_owned());
+                Ok::<_, HostError>(CallResult { id, output, hint, time, ..CallResult::default() })
+            };
             match entry {
                 Entry::Root(span) => episode.root = Some(self.str(span)?.to_owned()),
-                Entry::Reference(span) => episode.reference = json(span)?,
-                Entry::Tool(_) => {}
+                Entry::Reference(span) => episode.reference = self.parsed(span)?,
+                Entry::Time(time) => next_time = Some(time),
+                Entry::Tool(_) | Entry::Scores(_) => {}
                 Entry::Message { role, prose, hint } => {
-                    episode
-                        .events
-                        .push(Event::message(role, Message { text: self.prose(prose)?.to_owned(), hint }));
+                    episode.events.push(Event::message(
+                        role,
+                        Message { text: self.prose(prose)?.to_owned(), hint, time },
+                    ));
                 }
                 Entry::Call { id, input, .. } => {
                     let call = self.call(ids.len() as u32);
@@ -206,14 +272,19 @@ impl Recording {
                     episode.events.push(Event::Call(Call {
                         id: self.str(id)?.to_owned(),
                         tool: call.tool().to_owned(),
-                        input: json(input)?,
+                        input: self.parsed(input)?,
+                        time,
                         context: call.context()?,
                         ..Call::default()
                     }));
                 }
                 Entry::Result { call, output, failed, hint } => {
-                    let (id, output) = (ids[call as usize].to_owned(), self.str(output)?.to_owned());
-                    episode.events.push(Event::Result(CallResult { id, output, failed, hint }));
+                    episode.events.push(Event::Result(CallResult { failed, ..result(call, output, hint)? }));
+                }
+                Entry::UnknownResult { call, output, hint } => {
+                    episode
+                        .events
+                        .push(Event::Result(CallResult { unknown: true, ..result(call, output, hint)? }));
                 }
             }
         }
@@ -226,10 +297,6 @@ impl From<Packed> for Recording {
         Self::open(&packed.index, packed.text.into(), Prose::Here(packed.prose.into()))
             .expect("the packer writes a well-formed index")
     }
-}
-
-fn read(heap: &[u8], span: Span) -> Result<&str, HostError> {
-    heap.get(span.range()).and_then(|bytes| str::from_utf8(bytes).ok()).ok_or_else(damaged)
 }
 
 /// A call as it was recorded, whatever a guest may see of it.
@@ -247,13 +314,17 @@ impl<'a> RecordedCall<'a> {
 
     /// JSON.
     pub fn input(self) -> Result<&'a str, HostError> {
-        self.recording.str(self.slot.input)
+        self.recording.json(self.slot.input)
+    }
+
+    pub fn time(self) -> Option<Time> {
+        self.slot.time
     }
 
     pub fn context(self) -> Result<Context, HostError> {
-        match self.recording.str(self.slot.context)? {
-            "" => Ok(Context::default()),
-            json => serde_json::from_str(json).map_err(|_| damaged()),
+        match self.slot.context.len {
+            0 => Ok(Context::default()),
+            _ => self.recording.parsed(self.slot.context),
         }
     }
 
@@ -275,6 +346,16 @@ impl<'a> RecordedCall<'a> {
     }
 
     pub fn succeeded(self) -> bool {
-        self.ran() && self.slot.result.is_some_and(|result| !result.failed)
+        self.ran() && self.slot.result.is_some_and(|result| result.status == Status::Succeeded)
+    }
+
+    /// Whether it ran and reported a failure. A call whose status is unknown has not.
+    pub fn failed(self) -> bool {
+        self.ran() && self.slot.result.is_some_and(|result| result.status == Status::Failed)
+    }
+
+    /// The level of the block that was enforced when the call was made.
+    pub fn blocked(self) -> Option<Level> {
+        self.slot.blocked
     }
 }

@@ -1,8 +1,11 @@
 //! What a checker says of an episode.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::{Digest, Stop};
 
 /// A number from 0 to 1 in whole ten-thousandths, so that no decision rests on floating point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +29,7 @@ impl Fraction {
     }
 
     /// Whether a draw with this hash falls within this share. A larger share only adds hashes.
-    pub fn includes(self, hash: crate::Digest) -> bool {
+    pub fn includes(self, hash: Digest) -> bool {
         let [a, b, c, d, ..] = hash.0;
         u32::from_le_bytes([a, b, c, d]) % 10_000 < self.0.into()
     }
@@ -67,6 +70,9 @@ pub struct Score {
     pub value: Option<Fraction>,
     pub reason: String,
 }
+
+/// What each version of a checker answered live, if it read a secret that the recording lacks.
+pub type Scores = BTreeMap<Digest, Result<Score, Stop>>;
 
 #[cfg(test)]
 mod tests {

@@ -7,7 +7,8 @@ use crate::keywords;
 /// A reason reaches the agent, so it is cut to this length, the rule's name included.
 pub const MAX_REASON_CHARS: usize = 500;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Allow,
     Ask(String),

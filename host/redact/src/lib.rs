@@ -75,7 +75,7 @@ impl Redactor {
             Event::Call(call) => {
                 let only_files = shell::is_known(&call.tool) && !shell::is_shell(&call.tool);
                 self.json(&mut call.input, if only_files { Nature::Data } else { Nature::Code });
-                let Context { cwd, resolved, blocked, files: _, envelope: _ } = &mut call.context;
+                let Context { cwd, resolved, blocked, .. } = &mut call.context;
                 let reason = blocked.as_mut().map(|block| &mut block.reason);
                 cwd.iter_mut().chain(reason).for_each(|text| self.string(text, Nature::Data));
                 let paths = resolved.iter().map(|(from, to)| (self.text(from).into(), self.text(to).into()));

@@ -152,7 +152,7 @@ impl Seen {
 fn outcome(episode: &StoredEpisode, run: &Run, policy: &Policy) -> Outcome {
     let trouble = run.troubles().map(|trouble| match trouble.stop {
         Stop::Fault(_) => Outcome::Faulted,
-        Stop::Uncaptured(_) => Outcome::Unreplayable,
+        _ => Outcome::Unreplayable,
     });
     // No rule has the empty name, so none counts as the one that is replaced.
     let compared =

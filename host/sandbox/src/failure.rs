@@ -46,7 +46,7 @@ pub(crate) fn explain(error: &Error, logs: &str) -> Result<Stop, HostError> {
         return Err(error.clone());
     }
     if is_of_the_machine(error) {
-        return Err(HostError::caused("cannot run a module", error));
+        return Err(HostError::caused("cannot run a module", format!("{error:#}")));
     }
     if let Some(I32Exit(code)) = error.downcast_ref() {
         return Ok(stop(FaultKind::Trap, format!("it exited with code {code} and gave no answer")));

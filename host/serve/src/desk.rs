@@ -68,7 +68,12 @@ impl Desk {
                 return Ok(json!(Judged { message: block.as_ref().map(Block::message), block, seen }));
             }
             Request::Result { episode, id, output, failed } => {
-                if !join(&episode)?.result(CallResult { id: id.clone(), output, failed, hint: None })? {
+                if !join(&episode)?.result(CallResult {
+                    id: id.clone(),
+                    output,
+                    failed,
+                    ..CallResult::default()
+                })? {
                     return Err(Error::Refused(format!("no call `{id}` of `{episode}` waits for a result")));
                 }
             }

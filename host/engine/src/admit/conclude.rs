@@ -84,7 +84,7 @@ impl Evaluation {
             (self.ruling(), self.held_out(), self.runs(), self.evidence());
         let mut tasks_run = self.proposal.reruns.iter_mut().map(|reruns| &mut reruns.tasks);
         let tasks_run = tasks_run.next().map_or_else(Vec::new, |tasks| {
-            tasks.retain(|task| self.sight.sees_task(&task.task));
+            tasks.retain(|task| self.visibility.sees_task(&task.task));
             tasks.clone()
         });
         if let Some(visible) = &self.sum.visible {
@@ -94,7 +94,7 @@ impl Evaluation {
         }
         let mut part = self.sum.visible.unwrap_or(self.sum.all);
         let shown = |detail: &Detail| {
-            (self.sight.sees_all() || !detail.held_out) && detail.case.outcome() != Outcome::Unchanged
+            (self.visibility.sees_all() || !detail.held_out) && detail.case.outcome() != Outcome::Unchanged
         };
         let cases: Vec<_> = self
             .sum
@@ -146,7 +146,7 @@ impl Evaluation {
         let disturbed: HashSet<_> =
             against().filter(|detail| detail.case.protected).map(|detail| &detail.report.task).collect();
         let (passing_tasks, disturbed) = (self.sum.held_out_passing.len() as u64, disturbed.len() as u64);
-        let bound = (self.sight.sees_all() && self.proposal.kind == Kind::Rule).then(|| crate::Bound {
+        let bound = (self.visibility.sees_all() && self.proposal.kind == Kind::Rule).then(|| crate::Bound {
             passing_tasks,
             disturbed,
             upper_bound: sprag_gate::stats::upper_bound(disturbed, passing_tasks),

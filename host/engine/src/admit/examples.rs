@@ -150,7 +150,7 @@ fn checks(episode: &Episode, run: &Run, traces: &[Trace], policy: &Policy) -> Ve
 }
 
 /// An example's `workspace` is a folder of the module.
-fn scene_of(episode: &Episode, kind: Kind, package: &Package) -> Result<UnstoredScene, String> {
+pub(crate) fn scene_of(episode: &Episode, kind: Kind, package: &Package) -> Result<UnstoredScene, String> {
     let is_verdict =
         |expected: &Expected| matches!(expected, Expected::Allow | Expected::Ask | Expected::Deny);
     let on_calls: Vec<_> = episode.calls().filter_map(|call| call.expect).collect();

@@ -32,7 +32,7 @@ impl Engine {
                 self.evaluate(candidate, fixes, Purpose::Replay)?
             }
         };
-        let is_attempt = !evaluation.sight.sees_all();
+        let is_attempt = !evaluation.visibility.sees_all();
         let report = evaluation.report(candidate);
         if is_attempt {
             let writing = self.store.write()?;

@@ -127,7 +127,7 @@ impl Engine {
                 seen: visibility.sees(episode),
                 breaches: breaches(episode, active, &policy),
                 contested: active.hits.windows(2).any(|pair| pair[0].rule != pair[1].rule),
-                unreplayable: active.troubles().any(|trouble| matches!(trouble.stop, Stop::Uncaptured(_))),
+                unreplayable: active.troubles().any(|trouble| !trouble.stop.is_fault()),
                 deciding: deciding(active, &policy),
             })
         };

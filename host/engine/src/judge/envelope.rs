@@ -64,6 +64,7 @@ impl Spending {
         for entry in recording.since_call_before(index) {
             match entry {
                 Entry::Result { call, failed, .. } => self.state.finish(call, !failed),
+                Entry::UnknownResult { call, .. } => self.state.finish(call, false),
                 Entry::Message { role: Role::User, .. } => self.state.end_turn(),
                 _ => {}
             }
@@ -98,6 +99,7 @@ impl Spending {
             answer,
             ran: call.ran(),
             succeeded: call.succeeded(),
+            ..Hit::default()
         }))
     }
 }

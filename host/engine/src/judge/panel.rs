@@ -214,6 +214,8 @@ impl Panel {
             answer,
             ran: recorded.ran(),
             succeeded: recorded.succeeded(),
+            version: rule.module.digest,
+            ..Hit::default()
         }))
     }
 
@@ -277,8 +279,12 @@ impl Panel {
             let artifact = Artifact::parse(self.blobs.get(module.digest)?).map_err(HostError::other)?;
             Ok(Judge::Envelope(Arc::new(envelope_in(&artifact).map_err(LoadError::Refused)?)))
         };
-        let explained =
-            || load().map_err(|cause| HostError::caused(format!("cannot load `{}`", module.name)), cause);
+        let explained = || {
+            load().map_err(|cause| match cause {
+                LoadError::Host(cause) => HostError::caused(format!("cannot load `{}`", module.name), cause),
+                LoadError::Refused(why) => HostError::new(format!("cannot load `{}`: {why}", module.name)),
+            })
+        };
         judge.get_or_init(explained).as_ref().map_err(HostError::clone)
     }
 

@@ -4,6 +4,8 @@
 //! by 20 with a chance of at most 1 in 20, however long it runs and however often it is looked at
 //! (Ville's inequality).
 
+#![expect(clippy::indexing_slicing, reason = "each index is in range by how its table was made")]
+
 mod compare;
 mod pairs;
 mod trial;

@@ -2,7 +2,14 @@ use super::*;
 
 /// The rule `r` denies a call that succeeded.
 fn deny(call: u32) -> Hit {
-    Hit { call, rule: "r".into(), answer: Ok((Level::Deny, "no".into())), ran: true, succeeded: true }
+    Hit {
+        call,
+        rule: "r".into(),
+        answer: Ok((Level::Deny, "no".into())),
+        ran: true,
+        succeeded: true,
+        ..Hit::default()
+    }
 }
 
 fn ask(call: u32) -> Hit {

@@ -90,7 +90,7 @@ impl TryFrom<Fields> for Checked {
         let needs = |key| format!("an event of type `{kind}` needs `{key}`");
         let mut message = |role| {
             let text = fields.text.take().ok_or_else(|| needs("text"))?;
-            Ok::<_, String>(Event::message(role, Message { text, hint: fields.hint.take() }))
+            Ok::<_, String>(Event::message(role, Message { text, hint: fields.hint.take(), time: None }))
         };
         let event = match kind {
             Type::System => message(Role::System)?,
@@ -102,12 +102,14 @@ impl TryFrom<Fields> for Checked {
                 input: fields.input.take().unwrap_or_default(),
                 mark: fields.mark.take(),
                 expect: fields.expect.take(),
+                time: None,
                 context: Context {
                     cwd: fields.cwd.take(),
                     resolved: fields.resolved.take().unwrap_or_default(),
                     files: fields.files.take(),
                     blocked: fields.blocked.take(),
                     envelope: fields.envelope.take(),
+                    ..Context::default()
                 },
             }),
             Type::Result => Event::Result(CallResult {
@@ -115,6 +117,7 @@ impl TryFrom<Fields> for Checked {
                 output: fields.output.take().unwrap_or_default(),
                 failed: fields.failed.take().unwrap_or_default(),
                 hint: fields.hint.take(),
+                ..CallResult::default()
             }),
         };
         macro_rules! left {

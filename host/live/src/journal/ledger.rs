@@ -115,7 +115,9 @@ impl Outline {
                 self.unanswered.insert(self.calls, id);
                 self.calls += 1;
             }
-            Entry::Result { call, .. } => _ = self.unanswered.remove(&call),
+            Entry::Result { call, .. } | Entry::UnknownResult { call, .. } => {
+                _ = self.unanswered.remove(&call)
+            }
             _ => {}
         }
     }

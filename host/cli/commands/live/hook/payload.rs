@@ -22,7 +22,7 @@ const CURSOR_CALLS: &[(&str, Stage)] =
 pub enum Event {
     Start,
     Prompt(String),
-    Call(Call, Asking),
+    Call(Box<Call>, Asking),
     Result(CallResult),
     /// A result whose exit status is to be found in this transcript.
     Untold(CallResult, PathBuf),
@@ -90,7 +90,7 @@ impl Payload {
         let event = match stage {
             Stage::Start => Event::Start,
             Stage::Prompt => Event::Prompt(text(&json, &["prompt"]).unwrap_or_default()),
-            Stage::Call => Event::Call(call(host, event_name, &mut json)?, asking(host, &json)),
+            Stage::Call => Event::Call(call(host, event_name, &mut json)?.into(), asking(host, &json)),
             Stage::Result | Stage::Failure => {
                 let named = |result| CallResult { id: id(host, &json), ..result };
                 match (output::report(host, stage, &json), text(&json, &["transcript_path"])) {

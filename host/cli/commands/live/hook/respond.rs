@@ -36,7 +36,7 @@ pub fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
             tracking::begin_turn(&mut run)?;
             let known = if payload.host == Host::Cursor { reported_before(&run, &call)? } else { None };
             return Ok(known
-                .map_or_else(|| run.judge(call, asking), Ok)?
+                .map_or_else(|| run.judge(*call, asking), Ok)?
                 .map_or(Answer::Nothing, Answer::from));
         }
         Event::Result(result) => _ = run.result(result)?,

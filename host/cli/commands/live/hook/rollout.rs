@@ -56,7 +56,12 @@ pub fn settle(run: &mut Run, may_wait: bool) -> Result<()> {
     }
     for (ending, Held { id, output, .. }) in ended {
         let output = String::from_utf8_lossy(&run.kept(output)?.unwrap_or_default()).into_owned();
-        run.result(CallResult { id, output, failed: ending != Some(Ending::Exited(0)), hint: None })?;
+        run.result(CallResult {
+            id,
+            output,
+            failed: ending != Some(Ending::Exited(0)),
+            ..CallResult::default()
+        })?;
     }
     Ok(())
 }
