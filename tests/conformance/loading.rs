@@ -129,7 +129,7 @@ fn a_panic_of_the_host_is_an_error_and_no_fault() {
 
     let workspace = Arc::new(Snapshot::new(Digest::default(), Arc::new(Panics)));
     let error = judge(&**UNRULY, last_call(vec![call("read", json!("/workspace/a"))]), Some(workspace));
-    assert_eq!(error.unwrap_err().0, "the sandbox panicked: on purpose");
+    assert_eq!(error.unwrap_err().to_string(), "the sandbox panicked: on purpose");
 }
 
 /// Run again by the next test, under lower limits.
