@@ -1,0 +1,95 @@
+//! Gemini CLI.
+
+use crate::Outcome;
+
+const SHELL: &str = "run_shell_command";
+
+/// How a call ended, given the text that the model got and whether Gemini reported an error.
+///
+/// Gemini reports no error for a command that exits with a status other than 0, is killed or times out.
+/// Only the text tells of those, and a summary of the text tells nothing.
+pub fn outcome(tool: &str, output: &str, has_error: bool) -> Outcome {
+    const CANCELLED: &[(&str, Outcome)] = &[
+        ("[Operation Cancelled] Reason: User did not allow", Outcome::Refused),
+        ("[Operation Cancelled] Reason: User denied", Outcome::Refused),
+        ("[Operation Cancelled]", Outcome::Interrupted),
+        ("Command was cancelled by user", Outcome::Interrupted),
+    ];
+    const UNFINISHED: &[(&str, Outcome)] = &[
+        ("Command was automatically cancelled", Outcome::Failed),
+        ("Command injection detected", Outcome::Failed),
+        ("Command moved to background", Outcome::Running),
+        ("Command is running in background", Outcome::Running),
+    ];
+    if tool != SHELL && !has_error {
+        return Outcome::Succeeded;
+    }
+    let text = unwrapped(output);
+    Outcome::by_opening(text, CANCELLED)
+        .or(has_error.then_some(Outcome::Failed))
+        .or_else(|| Outcome::by_opening(text, UNFINISHED))
+        .unwrap_or_else(|| of_finished(text))
+}
+
+/// The text without the `<untrusted_context>` around it, or the note that a hook changed the call.
+fn unwrapped(output: &str) -> &str {
+    let note = output.rsplit_once("\n\n[System] ").filter(|(_, note)| !note.contains('\n'));
+    let text = note.map_or(output, |(text, _)| text).trim();
+    let Some((_, inner)) = text.strip_prefix("<untrusted_context").and_then(|rest| rest.split_once('>'))
+    else {
+        return text;
+    };
+    inner.rsplit_once("</untrusted_context>").map_or(inner, |(inner, _)| inner).trim()
+}
+
+/// A finished command's output is followed by its exit code, if that is not 0, and by its signal.
+/// Earlier versions begin with the command, and always give both.
+fn of_finished(text: &str) -> Outcome {
+    const FOOTER: [&str; 4] = ["Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: "];
+    let footer = text.lines().rev().take_while(|line| FOOTER.iter().any(|field| line.starts_with(field)));
+    let mut endings = footer.filter_map(|line| FOOTER[..2].iter().find_map(|field| line.strip_prefix(field)));
+    if endings.any(|ending| !["0", "(none)"].contains(&ending)) {
+        Outcome::Failed
+    } else if text.starts_with("Output: ") || text.starts_with("Command: ") {
+        Outcome::Succeeded
+    } else {
+        Outcome::Unknown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_read_alike_with_and_without_the_wrapper() {
+        for (text, expected) in [
+            ("Output: ok\nProcess Group PGID: 4", Outcome::Succeeded),
+            ("Output: Exit Code: 1\nend\nProcess Group PGID: 4", Outcome::Succeeded),
+            ("Command: ls\nOutput: a\nExit Code: 0\nSignal: (none)", Outcome::Succeeded),
+            ("Output: no\nExit Code: 2\nProcess Group PGID: 4", Outcome::Failed),
+            ("Output: (empty)\nSignal: 9", Outcome::Failed),
+            ("Command was automatically cancelled because it exceeded the timeout", Outcome::Failed),
+            ("Command was cancelled by user before it could complete.", Outcome::Interrupted),
+            ("Command moved to background (PID: 4). Output hidden.", Outcome::Running),
+            ("Command is running in background. PID: 4. Initial output:\nOutput: up", Outcome::Running),
+            ("The tests ran, in short.", Outcome::Unknown),
+        ] {
+            let wrapped = format!("<untrusted_context source=\"shell\">\n{text}\n</untrusted_context>");
+            let noted = format!("{wrapped}\n\n[System] Tool input parameters were modified by a hook.");
+            for output in [text, &wrapped, &wrapped.replace('\n', "\r\n"), &noted] {
+                assert_eq!(outcome(SHELL, output, false), expected, "{output}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_another_tool_returns_says_nothing_of_its_outcome() {
+        assert_eq!(
+            outcome("read_file", "Command was cancelled by user\nExit Code: 1", false),
+            Outcome::Succeeded
+        );
+        assert_eq!(outcome("read_file", "No such file.", true), Outcome::Failed);
+        assert_eq!(outcome("replace", "[Operation Cancelled] Reason: User denied", true), Outcome::Refused);
+    }
+}

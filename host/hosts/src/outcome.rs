@@ -1,0 +1,50 @@
+//! How a call ended.
+//!
+//! Many hosts say so only in the words that they wrap around its output. Only that wrapping counts: a
+//! command that prints `Exit code: 1` has not failed.
+
+use sprag_model::Hint;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeded,
+    /// An error, an exit status other than 0, a signal or a timeout.
+    Failed,
+    /// The user did not let the call run.
+    Refused,
+    /// The user broke the call off.
+    Interrupted,
+    /// The command goes on in the background, so the call has no result yet.
+    Running,
+    /// The call has ended, and the host has not said how.
+    Unknown,
+}
+
+impl Outcome {
+    pub fn of_exit(code: i64) -> Self {
+        if code == 0 { Self::Succeeded } else { Self::Failed }
+    }
+
+    /// A call that is running, or whose end is unknown, has neither failed nor succeeded.
+    pub fn failed(self) -> bool {
+        matches!(self, Self::Failed | Self::Refused | Self::Interrupted)
+    }
+
+    pub fn hint(self) -> Option<Hint> {
+        match self {
+            Self::Refused => Some(Hint::Refused),
+            Self::Interrupted => Some(Hint::Interrupted),
+            _ => None,
+        }
+    }
+
+    /// The outcome that goes with the first of these openings that `text` has.
+    pub(crate) fn by_opening(text: &str, openings: &[(&str, Self)]) -> Option<Self> {
+        openings.iter().find(|(opening, _)| text.starts_with(opening)).map(|&(_, outcome)| outcome)
+    }
+}
+
+/// The number with which `line` goes on after `opening`.
+pub(crate) fn number_after(line: &str, opening: &str) -> Option<i64> {
+    line.strip_prefix(opening)?.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
+}
