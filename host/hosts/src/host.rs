@@ -10,10 +10,8 @@ keywords! {
         Codex = "codex",
         Gemini = "gemini",
         Cursor = "cursor",
-        /// GitHub Copilot CLI.
+        /// GitHub Copilot, in its CLI and in VS Code. Both read the same hook files.
         Copilot = "copilot",
-        /// GitHub Copilot's agent in VS Code.
-        VsCode = "vscode",
         Opencode = "opencode",
     }
 }
@@ -27,7 +25,7 @@ impl Host {
             Self::Gemini => Some("GEMINI_CLI_HOME"),
             Self::Copilot => Some("COPILOT_HOME"),
             Self::Opencode => Some("XDG_DATA_HOME"),
-            Self::Cursor | Self::VsCode => None,
+            Self::Cursor => None,
         }
     }
 
@@ -43,7 +41,6 @@ impl Host {
             Self::Cursor => vec![home.join(".cursor/projects")],
             Self::Copilot => vec![own(".copilot").join("session-state")],
             Self::Opencode => vec![own(".local/share").join("opencode")],
-            Self::VsCode => Vec::new(),
         }
     }
 
