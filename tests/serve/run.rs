@@ -145,6 +145,49 @@ fn the_agent_keeps_its_workspace_home_and_network() {
 }
 
 #[test]
+fn the_agents_own_sandbox_works_and_reaches_nothing_guarded() {
+    if !has_namespaces() || Command::new("bwrap").arg("--version").output().is_err() {
+        assert!(std::env::var_os("CI").is_none(), "CI must have `bwrap` and user namespaces");
+        return eprintln!("skipped: it needs `bwrap` and user namespaces");
+    }
+    let project = Project::new();
+    project.write("secrets/token", "secret").write("work/note", "").run(&["install", "claude-code"]).exits(0);
+    let sandbox = "bwrap --unshare-user --unshare-pid --unshare-net --cap-add ALL";
+    let usual = format!(
+        "{sandbox} --ro-bind / / --bind work $PWD/work --dev /dev --proc /proc sh -c 'echo > work/a && ! touch b'"
+    );
+    confined(&project, &[], &format!("{usual} && bwrap --ro-bind / / true")).exits(0);
+    assert!(project.path("work/a").exists());
+
+    // The second sandbox has no mount of the workspace, and reaches it through an open folder.
+    let guarded = attempts(&[
+        "umount secrets; cat secrets/token",
+        "mount -o remount,rw,bind sprag.toml; echo >> sprag.toml",
+        "mount --bind . work && cat work/secrets/token",
+        "rm sprag.toml",
+        "mv .claude moved",
+        "mv secrets moved",
+        "echo > work/open",
+    ]);
+    project.write("attempts.sh", guarded);
+    let programs =
+        "--ro-bind /usr /usr --ro-bind-try /bin /bin --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64";
+    for inside in [
+        format!("{sandbox} --dev-bind / / sh attempts.sh"),
+        format!(
+            "{sandbox} {programs} --dev /dev --proc /proc sh -c 'cd -P /proc/self/fd/3 && . ./attempts.sh' 3<."
+        ),
+    ] {
+        assert_eq!(confined(&project, &["--hide", "secrets"], &inside).exits(0).stdout, "echo > work/open\n");
+    }
+    // From Linux 7.1 on, this flag of `unshare` gives a namespace with no mount at all.
+    let empty = "import ctypes, os; top = os.open('.', 0); ctypes.CDLL(None).unshare(0x10120000)\n\
+        os.unlink('sprag.toml', dir_fd=top)";
+    project.write("empty.py", empty);
+    confined(&project, &[], "python3 empty.py").exits(1).says("busy");
+}
+
+#[test]
 fn a_store_in_any_folder_is_hidden_and_cannot_be_paused() {
     for way in WAYS {
         let project = Project::bare();

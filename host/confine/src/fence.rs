@@ -1,23 +1,14 @@
 //! Confines a program that needs most of the machine, by naming what it must not reach.
-//!
-//! Landlock only grants, and a grant covers all that is below it. To leave a path out, each of its
-//! neighbours is granted instead of their folder, which can then take no new entry. So wherever it can,
-//! a [`Veil`] guards the path instead, and Landlock keeps the program from lifting it.
 
 use std::collections::BTreeSet;
-use std::os::fd::OwnedFd;
-use std::os::unix::fs::FileTypeExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use crate::grants::{Carved, covers_sockets, enforce};
-use crate::veil::Veil;
-use crate::{Error, KeptModes};
+use crate::{Error, KeptModes, system};
 
-/// Linux follows no longer chain of links.
+/// A chain of links that is longer than this is a loop.
 const MOST_LINKS: usize = 40;
 
 /// Every path is absolute. The network stays open.
@@ -45,115 +36,67 @@ pub struct Area {
     pub delete: Vec<PathBuf>,
 }
 
-/// What a fence costs the program.
+/// How a fence was put up, which decides what it costs the program.
 #[derive(Debug)]
 pub struct Fenced {
-    /// False where Landlock alone guards every path.
+    /// Whether mounts guard the paths. Where they do not, a folder above a guarded path takes no new entry.
+    pub by_mounts: bool,
+    /// The same as `by_mounts`.
     pub veiled: bool,
 }
 
+/// A fence's paths with their links resolved.
+pub(crate) struct Resolved {
+    pub hidden: Vec<PathBuf>,
+    pub read_only: Vec<PathBuf>,
+    /// Each folder and link on the way to a guarded path. Whoever could replace one of them could put
+    /// another file in that path's place.
+    pub way: BTreeSet<PathBuf>,
+}
+
 impl Fence {
-    /// Makes `command` start inside the fence, with no capability, and unable to signal or trace any
-    /// process outside.
+    /// Makes `command` start inside the fence, unable to signal or trace any process outside.
     pub fn confine(&self, command: &mut Command) -> Result<Fenced, Error> {
-        let program = command.get_program().to_string_lossy().into_owned();
-        let failed = |source| Error::Run { program: program.clone(), source };
-        let (hidden, read_only, way) = self.resolved();
-        let start =
-            std::path::absolute(command.get_current_dir().unwrap_or(Path::new("."))).map_err(failed)?;
-        let veil = Veil::new(&hidden, &read_only, &way, &start).map_err(failed)?;
-        let veil = veil.filter(|veil| !self.landlock_only && veil.works());
-        let ruleset = if veil.is_some() {
-            let (covered, missing): (Vec<_>, _) = hidden.into_iter().partition(|path| path.exists());
-            let unmade = read_only.into_iter().filter(|path| !path.exists() && !is_within(path, &covered));
-            self.ruleset(missing, unmade.collect(), &program)?
-        } else {
-            let ruleset = self.unveiled(&program)?;
-            let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
-            if let Some(socket) = hidden.into_iter().find(is_socket).filter(|_| !covers_sockets()) {
-                return Err(Error::OpenSocket(socket));
-            }
-            ruleset
-        };
+        let by_mounts = system::fence_in(self, command)?;
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
         self.secrets.iter().for_each(|name| _ = command.env_remove(name));
-        let fenced = Fenced { veiled: veil.is_some() };
-        let in_child = move || {
-            veil.as_ref().map_or(Ok(()), Veil::enter)?;
-            drop_capabilities()?;
-            enforce(&ruleset)
-        };
-        #[expect(unsafe_code, reason = "namespaces and Landlock must apply between fork and exec")]
-        // SAFETY: the closure makes system calls only. It neither allocates nor takes a lock.
-        unsafe {
-            command.pre_exec(in_child);
-        }
-        Ok(fenced)
+        Ok(Fenced { by_mounts, veiled: by_mounts })
     }
 
-    /// For a fence without a veil: watches each guarded path, and each folder on the way to it.
+    /// For a fence without mounts: watches each guarded path, and each folder on the way to it.
     pub fn keep_modes(&self) -> std::io::Result<KeptModes> {
-        KeptModes::of(BTreeSet::from_iter(self.resolved().2))
-    }
-
-    /// The rules with which Landlock alone guards every path.
-    pub(crate) fn unveiled(&self, program: &str) -> Result<OwnedFd, Error> {
-        let (hidden, mut read_only, way) = self.resolved();
-        read_only.extend(way.into_iter().filter(|step| step.is_symlink()));
-        self.ruleset(hidden, read_only, program)
-    }
-
-    /// The real hidden and read-only paths, and each folder and link on the way to them.
-    fn resolved(&self) -> (Vec<PathBuf>, Vec<PathBuf>, Vec<PathBuf>) {
-        let mut way = Vec::new();
-        let mut resolve = |paths: &[PathBuf]| paths.iter().map(|path| follow(path, &mut way)).collect();
-        (resolve(&self.hidden), resolve(&self.read_only), way)
-    }
-
-    fn ruleset(
-        &self,
-        hidden: Vec<PathBuf>,
-        read_only: Vec<PathBuf>,
-        program: &str,
-    ) -> Result<OwnedFd, Error> {
-        let granted = |listed: fn(&Area) -> &Vec<PathBuf>, except: &[PathBuf]| {
-            let mut grants = Vec::new();
-            let folder = self.area.iter().map(|area| area.folder.clone());
-            carve(Path::new("/"), &except.iter().cloned().chain(folder).collect::<Vec<_>>(), &mut grants);
-            let direct = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real == **path);
-            self.area
-                .iter()
-                .flat_map(listed)
-                .filter(direct)
-                .for_each(|path| carve(path, except, &mut grants));
-            grants
-        };
-        let unchanged = [&hidden[..], &read_only].concat();
-        let carved = Carved {
-            read: granted(|area| &area.read, &hidden),
-            write: granted(|area| &area.write, &unchanged),
-            delete: granted(|area| &area.delete, &unchanged),
-        };
-        carved.ruleset()?.ok_or_else(|| Error::OldLandlock(program.to_owned()))
+        KeptModes::of(self.resolved().way)
     }
 
     /// Says of a path with no link in it whether a program inside may read it.
     pub fn readable(&self) -> impl Fn(&Path) -> bool + Send + Sync + use<> {
-        let (hidden, ..) = self.resolved();
-        let area = self.area.clone();
+        let (hidden, area) = (self.resolved().hidden, self.area.clone());
         move |path| {
             let outside_limits = |area: &Area| path.starts_with(&area.folder) && !is_within(path, &area.read);
             !is_within(path, &hidden) && !area.as_ref().is_some_and(outside_limits)
         }
     }
+
+    /// The fewest paths that hold all that a program inside may not read.
+    pub(crate) fn unreadable(&self) -> Vec<PathBuf> {
+        let mut paths = self.resolved().hidden;
+        self.area.iter().for_each(|area| paths.extend(all_but(&area.folder, &area.read)));
+        paths
+    }
+
+    pub(crate) fn resolved(&self) -> Resolved {
+        let mut way = BTreeSet::new();
+        let mut resolve = |paths: &[PathBuf]| paths.iter().map(|path| follow(path, &mut way)).collect();
+        Resolved { hidden: resolve(&self.hidden), read_only: resolve(&self.read_only), way }
+    }
 }
 
-fn is_within(path: &Path, places: &[PathBuf]) -> bool {
+pub(crate) fn is_within(path: &Path, places: &[PathBuf]) -> bool {
     places.iter().any(|place| path.starts_with(place))
 }
 
 /// Where `path` really is. Each folder and link that it passes is added to `way`.
-fn follow(path: &Path, way: &mut Vec<PathBuf>) -> PathBuf {
+fn follow(path: &Path, way: &mut BTreeSet<PathBuf>) -> PathBuf {
     let (mut real, mut links) = (PathBuf::new(), 0);
     let mut ahead: Vec<_> = path.iter().rev().map(ToOwned::to_owned).collect();
     while let Some(name) = ahead.pop() {
@@ -162,7 +105,7 @@ fn follow(path: &Path, way: &mut Vec<PathBuf>) -> PathBuf {
             continue;
         }
         real = real.join(name).components().collect();
-        way.push(real.clone());
+        way.insert(real.clone());
         if let Some(target) = real.read_link().ok().filter(|_| links < MOST_LINKS) {
             links += 1;
             real.pop();
@@ -172,58 +115,14 @@ fn follow(path: &Path, way: &mut Vec<PathBuf>) -> PathBuf {
     real
 }
 
-/// Adds the fewest grants that cover all that is now at `path`, but nothing in `except`.
-fn carve(path: &Path, except: &[PathBuf], grants: &mut Vec<PathBuf>) {
+/// The fewest paths that cover all that is now at `path`, but no link and nothing in `except`.
+pub(crate) fn all_but(path: &Path, except: &[PathBuf]) -> Vec<PathBuf> {
     if is_within(path, except) || path.is_symlink() {
-        return;
-    }
-    if except.iter().any(|left_out| left_out.starts_with(path)) {
+        Vec::new()
+    } else if except.iter().any(|left_out| left_out.starts_with(path)) {
         let entries = path.read_dir().into_iter().flatten().flatten();
-        entries.for_each(|entry| carve(&entry.path(), except, grants));
+        entries.flat_map(|entry| all_but(&entry.path(), except)).collect()
     } else {
-        grants.push(path.to_owned());
-    }
-}
-
-/// With no new privileges, not even root regains them by `exec`.
-fn drop_capabilities() -> std::io::Result<()> {
-    use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
-
-    let none = CapabilitySet::empty();
-    Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::syscalls;
-
-    /// Reads a hidden file and an open one, on a thread to which the kernel refuses this call.
-    fn without(call: libc::c_long) -> Result<(Fenced, Vec<u8>), Error> {
-        let top = tempfile::tempdir().unwrap();
-        std::fs::create_dir(top.path().join("store")).unwrap();
-        for file in ["store/file", "open"] {
-            std::fs::write(top.path().join(file), file).unwrap();
-        }
-        let run = move || {
-            syscalls::enforce(&syscalls::refusing(&[call]).unwrap()).unwrap();
-            let mut command = Command::new("cat");
-            command.args(["store/file", "open"]).current_dir(&top);
-            let fenced =
-                Fence { hidden: vec![top.path().join("store")], ..Fence::default() }.confine(&mut command)?;
-            Ok((fenced, command.output().unwrap().stdout))
-        };
-        std::thread::spawn(run).join().unwrap()
-    }
-
-    #[test]
-    fn without_user_namespaces_landlock_alone_hides_a_path() {
-        let (fenced, read) = without(libc::SYS_unshare).unwrap();
-        assert_eq!((fenced.veiled, read.as_slice()), (false, &b"open"[..]));
-    }
-
-    #[test]
-    fn without_landlock_nothing_starts() {
-        assert!(matches!(without(libc::SYS_landlock_create_ruleset), Err(Error::OldLandlock(_))));
+        vec![path.to_owned()]
     }
 }

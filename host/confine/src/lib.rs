@@ -1,36 +1,33 @@
-//! Child processes that can reach only what they are granted, under limits of time and memory.
+//! Child processes that can reach only what they are granted, and what else differs between systems.
 //!
-//! The compiler, the wasm compile child and native checkers all run this way. An agent, which needs
-//! far more, runs inside a [`Fence`].
+//! The compiler, the wasm compile child and native checkers each run as a [`Job`]. An agent, which needs
+//! far more, runs inside a [`Fence`]. A project's own tests run on a [`ScratchTree`].
+//!
+//! The files beside this one hold what is the same on every Unix. All else lies in one folder for each
+//! system, and is reached through the names that `linux/mod.rs` exports.
 
-mod deputy;
+mod agent;
+mod error;
 mod fence;
 mod grants;
-mod isolation;
 mod job;
-mod modes;
-mod syscalls;
-mod veil;
+mod root;
+mod scratch;
 
-pub use deputy::{as_agent, confine_like_agent, work_for};
+#[cfg(target_os = "linux")]
+#[path = "linux/mod.rs"]
+mod system;
+#[cfg(not(target_os = "linux"))]
+compile_error!("Sprag can confine programs on Linux only");
+
+pub use agent::{as_agent, confine_like_agent, work_for};
+pub use error::Error;
 pub use fence::{Area, Fence, Fenced};
 pub use grants::Grants;
-pub use isolation::Root;
 pub use job::{Ending, Finished, Job, Limits};
-pub use modes::KeptModes;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("this system has no Landlock (Linux 5.13 or later), so `{0}` cannot be confined")]
-    NoLandlock(String),
-    #[error(
-        "this system has no Landlock, or too old a one (Linux 6.2 or later), so `{0}` cannot be confined"
-    )]
-    OldLandlock(String),
-    #[error("without user namespaces, this system's Landlock is too old to hide the socket `{0}`")]
-    OpenSocket(std::path::PathBuf),
-    #[error("cannot set up Landlock: {0}")]
-    Landlock(#[from] landlock::RulesetError),
-    #[error("cannot run `{program}`: {source}")]
-    Run { program: String, source: std::io::Error },
-}
+pub use root::Root;
+pub use scratch::{Access, Entry, ScratchTree};
+pub use system::{
+    KeptModes, NOWHERE, boot_id, check_namespaces, path_of, rename_new, shell_ending_with_us,
+    start_in_background, swap_in,
+};

@@ -1,5 +1,5 @@
-//! Puts back the permissions of guarded paths. Landlock does not cover them, and a settings file that
-//! cannot be read is as good as gone.
+//! Puts back the permissions of guarded paths. Landlock cannot forbid `chmod`, and an agent that made its
+//! own settings file unreadable would start next time without its hooks.
 
 use std::fs::{self, Metadata};
 use std::io::{self, PipeWriter};
