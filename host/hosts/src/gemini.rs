@@ -1,8 +1,82 @@
 //! Gemini CLI.
+//!
+//! Sprag never sends it `ask`. With no terminal Gemini waits for the answer for ever, and the question
+//! takes the place of a denial by the user's own policy.
 
-use crate::Outcome;
+use serde_json::{Value, json};
+use sprag_model::HostError;
+
+use crate::host::{Layout, Profile};
+use crate::json::words;
+use crate::payload::{common_event, returned};
+use crate::reply::common_reply;
+use crate::{Answer, Event, Outcome, Stage, Switch};
 
 const SHELL: &str = "run_shell_command";
+/// The name by which Gemini's settings can disable Sprag's hooks.
+const HOOK_NAME: &str = "sprag";
+const SETTINGS_FILES: &[&str] = &[".gemini/settings.json", "~/settings.json"];
+
+pub(crate) static PROFILE: Profile = Profile {
+    folder: ".gemini",
+    moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
+    transcripts: &["tmp"],
+    shell_variables: &["GEMINI_CLI"],
+    events: &[
+        ("SessionStart", Stage::Start),
+        ("BeforeAgent", Stage::Prompt),
+        ("BeforeTool", Stage::Call),
+        ("AfterTool", Stage::Result),
+        ("AfterAgent", Stage::Stop),
+        ("SessionEnd", Stage::End),
+    ],
+    event,
+    reply,
+    shows_notices: true,
+    subagent_tool: None,
+    settings_file: ".gemini/settings.json",
+    layout: Layout::Hooks { entry, is_versioned: false, allows_comments: true },
+    guarded: SETTINGS_FILES,
+    switches: &[
+        Switch { key: &["hooksConfig", "enabled"], is_off: |value| *value == false, files: SETTINGS_FILES },
+        // Gemini joins the lists of all files, so each file decides by itself.
+        Switch { key: &["hooksConfig", "disabled"], is_off: names_sprag, files: &[".gemini/settings.json"] },
+        Switch { key: &["hooksConfig", "disabled"], is_off: names_sprag, files: &["~/settings.json"] },
+    ],
+    after_install: None,
+};
+
+fn names_sprag(disabled: &Value) -> bool {
+    disabled.as_array().is_some_and(|names| names.contains(&HOOK_NAME.into()))
+}
+
+/// Gemini blocks on every exit status but 0 and 1, which a missing program must not do to a stop.
+fn entry(command: &str, stage: Stage, must_block: bool) -> Value {
+    let command = format!("{command} || exit {}", if must_block { 2 } else { 1 });
+    let milliseconds = stage.timeout() * 1000;
+    json!({ "hooks": [{ "type": "command", "name": HOOK_NAME, "command": command, "timeout": milliseconds }] })
+}
+
+fn event(_: &str, stage: Stage, json: &mut Value) -> Result<Event, HostError> {
+    if stage != Stage::Result {
+        return common_event(stage, json);
+    }
+    let response = &json["tool_response"];
+    let output = words(response.get("llmContent").unwrap_or(response));
+    let outcome =
+        outcome(json["tool_name"].as_str().unwrap_or_default(), &output, !response["error"].is_null());
+    Ok(returned(json, output, outcome))
+}
+
+fn reply(stage: Stage, answer: Answer) -> Value {
+    match answer {
+        Answer::Ask(reason) | Answer::Deny(reason) => {
+            json!({ "decision": "deny", "reason": reason, "systemMessage": reason })
+        }
+        Answer::SendBack(reason) => json!({ "decision": "deny", "reason": reason }),
+        other => common_reply(stage, other),
+    }
+}
 
 /// How a call ended, given the text that the model got and whether Gemini reported an error.
 ///

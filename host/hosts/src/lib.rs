@@ -4,12 +4,23 @@
 
 pub mod claude_code;
 pub mod codex;
+pub mod copilot;
+mod cursor;
+mod document;
 pub mod environment;
 pub mod gemini;
 mod host;
 mod json;
+pub mod opencode;
 mod outcome;
+mod payload;
+mod reply;
+mod settings;
 
-pub use host::Host;
-pub use json::repaired;
+pub use document::read_commented;
+pub use host::{Host, Stage, Switch};
+pub use json::{repaired, repaired_with};
 pub use outcome::Outcome;
+pub use payload::{Audience, Event, Payload, Returned, read_payload};
+pub use reply::{Answer, Reply};
+pub use settings::Settings;

@@ -3,6 +3,7 @@
 //! Many hosts say so only in the words that they wrap around its output. Only that wrapping counts: a
 //! command that prints `Exit code: 1` has not failed.
 
+use serde_json::Value;
 use sprag_model::Hint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,13 @@ impl Outcome {
             Self::Interrupted => Some(Hint::Interrupted),
             _ => None,
         }
+    }
+
+    /// The outcome that a response states in a field: an exit code, or the error flag of an MCP result.
+    pub(crate) fn of_response(response: &Value) -> Option<Self> {
+        let is_error = ["isError", "is_error"].iter().any(|&key| response[key] == true);
+        let code = ["exit_code", "exitCode"].iter().find_map(|&key| response[key].as_i64());
+        is_error.then_some(Self::Failed).or(code.map(Self::of_exit))
     }
 
     /// The outcome that goes with the first of these openings that `text` has.
