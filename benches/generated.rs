@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sprag_engine::{Candidate, Engine, Threads};
+use sprag_engine::{Candidate, Engine, Operator, Threads};
 use sprag_model::{Artifact, Blobs, Bytes, Digest, Guest, HostError, LoadError, Loader, Package, Runtime};
 use sprag_sandbox::{Limits, Options, Sandbox, THREAD_STACK_BYTES};
 use sprag_store::{Actor, Store};
@@ -82,24 +82,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (sandbox, code) = (Sandbox::new(options)?, Bytes::from(std::fs::read(code)?));
     let digest = Digest::of(&code);
     sandbox.load(digest, Runtime::Wasm, Arc::new(Always(code)))?;
-    let engine = Engine {
-        store: Store::open(&store)?,
-        loader: Arc::new(SharedCode { sandbox, code: digest }),
-        threads: Threads { count: NonZero::<usize>::MIN, stack_bytes: THREAD_STACK_BYTES },
-        actor: Actor::Operator,
-        on_progress: Arc::new(drop),
-    };
+    let (loader, actor) = (Arc::new(SharedCode { sandbox, code: digest }), Actor::Operator);
+    let threads = Threads { count: NonZero::<usize>::MIN, stack_bytes: THREAD_STACK_BYTES };
+    let engine = Engine::new(Store::open(&store)?, loader, threads, actor, Arc::new(drop));
+    let operator = Operator::of(actor).expect("the actor is the operator");
     for rule in &rules {
-        let candidate = rule.candidate(&engine.loader)?;
+        let candidate = rule.candidate(engine.loader())?;
         let report = match action.as_str() {
             "replay" => engine.replay(&candidate, &[])?,
             "propose" => engine.propose(&candidate, &[])?,
-            _ => engine.promote(&candidate, "it was admitted alone", false)?,
+            _ => engine.promote(operator, &candidate, "it was admitted alone", false)?,
         };
         println!("{}", json!(report));
     }
     if action == "mend" {
-        println!("{}", json!(engine.mend()?));
+        println!("{}", json!(engine.mend(operator)?));
     }
     Ok(())
 }

@@ -1,25 +1,55 @@
-//! Finds the store and puts the parts together for a command.
+//! What every command is given: its output, its store and whom it acts for.
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use sprag_engine::{Engine, Progress, Settings, Threads};
-use sprag_sandbox::THREAD_STACK_BYTES;
+use sprag_api::refusal;
+use sprag_api::server::Parse;
+use sprag_api::{App, Options, Project, Workshop, project};
+use sprag_engine::{Engine, Operator, Settings};
+use sprag_hosts::environment;
 use sprag_store::{Actor, Store};
 
-use crate::project::{self, Project};
 use crate::ui::Ui;
-use crate::workshop::Workshop;
 
 pub struct Context {
     pub ui: Ui,
     /// The store that the user named.
     pub store: Option<PathBuf>,
+    /// Set where the role does not depend on the environment.
+    pub role: Option<Actor>,
+    /// Reads a command line as the program does. A server needs that to vet what it is sent.
+    pub parse: Parse,
 }
 
 impl Context {
+    /// For a command that an MCP tool runs: it acts as the proposer, and its output is kept.
+    pub fn for_tool(&self) -> Self {
+        Self {
+            ui: Ui::capturing(),
+            store: self.store.clone(),
+            role: Some(Actor::Proposer),
+            parse: self.parse,
+        }
+    }
+
+    /// Whom this process acts for. `SPRAG_ROLE` says so, and it is the operator otherwise.
+    pub fn actor(&self) -> Result<Actor> {
+        match (self.role, environment::get("SPRAG_ROLE")) {
+            (Some(role), _) => Ok(role),
+            (None, Some(role)) => {
+                role.to_string_lossy().parse().map_err(anyhow::Error::msg).context("`SPRAG_ROLE`")
+            }
+            (None, None) => Ok(Actor::Operator),
+        }
+    }
+
+    pub fn operator(&self) -> Result<Operator> {
+        Operator::of(self.actor()?)
+            .with_context(|| refusal!("that is for the operator"; "ask the operator to run it"))
+    }
+
     fn store_folder(&self) -> Result<Option<PathBuf>> {
         match &self.store {
             Some(folder) => Ok(Some(folder.clone())),
@@ -29,23 +59,9 @@ impl Context {
         }
     }
 
-    /// Opens the store, and first brings into its corpus the live runs that have finished.
-    pub fn store(&self) -> Result<Store> {
-        let store = Store::open(&self.known_store_folder()?)?;
-        if let Err(error) = sprag_live::file_finished(&store) {
-            tracing::warn!("finished live runs are kept, but not yet in the corpus: {error}");
-        }
-        Ok(store)
-    }
-
     /// The store's absolute path. It need not be there.
     pub fn known_store_folder(&self) -> Result<PathBuf> {
-        let unknown = || {
-            format!(
-                "no `{}` is in this folder or above it; run `sprag init`, or give `--store`",
-                project::FILE_NAME
-            )
-        };
+        let unknown = || refusal!("no `{}` is in this folder or above it", project::FILE_NAME; "run `sprag init`, or give `--store`");
         Ok(std::path::absolute(self.store_folder()?.with_context(unknown)?)?)
     }
 
@@ -57,31 +73,19 @@ impl Context {
         Workshop::new(settings, NonZero::<usize>::MIN)
     }
 
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options { on_progress: self.ui.progress(), ..Options::new(self.actor()?) })
+    }
+
+    pub fn app(&self) -> Result<App> {
+        self.app_with(None)
+    }
+
+    pub fn app_with(&self, jobs: Option<NonZero<usize>>) -> Result<App> {
+        App::open(&self.known_store_folder()?, Options { jobs, ..self.options()? })
+    }
+
     pub fn engine(&self) -> Result<Engine> {
-        Ok(self.engine_and_workshop(None)?.0)
-    }
-
-    pub fn engine_and_workshop(&self, jobs: Option<NonZero<usize>>) -> Result<(Engine, Workshop)> {
-        assemble(self.store()?, jobs, actor()?, self.ui.progress())
-    }
-}
-
-pub fn assemble(
-    store: Store,
-    jobs: Option<NonZero<usize>>,
-    actor: Actor,
-    on_progress: Arc<dyn Fn(Progress) + Send + Sync>,
-) -> Result<(Engine, Workshop)> {
-    let count = jobs.map_or_else(std::thread::available_parallelism, Ok)?;
-    let workshop = Workshop::new(Settings::of(&store)?, count)?;
-    let threads = Threads { count, stack_bytes: THREAD_STACK_BYTES };
-    Ok((Engine { store, loader: workshop.loader.clone(), threads, actor, on_progress }, workshop))
-}
-
-/// Whom `SPRAG_ROLE` says that this process acts for.
-pub fn actor() -> Result<Actor> {
-    match std::env::var_os("SPRAG_ROLE").filter(|role| !role.is_empty()) {
-        Some(role) => role.to_string_lossy().parse().map_err(anyhow::Error::msg).context("`SPRAG_ROLE`"),
-        None => Ok(Actor::Operator),
+        Ok(self.app()?.engine)
     }
 }

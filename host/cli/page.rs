@@ -4,7 +4,8 @@
 use std::fmt::{Display, Write};
 
 use console::Style;
-use sprag_model::text::{clip, inert};
+pub use sprag_api::words::{excerpt, quoted};
+use sprag_model::text::inert;
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -111,18 +112,6 @@ impl Page {
     pub fn into_text(self) -> String {
         self.0
     }
-}
-
-/// `text` on one line of at most `limit` characters.
-pub fn excerpt(text: &str, limit: usize) -> String {
-    let start = clip(text.trim_start(), limit.saturating_mul(4));
-    clip(&start.split_whitespace().collect::<Vec<_>>().join(" "), limit).into_owned()
-}
-
-/// `word` as one argument of a command that a person may paste into a shell.
-pub fn quoted(word: impl Display) -> String {
-    let word = inert(&word.to_string()).into_owned();
-    shlex::try_quote(&word).map_or_else(|_| word.clone(), Into::into)
 }
 
 #[cfg(test)]

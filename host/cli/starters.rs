@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 use include_dir::{Dir, include_dir};
+use sprag_model::Bytes;
 use sprag_model::text::nearest;
-use sprag_model::{Bytes, Package};
 use sprag_toolchain::Source;
 
 static RULES: Dir = include_dir!("$OUT_DIR/templates/starters");
@@ -28,8 +28,15 @@ pub fn named(name: &str) -> Result<Source> {
     })
 }
 
-/// The first line of a module's opening comment.
-pub fn description(package: &Package) -> &str {
-    let source = str::from_utf8(package.entry_source()).unwrap_or_default();
-    source.lines().next().and_then(|line| line.strip_prefix("//! ")).unwrap_or_default()
+#[derive(clap::Args)]
+pub struct StarterArgs {
+    /// Leave out the starters that are not active
+    #[arg(long)]
+    no_starters: bool,
+}
+
+impl StarterArgs {
+    pub fn sources(&self) -> Result<Vec<Source>> {
+        if self.no_starters { Ok(Vec::new()) } else { all() }
+    }
 }

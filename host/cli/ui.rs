@@ -1,20 +1,22 @@
 //! The two output streams: results on standard output; progress, notes and errors on standard error.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use sprag_api::{Failure, explain};
 use sprag_engine::Progress;
+use sprag_gate::Decision;
 use sprag_model::text::inert;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::Exit;
 use crate::page::Page;
 
 /// Work that is over sooner than this shows no progress bar.
@@ -27,8 +29,29 @@ const TICK: Duration = Duration::from_millis(200);
 const SPINNER: &str = "{spinner} {msg}, {elapsed}";
 const BAR: &str = "{spinner} {msg} {wide_bar} {eta}";
 
+/// How a command ended, other than by an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Rejected = 3,
+    Pending = 4,
+}
+
+impl From<Decision> for Exit {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Admitted => Self::Done,
+            Decision::Pending => Self::Pending,
+            Decision::Rejected => Self::Rejected,
+        }
+    }
+}
+
 pub struct Ui {
     pub json: bool,
+    /// Takes the place of both streams, where the output is the answer of an MCP tool.
+    captured: Option<Mutex<Vec<u8>>>,
     meter: Arc<Mutex<Meter>>,
 }
 
@@ -40,8 +63,8 @@ struct Meter {
     waiting: bool,
 }
 
-fn locked(meter: &Mutex<Meter>) -> MutexGuard<'_, Meter> {
-    meter.lock().unwrap_or_else(PoisonError::into_inner)
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -101,7 +124,16 @@ impl Ui {
             .with_level(false)
             .with_target(false);
         tracing_subscriber::registry().with(lines).with(Targets::new().with_target("sprag", level)).init();
-        Self { json, meter }
+        Self { json, meter, captured: None }
+    }
+
+    pub fn capturing() -> Self {
+        Self { json: false, meter: Arc::default(), captured: Some(Mutex::default()) }
+    }
+
+    pub fn captured(&self) -> String {
+        let bytes = self.captured.as_ref().map(|captured| locked(captured).clone()).unwrap_or_default();
+        console::strip_ansi_codes(&String::from_utf8_lossy(&bytes)).into_owned()
     }
 
     pub fn progress(&self) -> Arc<dyn Fn(Progress) + Send + Sync> {
@@ -125,6 +157,20 @@ impl Ui {
         }
     }
 
+    /// Counts the seconds for as long as `work` runs, for work that cannot say how far it has come.
+    pub fn timed<T>(&self, doing: &'static str, work: impl FnOnce() -> T) -> T {
+        let (on_progress, started) = (self.progress(), Instant::now());
+        std::thread::scope(|scope| {
+            let (_working, over) = channel::<()>();
+            scope.spawn(move || {
+                while over.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    on_progress(Progress { doing, done: started.elapsed().as_secs(), total: 0 });
+                }
+            });
+            work()
+        })
+    }
+
     /// Prints a command's result: `value` as JSON, or else the page that `write` fills.
     pub fn print(&self, value: &impl Serialize, write: impl FnOnce(&mut Page) -> Result<()>) -> Result<()> {
         if self.json {
@@ -139,8 +185,11 @@ impl Ui {
     }
 
     /// For output that is too long to hold. A reader that has seen enough, such as `head`, is no error.
-    pub fn stream(&self, write: impl FnOnce(&mut BufWriter<io::StdoutLock>) -> Result<()>) -> Result<()> {
+    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         self.clear_progress();
+        if let Some(captured) = &self.captured {
+            return write(&mut *locked(captured));
+        }
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         match write(&mut out).and_then(|()| Ok(out.flush()?)) {
             Err(error)
@@ -154,27 +203,33 @@ impl Ui {
         }
     }
 
+    /// Passes on what a command has printed elsewhere.
+    pub fn relay(&self, stdout: &str, stderr: &str) -> Result<()> {
+        self.note(stderr);
+        self.stream(|out| Ok(out.write_all(stdout.as_bytes())?))
+    }
+
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
-        // An error that quotes its cause is not followed by that cause again.
-        let causes = error.chain().skip(1).map(ToString::to_string);
-        let message = causes.fold(error.to_string(), |said, cause| {
-            if said.contains(&cause) { said } else { format!("{said}: {cause}") }
-        });
+        let message = explain(error);
         self.complain(&message);
         if self.json {
-            _ = self.print(&serde_json::json!({ "error": message }), |_| Ok(()));
+            let mut failure = serde_json::json!(Failure::of(error));
+            failure["error"] = message.into();
+            _ = self.print(&failure, |_| Ok(()));
         }
         Exit::Failed
     }
 
     pub fn complain(&self, message: &str) {
+        self.note(&format!("{} {}\n", console::style("error:").for_stderr().red().bold(), inert(message)));
+    }
+
+    fn note(&self, text: &str) {
         self.clear_progress();
-        _ = writeln!(
-            io::stderr(),
-            "{} {}",
-            console::style("error:").for_stderr().red().bold(),
-            inert(message)
-        );
+        match &self.captured {
+            Some(captured) => locked(captured).extend(text.as_bytes()),
+            None => _ = io::stderr().write_all(text.as_bytes()),
+        }
     }
 
     pub fn clear_progress(&self) {

@@ -87,7 +87,8 @@ pub fn live(
 ) -> Result<Live> {
     let cache = cache_folder()?;
     let read_only = ["sprag.toml".into(), cache.clone(), command.clone()].into_iter().chain(also_guarded);
-    let shield = Shield { home: std::env::home_dir(), read_only: read_only.collect() };
+    let shield =
+        Shield { home: std::env::home_dir(), read_only: read_only.collect(), command: command.clone() };
     Ok(Live::new(store, shield, move |settings| {
         let usual = Limits::default();
         let backstop = if threads.is_some() { usual.backstop } else { Duration::MAX };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use sprag_engine::{Candidate, Engine, envelope_in};
+use sprag_engine::{Candidate, Engine, Operator, envelope_in};
 use sprag_model::{Artifact, Bytes, Digest, HostError, Module};
 use sprag_python::Interpreter;
 use sprag_store::shipping::{self, Pulled};
@@ -50,11 +50,12 @@ struct Gatherer<'a> {
 
 pub fn pull(
     engine: &Engine,
+    operator: Operator,
     interpreter: &Interpreter,
     bundle: Trusted,
     consent: Consent,
 ) -> Result<Outcome> {
-    let (store, record) = (&engine.store, bundle.record.clone());
+    let (store, record) = (engine.store(operator), bundle.record.clone());
     let mut gatherer = Gatherer { store, bundle, fetched: Vec::new(), moved: Moved::default() };
     gatherer.moved.add(&gatherer.bundle.signed);
     store.snapshot(|| is_new(store, &record, consent))?;
@@ -142,7 +143,7 @@ fn load(engine: &Engine, module: &Module, bytes: Bytes) -> Result<Artifact> {
         cause: cause.to_string(),
     };
     let loaded =
-        Candidate::load(&engine.loader, name, Artifact::parse(bytes).map_err(refused)?, false)?.working()?;
+        Candidate::load(engine.loader(), name, Artifact::parse(bytes).map_err(refused)?, false)?.working()?;
     if (loaded.module.runtime, &loaded.module.manifest) == (module.runtime, &module.manifest) {
         Ok(loaded.artifact)
     } else {

@@ -2,10 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
+use sprag_api::refusal;
 
 use crate::context::Context;
 use crate::page::{Tone, quoted};
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,8 +28,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let is_source = output.canonicalize().ok() == args.path.canonicalize().ok();
     anyhow::ensure!(
         !is_source || !candidate.built_here,
-        "`{}` is the source itself; give another file to `-o`",
-        output.display()
+        refusal!("`{}` is the source itself", output.display(); "give another file to `-o`")
     );
     std::fs::write(&output, bytes).with_context(|| format!("cannot write `{}`", output.display()))?;
     let mut built = json!(module);

@@ -1,10 +1,10 @@
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 use sprag_engine::{SETTINGS, Settings};
 
-use crate::Exit;
 use crate::context::Context;
 use crate::page::{Tone, excerpt};
+use crate::ui::Exit;
 
 /// `config get KEY` prints a longer value whole.
 const VALUE_CHARS: usize = 24;
@@ -28,21 +28,8 @@ pub fn run(context: &Context, action: &Action) -> Result<Exit> {
     let (key, value) = match action {
         Action::Get { key: None } => return list(context, &engine.settings()?),
         Action::Get { key: Some(key) } => (key, engine.settings()?.values()[Settings::key(key)?].clone()),
-        Action::Set { key, value } => {
-            // A folder is kept whole, or a proposer could choose the runner by choosing where to propose from.
-            let whole =
-                |folder: &str| std::path::absolute(folder).map(|path| path.to_string_lossy().into_owned());
-            let value = match Settings::key(key)? {
-                "runner" => {
-                    engine.configure("runner_folder", Some(&whole(".")?))?;
-                    value.clone()
-                }
-                "runner_folder" => whole(value).context("`runner_folder` must name a folder")?,
-                _ => value.clone(),
-            };
-            (key, engine.configure(key, Some(&value))?)
-        }
-        Action::Unset { key } => (key, engine.configure(key, None)?),
+        Action::Set { key, value } => (key, engine.configure(context.operator()?, key, Some(value))?),
+        Action::Unset { key } => (key, engine.configure(context.operator()?, key, None)?),
     };
     let key = Settings::key(key)?;
     context.ui.print(&json!({ key: value }), |page| {

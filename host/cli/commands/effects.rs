@@ -1,11 +1,9 @@
-use std::io::Write;
-
 use anyhow::{Context as _, Result};
 use serde::Deserialize;
 use sprag_model::{Call, Episode, Event, Packed, Recording};
 
-use crate::Exit;
 use crate::context::Context;
+use crate::ui::Exit;
 
 #[derive(Deserialize)]
 struct Question {

@@ -2,15 +2,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sprag_engine::Visibility;
-use sprag_files::{Snapshot, unextracted};
+use sprag_engine::Corpus;
+use sprag_files::unextracted;
 use sprag_model::text::{count, wildcard};
 use sprag_model::{Label, Mark};
-use sprag_store::{Store, StoredEpisode};
+use sprag_store::StoredEpisode;
 
-use crate::context::{Context, actor};
+use crate::context::Context;
 use crate::page::{Page, Tone};
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 /// Names are padded to a fixed width, so that one long name does not widen every line.
 const NAME_WIDTH: usize = 36;
@@ -41,15 +42,15 @@ impl Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let store = context.store()?;
-    let visibility = Visibility::of(&store, actor()?)?;
+    let engine = context.engine()?;
+    let corpus = engine.corpus()?;
     let each = |visit: &mut dyn FnMut(StoredEpisode) -> Result<()>| {
-        visibility.each_episode(&store, |episode| if args.takes(&episode) { visit(episode) } else { Ok(()) })
+        corpus.each_episode(|episode| if args.takes(&episode) { visit(episode) } else { Ok(()) })
     };
     if args.jsonl {
         context
             .ui
-            .stream(|out| each(&mut |episode| export(&store, &episode, args.workspaces.as_deref(), out)))?;
+            .stream(|out| each(&mut |episode| export(&corpus, &episode, args.workspaces.as_deref(), out)))?;
         return Ok(Exit::Done);
     }
     // The list is whole before it is printed. Its reader may be slow, or be feeding `sprag forget`, which
@@ -70,18 +71,18 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 }
 
 fn export(
-    store: &Store,
+    corpus: &Corpus,
     episode: &StoredEpisode,
     workspaces: Option<&Path>,
-    out: &mut impl Write,
+    out: &mut dyn Write,
 ) -> Result<()> {
-    let mut whole = store.unpack(episode)?;
-    if let Some((folder, tree)) = workspaces.zip(episode.workspace) {
+    let mut whole = corpus.unpack(episode)?;
+    if let Some(((folder, tree), files)) = workspaces.zip(episode.workspace).zip(corpus.workspace(episode)) {
         let folder = folder.join(tree.short());
         if !folder.exists() {
-            super::show::workspace::extract(store, tree, &folder)?;
+            sprag_api::output::extract(&files, &folder)?;
         }
-        whole.uncaptured = unextracted(&Snapshot::new(tree, store.blobs()))?;
+        whole.uncaptured = unextracted(&files)?;
         whole.workspace = Some(folder.to_string_lossy().into_owned());
     }
     serde_json::to_writer(&mut *out, &whole).map_err(io::Error::from)?;

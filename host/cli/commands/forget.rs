@@ -1,10 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::ship::waiting::timed;
-use crate::Exit;
 use crate::context::Context;
 use crate::page::Tone;
+use crate::ui::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,10 +12,10 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let engine = context.engine()?;
+    let (engine, operator) = (context.engine()?, context.operator()?);
     let forgotten =
-        timed(&context.ui, "seconds spent rewriting the store", || engine.forget(&args.episodes))?;
-    let set_aside = engine.store.set_aside()?;
+        context.ui.timed("seconds spent rewriting the store", || engine.forget(operator, &args.episodes))?;
+    let set_aside = engine.store(operator).set_aside()?;
     context.ui.print(&json!({ "forgotten": forgotten, "set_aside": set_aside }), |page| {
         let (done, names) =
             if forgotten.is_empty() { ("Had forgotten", &args.episodes) } else { ("Forgot", &forgotten) };

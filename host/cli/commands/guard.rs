@@ -8,7 +8,8 @@ use sprag_store::Actor;
 
 use crate::context::Context;
 use crate::page::{Page, Tone, quoted};
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,9 +28,9 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let (engine, _) = context.engine_and_workshop(args.jobs)?;
+    let engine = context.app_with(args.jobs)?.engine;
     let report = match (args.fix, args.no_runs) {
-        (true, _) => engine.mend()?,
+        (true, _) => engine.mend(context.operator()?)?,
         (_, true) => engine.guard_recordings()?,
         _ => engine.guard()?,
     };
@@ -41,14 +42,14 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             by_cause.entry(names.join(" together with ")).or_default().push(case);
         }
         for (modules, cases) in &by_cause {
-            view::cases::by_cause(page, &engine.store, cases, Some(modules), args.all)?;
+            view::cases::by_cause(page, &engine, cases, Some(modules), args.all)?;
         }
         let mut steps = Vec::new();
         if let Some(first) = report.regressions.first() {
             steps.push((format!("sprag show {}", quoted(&first.case.episode)), "read the run"));
             let retire =
                 (format!("sprag retire {} --reason …", first.module), "take the module out of force");
-            steps.extend((engine.actor == Actor::Operator).then_some(retire));
+            steps.extend((engine.actor() == Actor::Operator).then_some(retire));
         }
         let before = report.generation - report.retired.len() as u64;
         steps.extend((!report.retired.is_empty()).then(|| (format!("sprag rollback {before}"), "undo this")));

@@ -3,13 +3,13 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use sprag_engine::{Engine, Imported, Relabel, SourceNote};
+use sprag_engine::{Engine, Imported, Operator, Relabel, SourceNote};
 use sprag_import::{Format, Host, LabelRow, read_labels};
 use sprag_model::text::count;
 
-use crate::Exit;
 use crate::context::Context;
 use crate::page::{Page, Tone};
+use crate::ui::Exit;
 
 /// How many places are named for one cause.
 const PLACES_SHOWN: usize = 3;
@@ -38,9 +38,9 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         .map(|path| Ok::<_, anyhow::Error>((path, read_label_file(path)?)))
         .transpose()?;
     let paths = [args.paths.clone(), args.from.map(usual_folders).transpose()?.unwrap_or_default()].concat();
-    let mut imported = engine.import(&sprag_import::discover(&paths)?, args.format)?;
+    let mut imported = engine.import(context.operator()?, &sprag_import::discover(&paths)?, args.format)?;
     if let Some((path, rows)) = labels {
-        join_labels(&engine, path, rows, &mut imported)?;
+        join_labels(&engine, context.operator()?, path, rows, &mut imported)?;
     }
     context.ui.print(&imported, |page| {
         summary(page, &imported);
@@ -76,23 +76,30 @@ fn read_label_file(path: &Path) -> Result<Vec<LabelRow>> {
 }
 
 /// A row that names no episode is noted as skipped, and the others are joined.
-fn join_labels(engine: &Engine, path: &Path, rows: Vec<LabelRow>, imported: &mut Imported) -> Result<()> {
+fn join_labels(
+    engine: &Engine,
+    operator: Operator,
+    path: &Path,
+    rows: Vec<LabelRow>,
+    imported: &mut Imported,
+) -> Result<()> {
     let mut changes = Vec::new();
     for (at, LabelRow { line, episode, label }) in rows.into_iter().enumerate() {
-        if engine.store.find_episode(&episode)?.is_some() {
+        if engine.store(operator).find_episode(&episode)?.is_some() {
             changes.push(Relabel { episode, label: Some(label), ..Relabel::default() });
             continue;
         }
         // Finding the nearest name reads all names, so it is done for the first few only.
-        let explained =
-            (at - changes.len() < PLACES_SHOWN).then(|| engine.store.episode(&episode).err()).flatten();
+        let explained = (at - changes.len() < PLACES_SHOWN)
+            .then(|| engine.store(operator).episode(&episode).err())
+            .flatten();
         let cause = explained.map_or_else(
             || "a label for an episode that is not stored".to_owned(),
-            |error| error.to_string(),
+            |error| sprag_model::Hinted::with_next_step(&error),
         );
         imported.skipped.push(SourceNote::new(path, Some(line), cause));
     }
-    imported.labelled += engine.label(&changes)?.len() as u64;
+    imported.labelled += engine.label(operator, &changes)?.len() as u64;
     if changes.is_empty() {
         imported.refused.push(SourceNote::new(path, None, "no row names a stored episode"));
     }

@@ -4,7 +4,8 @@ use sprag_model::{Label, Mark};
 
 use crate::context::Context;
 use crate::page::Tone;
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
@@ -25,8 +26,8 @@ pub struct Args {
 
 pub fn run(context: &Context, Args { episode, label, bad, good, clear }: Args) -> Result<Exit> {
     let engine = context.engine()?;
-    engine.label(&[Relabel { episode: episode.clone(), clear, label, bad, good }])?;
-    let episode = engine.store.episode(&episode)?;
+    engine.label(context.operator()?, &[Relabel { episode: episode.clone(), clear, label, bad, good }])?;
+    let episode = engine.corpus()?.episode(&episode)?;
     context.ui.print(&episode, |page| {
         let (tone, label) = view::episode::label(episode.annotations.label);
         page.put(Tone::Strong, &episode.name).plain(": ").put(tone, label);

@@ -1,8 +1,8 @@
 use anyhow::Result;
-use sprag_engine::Visibility;
 
-use crate::context::{Context, actor};
-use crate::{Exit, view};
+use crate::context::Context;
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,8 +12,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let store = context.store()?;
-    let entries = Visibility::of(&store, actor()?)?.log(&store, args.limit)?;
+    let entries = context.engine()?.corpus()?.log(args.limit)?;
     context.ui.print(&entries, |page| {
         view::log::entries(page, &entries);
         Ok(())

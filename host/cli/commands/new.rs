@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use include_dir::{Dir, include_dir};
 use serde_json::json;
+use sprag_api::refusal;
 use sprag_model::{Package, check_name, keywords};
 
-use crate::Exit;
 use crate::context::Context;
 use crate::page::{Tone, quoted};
+use crate::ui::Exit;
 
 static RUST_SDK: Dir = include_dir!("$OUT_DIR/templates/sdk/rust");
 static PYTHON_SDK: Dir = include_dir!("$OUT_DIR/templates/sdk/python");
@@ -44,7 +45,7 @@ pub fn run(context: &Context, &Args { kind, ref folder, lang }: &Args) -> Result
     let entry = format!("{kind}.{}", if lang == Language::Rust { "rs" } else { "py" });
     let is_new = !folder.join(&entry).exists();
     let is_free = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
-    ensure!(!is_new || is_free, "`{}` holds other files; choose another name", folder.display());
+    ensure!(!is_new || is_free, refusal!("`{}` holds other files", folder.display(); "choose another name"));
     let write = || -> Result<()> {
         fs::create_dir_all(folder)?;
         if is_new {

@@ -3,7 +3,8 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::page::Tone;
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,9 +13,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let engine = context.engine()?;
-    let [left, restored, now] = engine.rollback(args.generation)?;
-    super::live::tracking::deliver_here(&engine.store);
+    let [left, restored, now] = context.app()?.rollback(context.operator()?, args.generation)?;
     context.ui.print(
         &json!({ "restored": restored.number, "generation": now.number, "active": now.set.modules }),
         |page| {

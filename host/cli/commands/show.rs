@@ -1,17 +1,17 @@
-pub mod workspace;
-
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sprag_engine::Visibility;
+use sprag_api::refusal;
+use sprag_engine::Engine;
 use sprag_model::{Block, Episode, Module};
-use sprag_store::{Error, Store, StoredEpisode};
+use sprag_store::{Error::UnknownEpisode, StoredEpisode};
 
-use crate::context::{Context, actor};
+use crate::context::Context;
 use crate::page::{Tone, quoted};
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,30 +48,30 @@ struct Shadowed {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let store = context.store()?;
-    let visibility = Visibility::of(&store, actor()?)?;
+    let engine = context.engine()?;
+    let corpus = engine.corpus()?;
     if args.files || args.extract.is_some() {
-        workspace::show(context, &store, &visibility.episode(&store, &args.name)?, args.extract.as_deref())?;
+        view::workspace::show(&context.ui, &corpus, &corpus.episode(&args.name)?, args.extract.as_deref())?;
         return Ok(Exit::Done);
     }
     // A live run may grow at any moment.
-    let found = store.snapshot(|| {
-        let stored = visibility.episode(&store, &args.name)?;
-        let shadowed = store.shadowed(&stored)?.into_iter();
+    let found = corpus.at_one_moment(|| {
+        let stored = corpus.episode(&args.name)?;
+        let shadowed = corpus.shadowed(&stored)?.into_iter();
         let shadowed = shadowed.map(|(index, block)| Shadowed { call: index + 1, block }).collect();
-        Ok(Shown { episode: store.unpack(&stored)?, shadowed, stored })
+        Ok(Shown { episode: corpus.unpack(&stored)?, shadowed, stored })
     });
     let (name, version) = args.name.split_once('@').unwrap_or((&args.name, ""));
-    let (history, version) = (store.proposals(name)?, version.trim_start_matches("sha256:"));
-    let active = store.active()?.set;
+    let (history, version) = (engine.versions(name)?, version.trim_start_matches("sha256:"));
+    let active = engine.active()?.set;
     // The active version if it fits, and otherwise the latest that does.
     let mut versions = active.get(name).into_iter().chain(history.iter().rev().map(|(_, module)| module));
     match (found, versions.find(|module| module.digest.hex().starts_with(version))) {
-        (Err(Error::UnknownEpisode { .. }), Some(module)) => {
-            show_module(context, &store, &visibility, module, active.get(name) == Some(module), &history)?
+        (Err(sprag_engine::Error::Store(UnknownEpisode { .. })), Some(module)) => {
+            show_module(context, &engine, module, active.get(name) == Some(module), &history)?
         }
-        (Err(Error::UnknownEpisode { .. }), None) if !history.is_empty() => {
-            bail!("`{name}` has no version `{version}`; `sprag show {name}` lists its history")
+        (Err(sprag_engine::Error::Store(UnknownEpisode { .. })), None) if !history.is_empty() => {
+            bail!(refusal!("`{name}` has no version `{version}`"; "`sprag show {name}` lists its history"))
         }
         (found, _) => show_episode(context, &found?, args.full)?,
     }
@@ -102,19 +102,16 @@ fn show_episode(context: &Context, shown: &Shown, full: bool) -> Result<()> {
 
 fn show_module(
     context: &Context,
-    store: &Store,
-    visibility: &Visibility,
+    engine: &Engine,
     module: &Module,
     is_active: bool,
     history: &[(u64, Module)],
 ) -> Result<()> {
-    let artifact = store.artifact(module.digest)?;
+    let artifact = engine.artifact(module.digest)?;
     let package = artifact.package();
     let source = String::from_utf8_lossy(package.entry_source());
-    let entries = history
-        .iter()
-        .map(|(seq, _)| visibility.entry(store, store.entry(*seq)?))
-        .collect::<Result<Vec<_>, _>>()?;
+    let corpus = engine.corpus()?;
+    let entries = history.iter().map(|(seq, _)| corpus.entry(*seq)).collect::<Result<Vec<_>, _>>()?;
     let built_here = entries
         .iter()
         .filter_map(|logged| logged.entry.weighed())

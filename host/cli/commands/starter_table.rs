@@ -3,57 +3,18 @@
 use std::num::NonZero;
 
 use anyhow::Result;
-use serde::Serialize;
-use sprag_engine::{Candidate, Surveyed};
-use sprag_gate::{Policy, Run};
+use sprag_api::starters::Row;
 use sprag_model::text::count;
-use sprag_model::{Kind, Label};
 
 use crate::context::Context;
 use crate::page::{Page, Tone, excerpt};
-use crate::{Exit, starters, view};
-
-#[derive(Serialize)]
-struct Row<'a> {
-    name: &'a str,
-    kind: Kind,
-    description: &'a str,
-    active: bool,
-    calls: u64,
-    episodes: u64,
-    pass: u64,
-    fail: u64,
-    unlabelled: u64,
-    hits: Vec<Hit>,
-}
-
-/// A call that a rule blocks, or an episode that a checker flags.
-#[derive(Serialize)]
-struct Hit {
-    #[serde(skip)]
-    id: i64,
-    episode: String,
-    label: Option<Label>,
-    /// Counted from 1.
-    call: Option<u32>,
-    input: Option<String>,
-    reason: String,
-}
+use crate::starters;
+use crate::ui::Exit;
 
 pub fn run(context: &Context, jobs: Option<NonZero<usize>>) -> Result<Exit> {
-    let (engine, workshop) = context.engine_and_workshop(jobs)?;
-    let (policy, active, totals) =
-        (workshop.settings.policy, engine.store.active()?.set, engine.visibility()?.totals(&engine.store)?);
-    let candidates = workshop.build_all(&starters::all()?)?;
-    let mut rows: Vec<_> = candidates
-        .iter()
-        .map(|candidate| Row::new(candidate, active.get(&candidate.module.name).is_some()))
-        .collect();
-    let visit = |surveyed: Surveyed| surveyed.alone.iter().map(|run| hits(&surveyed, run, &policy)).collect();
-    engine.survey(&engine.panel(&[]), &candidates, visit, |found: Vec<_>| {
-        rows.iter_mut().zip(found).for_each(|(row, hits)| row.add(hits))
-    })?;
-    rows.iter_mut().for_each(|row| row.hits.sort_by_key(|hit| hit.id));
+    let app = context.app_with(jobs)?;
+    let (totals, candidates) = (app.engine.corpus()?.totals()?, app.workshop.build_all(&starters::all()?)?);
+    let rows = app.starter_hits(&candidates)?;
     context.ui.print(
         &serde_json::json!({ "episodes": totals.total, "calls": totals.calls, "starters": rows }),
         |page| {
@@ -65,63 +26,6 @@ pub fn run(context: &Context, jobs: Option<NonZero<usize>>) -> Result<Exit> {
         },
     )?;
     Ok(Exit::Done)
-}
-
-fn hits(surveyed: &Surveyed, run: &Run, policy: &Policy) -> sprag_engine::Result<Vec<Hit>> {
-    let episode = surveyed.episode;
-    let hit = |call, input, reason| Hit {
-        id: episode.id,
-        episode: episode.name.clone(),
-        label: episode.annotations.label,
-        call,
-        input,
-        reason,
-    };
-    let mut hits = Vec::new();
-    for (index, block) in run.blocks().filter_map(|objection| Some((objection.call, objection.block()?))) {
-        let input = excerpt(&view::episode::gist(surveyed.recording.call(index).input()?), 200);
-        hits.push(hit(Some(index + 1), Some(input), block.reason));
-    }
-    for finding in run.findings.iter().filter(|_| policy.flags(run.score())) {
-        hits.push(hit(
-            None,
-            None,
-            finding.recorded.as_ref().map_or_else(ToString::to_string, |score| score.reason.clone()),
-        ));
-    }
-    Ok(hits)
-}
-
-impl<'a> Row<'a> {
-    fn new(candidate: &'a Candidate, active: bool) -> Self {
-        let (module, description) = (&candidate.module, starters::description(candidate.artifact.package()));
-        let (name, kind) = (&module.name, module.kind());
-        Self {
-            name,
-            kind,
-            description,
-            active,
-            calls: 0,
-            episodes: 0,
-            pass: 0,
-            fail: 0,
-            unlabelled: 0,
-            hits: Vec::new(),
-        }
-    }
-
-    /// Adds the hits of one episode.
-    fn add(&mut self, hits: Vec<Hit>) {
-        let Some(first) = hits.first() else { return };
-        self.episodes += 1;
-        self.calls += hits.iter().filter(|hit| hit.call.is_some()).count() as u64;
-        *match first.label {
-            Some(Label::Pass) => &mut self.pass,
-            Some(Label::Fail) => &mut self.fail,
-            None => &mut self.unlabelled,
-        } += 1;
-        self.hits.extend(hits);
-    }
 }
 
 fn table(page: &mut Page, rows: &[Row]) {

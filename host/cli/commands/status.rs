@@ -1,22 +1,18 @@
 use anyhow::Result;
 use serde_json::json;
-use sprag_engine::Visibility;
+use sprag_api::status::Status;
 use sprag_model::text::count;
 
-use super::live::status::LiveStatus;
-use crate::context::{Context, actor};
+use crate::context::Context;
 use crate::page::Tone;
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 pub fn run(context: &Context) -> Result<Exit> {
-    let store = context.store()?;
-    let visibility = Visibility::of(&store, actor()?)?;
-    let (active, totals) =
-        store.snapshot(|| Ok::<_, sprag_store::Error>((store.active()?, visibility.totals(&store)?)))?;
+    let Status { active, episodes: totals, store, live } = context.app()?.status()?;
     let modules = &active.set.modules;
-    let live = LiveStatus::of(&store, modules)?;
     let status = json!({
-        "generation": active.number, "active": modules, "episodes": totals, "store": store.folder(), "live": live,
+        "generation": active.number, "active": modules, "episodes": totals, "store": store, "live": live,
     });
     context.ui.print(&status, |page| {
         view::module::generation(page, &active);
@@ -26,9 +22,9 @@ pub fn run(context: &Context) -> Result<Exit> {
             " with {}: {pass} pass, {fail} fail, {unlabelled} unlabelled",
             count(totals.calls, "call")
         ));
-        page.put(Tone::Faint, format!("Store: {}", store.folder().display())).end();
-        live.write(page);
-        let mut steps = live.steps();
+        page.put(Tone::Faint, format!("Store: {}", store.display())).end();
+        view::status::live(page, &live);
+        let mut steps = view::status::live_steps(&live);
         if totals.total == 0 {
             steps.push(("sprag import PATH".into(), "add recorded agent runs"));
         } else if modules.is_empty() {

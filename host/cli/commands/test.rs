@@ -7,7 +7,8 @@ use sprag_model::{Kind, Package};
 
 use crate::context::Context;
 use crate::page::{Tone, quoted};
-use crate::{Exit, view};
+use crate::ui::Exit;
+use crate::view;
 
 #[derive(clap::Args)]
 pub struct Args {

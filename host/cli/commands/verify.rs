@@ -1,22 +1,20 @@
-mod recompute;
-
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 use sprag_bundle::SignedHead;
+use sprag_engine::Engine;
 use sprag_model::Digest;
 use sprag_model::text::count;
-use sprag_store::{Error, Store, Verification};
+use sprag_store::{Error, Verification};
 
-use self::recompute::Finding;
-use super::ship::key::{self, Signers};
-use super::ship::output;
-use super::ship::waiting::timed;
-use crate::Exit;
+use super::key::Signers;
 use crate::context::Context;
 use crate::page::{Page, Tone};
+use crate::ui::Exit;
+use sprag_api::recompute::{self, Finding, Recomputed};
+use sprag_api::{keys, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,19 +45,22 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     };
     args.signers.need("--sign FILE", args.sign.is_some())?;
     let signing =
-        args.sign.as_deref().map(|file| args.signers.read().map(|keys| (file, keys))).transpose()?;
-    let signed = args.signed_head.as_deref().map(|file| signed_head(&engine.store, file, &args.trust));
+        args.sign.as_deref().map(|file| args.signers.read(context).map(|keys| (file, keys))).transpose()?;
+    let signed = args.signed_head.as_deref().map(|file| signed_head(&engine, file, &args.trust));
     let head = signed.transpose()?.or(args.head);
-    let found = timed(&context.ui, "seconds spent verifying", || engine.verify(head))?;
+    let found = context.ui.timed("seconds spent verifying", || engine.verify(head))?;
     let intact = found.problems.is_empty();
     let decisions = (args.recompute && intact)
-        .then(|| timed(&context.ui, "seconds spent recomputing", || recompute::all(&engine)))
+        .then(|| {
+            context.ui.timed("seconds spent recomputing", || recompute::all(&engine, context.operator()?))
+        })
         .transpose()?;
     let ok = intact && decisions.iter().flatten().all(|decision| decision.result != Finding::Differs);
 
     let signing = signing.filter(|_| ok);
     if let Some((file, keys)) = &signing {
-        let head = SignedHead::sign(engine.store.project()?, &engine.store.entry(found.entries)?, keys);
+        let store = engine.store(context.operator()?);
+        let head = SignedHead::sign(store.project()?, &store.entry(found.entries)?, keys);
         output::replace(file, output::USUAL, |out| Ok(out.write_all(&head)?))?;
     }
     let mut result = json!(found);
@@ -72,7 +73,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         if let Some((file, _)) = signing {
             page.line(format!("  signed into {}", file.display()));
         }
-        decisions.iter().for_each(|decisions| recompute::describe(page, decisions));
+        decisions.iter().for_each(|decisions| recomputed(page, decisions));
         Ok(())
     })?;
     Ok(if ok { Exit::Done } else { Exit::Failed })
@@ -90,11 +91,11 @@ fn unopened(context: &Context, problem: String) -> Result<Exit> {
     Ok(Exit::Failed)
 }
 
-fn signed_head(store: &Store, file: &Path, trust: &[PathBuf]) -> Result<Digest> {
-    let trusted = key::trusted(trust)?;
+fn signed_head(engine: &Engine, file: &Path, trust: &[PathBuf]) -> Result<Digest> {
+    let trusted = keys::trusted(trust)?;
     let read = || {
         let SignedHead { project, head } = SignedHead::verify(&std::fs::read(file)?, &trusted)?;
-        ensure!(project == store.project()?, "it is the head of another project's log, {project}");
+        ensure!(project == engine.project()?, "it is the head of another project's log, {project}");
         Ok(head.hash)
     };
     read().with_context(|| format!("cannot use the head in `{}`", file.display()))
@@ -111,4 +112,24 @@ fn describe(page: &mut Page, found: &Verification) {
         page.block(2, Tone::Plain, &found.problems.join("\n"), 50).end();
         page.line("Put back a backup with `sprag restore FILE --replace`, or import the transcripts into a new store.");
     }
+}
+
+fn recomputed(page: &mut Page, all: &[Recomputed]) {
+    let reproduced = all.iter().filter(|one| one.result == Finding::Reproduced).count();
+    page.heading(format!("Reproduced {reproduced} of {}", count(all.len() as u64, "decision")));
+    let row = |one: &Recomputed| {
+        let (tone, result) = match one.result {
+            Finding::Reproduced => (Tone::Good, "reproduced"),
+            Finding::Differs => (Tone::Bad, "DIFFERS"),
+            Finding::Unrecomputable => (Tone::Doubtful, "cannot be recomputed"),
+        };
+        vec![
+            (Tone::Faint, one.entry.to_string()),
+            (Tone::Strong, one.name.clone()),
+            (Tone::Plain, format!("{}{}", one.decision, if one.overridden { ", promoted" } else { "" })),
+            (tone, result.to_owned()),
+            (Tone::Faint, one.why.clone().unwrap_or_else(|| one.replay_digest.short())),
+        ]
+    };
+    page.table(&all.iter().map(row).collect::<Vec<_>>());
 }

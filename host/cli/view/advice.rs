@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use sprag_engine::{CaseReport, Report};
 use sprag_gate::{Decision, Outcome, Reason};
-use sprag_live::role::operator_command;
 use sprag_model::Kind;
 use sprag_store::Actor;
 
+use crate::authority::is_proposers;
 use crate::page::quoted;
 
 type Step = (String, &'static str);
@@ -64,8 +64,7 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         (Decision::Rejected, _) => (again("replay"), "try again once it is changed"),
     });
     let mut seen = HashSet::new();
-    let may_run =
-        |command: &str| *actor == Actor::Operator || operator_command(command.split(' ').skip(1)).is_none();
+    let may_run = |command: &str| *actor == Actor::Operator || is_proposers(command);
     steps.retain(|(command, _)| may_run(command) && seen.insert(command.clone()));
     steps
 }

@@ -1,9 +1,8 @@
 //! The episodes and calls behind a decision.
 
 use anyhow::Result;
-use sprag_engine::CaseReport;
+use sprag_engine::{CaseReport, Corpus, Engine};
 use sprag_gate::Outcome;
-use sprag_store::Store;
 
 use super::episode;
 use crate::page::{Page, Tone, excerpt};
@@ -25,12 +24,12 @@ pub fn tone(outcome: Outcome) -> Tone {
 /// unknown last.
 pub fn by_cause(
     page: &mut Page,
-    store: &Store,
+    engine: &Engine,
     cases: &[&CaseReport],
     module: Option<&str>,
     all: bool,
 ) -> Result<()> {
-    let mut cases = cases.to_vec();
+    let (corpus, mut cases) = (engine.corpus()?, cases.to_vec());
     let idle = |case: &CaseReport| case.outcome == Outcome::Diverged && !case.protected && !case.loosens;
     cases.sort_by_key(|case| {
         (case.cause == sprag_gate::Cause::CannotSay, case.outcome, case.cause as u8, idle(case))
@@ -43,14 +42,14 @@ pub fn by_cause(
         let shown = if all { group.len() } else { CASES_SHOWN.min(group.len()) };
         for (at, case) in group[..shown].iter().enumerate() {
             let repeats = at > 0 && group[at - 1].message == case.message;
-            one(page, store, case, !repeats && case.message != cause.describe())?;
+            one(page, &corpus, case, !repeats && case.message != cause.describe())?;
         }
         page.more(2, group.len() - shown, "(--all lists them)");
     }
     Ok(())
 }
 
-fn one(page: &mut Page, store: &Store, case: &CaseReport, with_message: bool) -> Result<()> {
+fn one(page: &mut Page, corpus: &Corpus, case: &CaseReport, with_message: bool) -> Result<()> {
     page.plain("  ")
         .put(Tone::Strong, &case.episode)
         .put(Tone::Faint, format!("  {}", episode::label(case.label).1));
@@ -61,12 +60,12 @@ fn one(page: &mut Page, store: &Store, case: &CaseReport, with_message: bool) ->
     }
     page.end();
     // The episode may have been forgotten since the decision.
-    if let Some(stored) = store.find_episode(&case.episode)?.filter(|_| !case.calls.is_empty()) {
-        let recording = store.recording(&stored, &store.blobs())?;
+    if let Some(stored) = corpus.find(&case.episode)?.filter(|_| !case.calls.is_empty()) {
+        let recording = corpus.recording(&stored)?;
         for &number in case.calls.iter().take(CALLS_SHOWN).filter(|&&number| number <= stored.calls) {
             let call = recording.call(number - 1);
             page.plain(format!("    call {number}  {} ", call.tool()))
-                .put(Tone::Faint, excerpt(&episode::gist(call.input()?), 72))
+                .put(Tone::Faint, excerpt(&sprag_api::words::gist(call.input()?), 72))
                 .end();
         }
         page.more(4, case.calls.len().saturating_sub(CALLS_SHOWN), "");

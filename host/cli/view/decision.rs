@@ -1,11 +1,11 @@
 //! The gate's decision.
 
 use anyhow::Result;
-use sprag_engine::Report;
+use sprag_engine::{Engine, Report};
+use sprag_gate::heal::{Trial, Unfit};
 use sprag_gate::{Decision, Outcome};
 use sprag_model::Kind;
 use sprag_model::text::count;
-use sprag_store::Store;
 
 use super::{cases, examples, reruns};
 use crate::page::{Page, Tone};
@@ -42,7 +42,7 @@ pub fn subject(page: &mut Page, report: &Report) {
         .end();
 }
 
-pub fn details(page: &mut Page, store: &Store, report: &Report, all: bool) -> Result<()> {
+pub fn details(page: &mut Page, engine: &Engine, report: &Report, all: bool) -> Result<()> {
     if let Some(fault) = &report.fault {
         page.end().block(2, Tone::Plain, fault, 40);
         return Ok(());
@@ -59,7 +59,7 @@ pub fn details(page: &mut Page, store: &Store, report: &Report, all: bool) -> Re
     // Of a text's cases, the table of tasks has said all but which episodes it breaks.
     let listed =
         report.cases.iter().filter(|case| report.kind != Kind::Text || case.outcome == Outcome::Regressed);
-    cases::by_cause(page, store, &listed.collect::<Vec<_>>(), None, all)
+    cases::by_cause(page, engine, &listed.collect::<Vec<_>>(), None, all)
 }
 
 fn counts(page: &mut Page, report: &Report) {
@@ -84,4 +84,12 @@ fn counts(page: &mut Page, report: &Report) {
     if !report.hermetic && report.runs == 0 {
         page.line("This evidence is not hermetic: a native checker took part.");
     }
+}
+
+/// What came of offering a pending module a trial.
+pub fn trial(page: &mut Page, offer: &Result<Trial, Unfit>) {
+    match offer {
+        Ok(trial) => page.line(format!("  on trial {}", super::log::healing::reach(trial))),
+        Err(Unfit(why)) => page.line(format!("  not on trial: {why}")),
+    };
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use serde_json::Value;
 use sprag_model::text::count;
 use sprag_model::{Episode, Event, Label, Level, Mark};
 use sprag_store::StoredEpisode;
@@ -25,16 +24,6 @@ pub fn label(label: Option<Label>) -> (Tone, &'static str) {
 pub fn call_numbers(numbers: &[u32]) -> String {
     let list: Vec<_> = numbers.iter().map(u32::to_string).collect();
     format!("call{} {}", if numbers.len() == 1 { "" } else { "s" }, list.join(", "))
-}
-
-/// What a person wants to see of a call's input: its command or path if it has one, or else all of it.
-pub fn gist(input: &str) -> String {
-    let parsed: Value = serde_json::from_str(input).unwrap_or_default();
-    ["command", "cmd", "file_path"]
-        .into_iter()
-        .find_map(|key| parsed[key].as_str())
-        .unwrap_or(input)
-        .to_owned()
 }
 
 pub fn transcript(page: &mut Page, stored: &StoredEpisode, episode: &Episode, full: bool) {

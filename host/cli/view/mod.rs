@@ -7,4 +7,8 @@ pub mod episode;
 pub mod examples;
 pub mod log;
 pub mod module;
+pub mod notice;
 pub mod reruns;
+pub mod review;
+pub mod status;
+pub mod workspace;

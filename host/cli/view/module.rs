@@ -1,5 +1,7 @@
 //! Modules and sets of them.
 
+use indicatif::HumanBytes;
+use sprag_api::ship::Exported;
 use sprag_model::text::count;
 use sprag_model::{Kind, Module, Runtime};
 use sprag_store::Generation;
@@ -42,4 +44,11 @@ pub fn generation(page: &mut Page, generation: &Generation) {
         ]
     };
     page.table(&modules.iter().map(row).collect::<Vec<_>>());
+}
+
+pub fn exported(page: &mut Page, bundle: &Exported) {
+    page.put(Tone::Good, format!("Signed generation {}", bundle.generation));
+    let modules = count(bundle.modules.len() as u64, "module");
+    page.line(format!(" with {modules} into {}, {}", bundle.file.display(), HumanBytes(bundle.bytes)));
+    page.put(Tone::Faint, format!("  {}", bundle.digest)).end();
 }

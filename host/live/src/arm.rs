@@ -51,7 +51,7 @@ impl Provisional {
 /// A trial loses its authority the moment that it lapses, even if nothing has yet logged its end.
 fn under_way<'a>(roster: &'a Roster, settings: &Settings) -> Option<&'a Trial> {
     let holds =
-        |trial: &&Trial| trial.lapsed(settings.healing.trials, &roster.active.set.modules, now()).is_none();
+        |trial: &&Trial| trial.lapsed(settings.allows_trials(), &roster.active.set.modules, now()).is_none();
     roster.trial.as_ref().filter(holds)
 }
 

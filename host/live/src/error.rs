@@ -1,6 +1,6 @@
 use std::io;
 
-use sprag_model::{HostError, PackError};
+use sprag_model::{Hinted, HostError, PackError};
 
 /// Sprag could not judge or record. Whoever asked about a call must block it.
 #[derive(Debug, thiserror::Error)]
@@ -11,7 +11,7 @@ pub enum Error {
     Engine(#[from] sprag_engine::Error),
     #[error(transparent)]
     Host(#[from] HostError),
-    #[error("{0}; start a new session")]
+    #[error("{0}")]
     Pack(#[from] PackError),
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -22,5 +22,19 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
+    }
+}
+
+impl Hinted for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Pack { .. } => "start a new session",
+            Self::Store(error) => return error.hint(),
+            Self::Engine(error) => return error.hint(),
+            Self::Host(error) => return error.hint(),
+
+            _ => return None,
+        };
+        Some(hint.to_owned())
     }
 }

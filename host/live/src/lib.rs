@@ -14,7 +14,6 @@ mod judge;
 mod marks;
 mod place;
 mod restart;
-pub mod role;
 mod run;
 mod shield;
 mod stop;

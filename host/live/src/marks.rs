@@ -54,6 +54,11 @@ impl Sighting {
             .and_then(|file| file.write_all_at(line.as_bytes(), 0));
     }
 
+    /// Whether any host has sent an event.
+    pub fn any(store: &Path) -> bool {
+        store.join("seen").exists()
+    }
+
     pub fn last(store: &Path, host: &str) -> Option<Self> {
         let bytes = fs::read(store.join("seen").join(host)).ok()?;
         serde_json::from_slice(bytes.split(|&byte| byte == b'\n').next()?).ok()

@@ -4,11 +4,11 @@
 //! so this is a fence and not a wall.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use sprag_model::shell::Touch;
 use sprag_model::{Block, Effects, HostError, Level, Recording};
 
-use crate::role::powerful_command;
 use crate::{Pause, SPRAG, real_path};
 
 /// What is guarded besides the store, which always is.
@@ -18,6 +18,8 @@ pub struct Shield {
     pub home: Option<PathBuf>,
     /// Files and folders that may be read but not changed. A relative one lies in the workspace.
     pub read_only: Vec<PathBuf>,
+    /// The `sprag` command, whose own parser says which of its command lines are the operator's.
+    pub command: PathBuf,
 }
 
 impl Shield {
@@ -37,10 +39,22 @@ impl Shield {
         }))
     }
 
+    /// What cannot be asked about counts as the operator's.
+    fn operators_part(&self, arguments: &[String]) -> Option<String> {
+        let mut ask = Command::new(&self.command);
+        match ask.args(["whose", "--"]).args(arguments).stdin(Stdio::null()).output() {
+            Ok(said) if said.status.success() => {
+                Some(String::from_utf8_lossy(&said.stdout).into_owned()).filter(|name| !name.is_empty())
+            }
+            _ => Some(arguments.first().cloned().unwrap_or_default()),
+        }
+    }
+
     pub(crate) fn objection(&self, store: &Path, root: Option<&str>, effects: &Effects) -> Option<String> {
         let own_commands = effects.commands.iter().filter(|command| command.program == SPRAG);
-        let mut lines = own_commands.map(|command| command.args.iter().map(String::as_str));
-        if let Some(command) = lines.find_map(powerful_command) {
+        if let Some(command) =
+            own_commands.map(|command| &command.args).find_map(|args| self.operators_part(args))
+        {
             return Some(format!("`sprag {command}` is for the operator only."));
         }
         if effects.commands.is_empty() && effects.reads.is_empty() && effects.writes.is_empty() {

@@ -34,6 +34,7 @@ pub fn start(store: &Store, name: &str, digest: Digest, in_shadow: bool) -> Resu
     let share = if in_shadow { Fraction::ZERO } else { terms.trial_share };
     let clauses = [
         (!terms.trials, "`trials` is off"),
+        (settings.shipping.signed_only, "`signed_only` lets nothing unsigned reach a live session"),
         (settings.weighing.has_runner() && share > Fraction::ZERO, "there is a runner, whose runs decide"),
         (active.iter().all(|module| module.kind() != Kind::Checker), "no checker is active to score it"),
         (share == Fraction::ZERO && module.kind() == Kind::Text, "a text can do nothing in shadow"),
@@ -101,7 +102,7 @@ pub(crate) fn count(writing: &Transaction, journal: &Journal) -> Result<()> {
 pub(crate) fn look(store: &Store) -> Result<()> {
     let over = || -> Result<_> {
         let Some((trial, score)) = store.trial()? else { return Ok(None) };
-        let lapsed = trial.lapsed(Settings::of(store)?.healing.trials, &store.active()?.set.modules, now());
+        let lapsed = trial.lapsed(Settings::of(store)?.allows_trials(), &store.active()?.set.modules, now());
         Ok(lapsed.or_else(|| trial.concluded(&score)).map(|how| (trial, score, how)))
     };
     if over()?.is_some()

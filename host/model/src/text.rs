@@ -116,6 +116,11 @@ macro_rules! keywords {
     };
 }
 
+/// The hint for a name that is not known: the [`nearest`] one if there is one, and `otherwise` if not.
+pub fn did_you_mean(nearest: &Option<String>, otherwise: &str) -> String {
+    nearest.as_ref().map_or_else(|| otherwise.to_owned(), |nearest| format!("did you mean `{nearest}`?"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -68,7 +68,7 @@ impl Corpus {
         let (mut episodes, mut judged) = (Vec::new(), vec![0; rules.len()]);
         let panel = sources.engine.panel(&active.modules);
         // The survey's threads may see episodes that arrived after the report's view of the store was fixed.
-        let known = sources.engine.store.episode_ids()?;
+        let known = sources.engine.store(sources.operator).episode_ids()?;
         sources.engine.survey(&panel, sources.starters, visit, |(seen, calls): (Seen, Vec<usize>)| {
             if !known.contains(&seen.stored.id) {
                 return;

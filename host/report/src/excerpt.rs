@@ -14,7 +14,7 @@ const INPUT_CHARS: usize = 300;
 const MOST_HINTS: usize = 6;
 
 pub fn open(sources: &Sources, episode: &StoredEpisode) -> Result<Recording> {
-    let store = &sources.engine.store;
+    let store = sources.engine.store(sources.operator);
     Ok(store.recording(episode, &store.blobs())?)
 }
 

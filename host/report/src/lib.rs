@@ -19,7 +19,7 @@ mod transcript;
 use std::io::{self, Write};
 
 use serde_json::json;
-use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Result, Swept};
+use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Operator, Result, Swept};
 use sprag_model::{Module, Package};
 use sprag_store::Change;
 
@@ -42,6 +42,8 @@ pub struct Wording {
 
 pub struct Sources<'a> {
     pub engine: &'a Engine,
+    /// The page shows held-out tasks too.
+    pub operator: Operator,
     /// Modules that are not active. The page shows what each would have stopped.
     pub starters: &'a [Candidate],
     /// Why there are none, if they could not be built.
@@ -67,11 +69,11 @@ pub struct Report {
 
 impl Report {
     pub fn gather(sources: &Sources) -> Result<Self> {
-        sources.engine.store.snapshot(|| Self::gather_in_snapshot(sources))
+        sources.engine.store(sources.operator).snapshot(|| Self::gather_in_snapshot(sources))
     }
 
     fn gather_in_snapshot(sources: &Sources) -> Result<Self> {
-        let store = &sources.engine.store;
+        let store = sources.engine.store(sources.operator);
         let (active, log, policy) = (store.active()?, store.log(None)?, sources.engine.settings()?.policy);
         let (mut first, mut rest, mut wanted) = (Blocks::default(), Blocks::default(), Wanted::default());
 
@@ -80,8 +82,8 @@ impl Report {
         let modules = modules::gather(sources, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
         rest.add("episodes", &corpus.listing());
         rest.add("log", &history.entries);
-        rest.add("sweep", &sweep(sources.engine)?);
-        rest.add("comparison", &comparison(sources.engine, active.number)?);
+        rest.add("sweep", &sweep(sources)?);
+        rest.add("comparison", &comparison(sources, active.number)?);
         let proposals = proposal::gather(store, &log, &corpus, &mut wanted, &mut rest)?;
         let hints = excerpt::hints(sources, &corpus, &mut wanted)?;
         let transcripts = transcript::embed(sources, &corpus, &wanted, &mut rest)?;
@@ -125,15 +127,15 @@ impl Report {
 }
 
 /// The page plots the counts, and lists no single decision.
-fn sweep(engine: &Engine) -> Result<Swept> {
-    let mut swept = engine.sweep_margins(&Margins::default())?;
+fn sweep(sources: &Sources) -> Result<Swept> {
+    let mut swept = sources.engine.sweep_margins(sources.operator, &Margins::default())?;
     swept.points.iter_mut().for_each(|point| point.changed.clear());
     Ok(swept)
 }
 
 /// The empty set of a new store against the active one.
-fn comparison(engine: &Engine, active: u64) -> Result<Option<Comparison>> {
-    match (active > 1).then(|| engine.compare([1, active], None)) {
+fn comparison(sources: &Sources, active: u64) -> Result<Option<Comparison>> {
+    match (active > 1).then(|| sources.engine.compare(sources.operator, [1, active], None)) {
         None | Some(Err(Error::NothingToCompare)) => Ok(None),
         Some(compared) => Ok(Some(Comparison { tasks: Vec::new(), ..compared? })),
     }

@@ -113,7 +113,12 @@ pub fn gather(
         let mut weighings = log.iter().filter_map(|logged| logged.entry.weighed());
         let built_here =
             weighings.any(|weighed| weighed.module.digest == module.digest && weighed.built_here);
-        add(module, sources.engine.store.artifact(module.digest)?.package(), true, built_here)?;
+        add(
+            module,
+            sources.engine.store(sources.operator).artifact(module.digest)?.package(),
+            true,
+            built_here,
+        )?;
     }
     for starter in sources.starters.iter().filter(|starter| active.get(&starter.module.name).is_none()) {
         add(&starter.module, starter.artifact.package(), false, starter.built_here)?;

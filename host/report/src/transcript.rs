@@ -72,7 +72,7 @@ pub fn embed(sources: &Sources, corpus: &Corpus, wanted: &Wanted, blocks: &mut B
     for (index, seen) in order {
         let mut noted = wanted.calls.get(&index).cloned().unwrap_or_default();
         noted.extend(seen.notes.iter().filter_map(|note| note.call).take(MOST_STEPS / 4));
-        let episode = sources.engine.store.unpack(&seen.stored)?;
+        let episode = sources.engine.store(sources.operator).unpack(&seen.stored)?;
         let steps = shorten(steps(&episode, &noted), &noted);
         let shown =
             |number| steps.iter().any(|step| matches!(step, Step::Call(call) if call.number == number));

@@ -4,9 +4,9 @@
 //! [`Episode`] works the same on either.
 
 mod client;
+mod command;
 mod desk;
 mod episode;
-mod errand;
 pub mod mcp;
 mod parcel;
 mod protocol;
@@ -14,13 +14,14 @@ mod server;
 mod supervise;
 mod workers;
 
+use sprag_model::Hinted;
 use std::io;
 use std::path::PathBuf;
 
 pub use client::Client;
+pub use command::{Commands, Vetted};
 pub use desk::Desk;
 pub use episode::Episode;
-pub use errand::{Errand, Errands};
 pub use parcel::{Data, Item, Parcel, is_plain};
 pub use protocol::{Greeting, Judged, MAX_MESSAGE_BYTES, Outcome, Request, Seen, Stopped, VERSION};
 pub use server::{Offer, Server};
@@ -41,7 +42,7 @@ pub enum Error {
     Live(#[from] sprag_live::Error),
     #[error("{0}")]
     Refused(String),
-    #[error("cannot reach the server at `{socket}`: {cause}; is `sprag serve` or `sprag run` still running?")]
+    #[error("cannot reach the server at `{socket}`: {cause}")]
     Unreachable { socket: PathBuf, cause: io::Error },
     #[error("the message cannot be read: {0}")]
     Malformed(#[from] serde_json::Error),
@@ -49,4 +50,16 @@ pub enum Error {
     TooLarge,
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Hinted for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Unreachable { .. } => "is `sprag serve` or `sprag run` still running?",
+            Self::Live(error) => return error.hint(),
+
+            _ => return None,
+        };
+        Some(hint.to_owned())
+    }
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use sprag_model::Hinted;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::UnixListener;
 use tokio::runtime::{Builder, Runtime};
@@ -16,7 +17,7 @@ use tokio::sync::Semaphore;
 
 use crate::protocol::{Reply, line};
 use crate::workers::Workers;
-use crate::{Errands, Error, MAX_MESSAGE_BYTES, Request, Result, Service, errand};
+use crate::{Commands, Error, MAX_MESSAGE_BYTES, Request, Result, Service, command};
 
 /// How many commands run at once. Further ones wait.
 const ERRANDS: usize = 4;
@@ -24,7 +25,7 @@ const ERRANDS: usize = 4;
 /// What a server offers.
 pub struct Offer {
     pub service: Arc<dyn Service>,
-    pub errands: Box<dyn Errands>,
+    pub commands: Box<dyn Commands>,
     /// How many threads answer for the service, and the stack of each.
     pub threads: usize,
     pub stack_bytes: usize,
@@ -32,8 +33,8 @@ pub struct Offer {
 
 struct Shared {
     workers: Workers,
-    errands: Box<dyn Errands>,
-    errand_room: Semaphore,
+    commands: Box<dyn Commands>,
+    command_room: Semaphore,
 }
 
 /// It serves in the background until it is dropped.
@@ -51,7 +52,7 @@ impl Server {
             ))
         })?;
         let shared =
-            Arc::new(Shared { workers, errands: offer.errands, errand_room: Semaphore::new(ERRANDS) });
+            Arc::new(Shared { workers, commands: offer.commands, command_room: Semaphore::new(ERRANDS) });
         Ok(Self {
             runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             shared,
@@ -139,7 +140,9 @@ async fn converse(
         let reply = answer.and_then(|value| line(&Reply::Ok(value)));
         output
             .write_all(
-                &reply.or_else(|error| line(&Reply::Error(error.to_string()))).map_err(io::Error::other)?,
+                &reply
+                    .or_else(|error| line(&Reply::Error(error.with_next_step())))
+                    .map_err(io::Error::other)?,
             )
             .await?;
         output.flush().await?;
@@ -151,8 +154,8 @@ async fn converse(
 
 impl Shared {
     async fn run(&self, args: &[String], files: crate::Parcel) -> Result<Value> {
-        let _room = self.errand_room.acquire().await;
-        Ok(serde_json::to_value(errand::run(&*self.errands, args, files).await?)?)
+        let _room = self.command_room.acquire().await;
+        Ok(serde_json::to_value(command::run(&*self.commands, args, files).await?)?)
     }
 }
 

@@ -1,50 +1,40 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::{ErrorCode, ffi};
-use sprag_model::HostError;
+use sprag_model::text::did_you_mean;
+use sprag_model::{Hinted, HostError};
 
 use crate::FORMAT;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("there is no store at `{0}`; run `sprag init` to make one")]
+    #[error("there is no store at `{0}`")]
     Missing(PathBuf),
-    #[error("`{0}` holds other files; give a new or empty folder for the store")]
+    #[error("`{0}` holds other files")]
     NotEmpty(PathBuf),
-    #[error(
-        "`{0}` is not empty; give `--replace` to set aside the store that is there, or name another folder with `--store`"
-    )]
+    #[error("`{0}` is not empty")]
     Occupied(PathBuf),
-    #[error("it is not a whole backup of a store; give a file that `sprag backup` wrote")]
+    #[error("it is not a whole backup of a store")]
     NotABackup,
-    #[error(
-        "this store takes only signed bundles, as `signed_only` is set; make the change where they are signed, and `sprag pull` it"
-    )]
+    #[error("this store takes only signed bundles, as `signed_only` is set")]
     SignedOnly,
-    #[error("the store has format {0}, and this Sprag reads format {FORMAT}; upgrade Sprag")]
+    #[error("the store has format {0}, and this Sprag reads format {FORMAT}")]
     Newer(u32),
-    #[error("the store is damaged: {0}; run `sprag verify`, or restore a backup")]
+    #[error("the store is damaged: {0}")]
     Damaged(String),
-    #[error("the store's cache of verdicts is damaged ({0}); `sprag gc` clears it")]
+    #[error("the store's cache of verdicts is damaged ({0})")]
     DamagedCache(String),
-    #[error(
-        "the disk is full or refused a write ({0}); the store is intact, so free some space and run the command again"
-    )]
+    #[error("the disk is full or refused a write ({0})")]
     Full(String),
-    #[error(
-        "cannot write in the store's folder ({0}), which even reading needs; check its permissions, or work on a copy"
-    )]
+    #[error("cannot write in the store's folder ({0}), which even reading needs")]
     ReadOnly(String),
-    #[error("another command is using the store; stop it, and try again")]
+    #[error("another command is using the store")]
     InUse,
-    #[error("no episode is named `{name}`; {}", match nearest {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => "`sprag episodes` lists them".to_owned(),
-    })]
+    #[error("no episode is named `{name}`")]
     UnknownEpisode { name: String, nearest: Option<String> },
-    #[error("there is no generation {number}; the newest is {newest}")]
+    #[error("there is no generation {number}, as the newest is {newest}")]
     UnknownGeneration { number: u64, newest: u64 },
-    #[error("cannot make `{path}`: {cause}; name another folder with `--store`")]
+    #[error("cannot make `{path}`: {cause}")]
     CannotMake { path: PathBuf, cause: std::io::Error },
     #[error("cannot use the store at `{path}`: {cause}")]
     Io { path: PathBuf, cause: std::io::Error },
@@ -81,6 +71,31 @@ impl From<rusqlite::Error> for Error {
 
 impl From<Error> for HostError {
     fn from(error: Error) -> Self {
-        Self::other(error)
+        Self::hinted(error)
+    }
+}
+
+impl Hinted for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Missing { .. } => "run `sprag init` to make one",
+            Self::NotEmpty { .. } => "give a new or empty folder for the store",
+            Self::Occupied { .. } => {
+                "give `--replace` to set aside the store that is there, or name another folder with `--store`"
+            }
+            Self::NotABackup { .. } => "give a file that `sprag backup` wrote",
+            Self::SignedOnly { .. } => "make the change where they are signed, and `sprag pull` it",
+            Self::Newer { .. } => "upgrade Sprag",
+            Self::Damaged { .. } => "run `sprag verify`, or restore a backup",
+            Self::DamagedCache { .. } => "`sprag gc` clears it",
+            Self::Full { .. } => "the store is intact, so free some space and run the command again",
+            Self::ReadOnly { .. } => "check its permissions, or work on a copy",
+            Self::InUse { .. } => "stop it, and try again",
+            Self::CannotMake { .. } => "name another folder with `--store`",
+            Self::UnknownEpisode { nearest, .. } => &did_you_mean(nearest, "`sprag episodes` lists them"),
+            Self::Host(error) => return error.hint(),
+            _ => return None,
+        };
+        Some(hint.to_owned())
     }
 }

@@ -12,9 +12,9 @@ use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 
 use self::story::{ACTS, Deed, Step};
-use crate::Exit;
 use crate::context::Context;
 use crate::page::{Page, Tone};
+use crate::ui::Exit;
 
 pub static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/host/cli/demo");
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Exit;
+use crate::ui::Exit;
 
 /// A story in a store of its own.
 pub struct Act {

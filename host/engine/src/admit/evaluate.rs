@@ -213,8 +213,8 @@ impl Engine {
         if let Some(was) = self.store.kind_of(&module.name)?.filter(|&was| was != kind && !broken) {
             return Err(Error::KindChange { name: module.name.clone(), was, is: kind });
         }
-        let mut fixes =
-            fixes.iter().map(|name| visibility.episode(&self.store, name)).collect::<Result<Vec<_>, _>>()?;
+        let corpus = self.corpus()?;
+        let mut fixes = fixes.iter().map(|name| corpus.episode(name)).collect::<Result<Vec<_>>>()?;
 
         let old = active.set.get(&module.name);
         let [own, inherited] = self.failed_examples(candidate, old, &policy)?;

@@ -6,7 +6,7 @@ use sprag_model::{Fraction, Kind};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{StoredCase, Weighed};
 
-use crate::{Engine, Result};
+use crate::{Engine, Operator, Result};
 
 /// The values to try. Each margin stands for both `improve_margin` and `regress_margin`.
 #[derive(Clone, Debug)]
@@ -89,7 +89,7 @@ impl Point {
 impl Engine {
     /// Each decision is weighed alone, against the active set of its day. One that took fresh runs
     /// keeps what they showed, and one that ended a trial is left out, as no margin bears on it.
-    pub fn sweep_margins(&self, tried: &Margins) -> Result<Swept> {
+    pub fn sweep_margins(&self, _: Operator, tried: &Margins) -> Result<Swept> {
         let row = |&max_regressions| {
             tried.margins.iter().map(move |&margin| Point { margin, max_regressions, ..Point::default() })
         };

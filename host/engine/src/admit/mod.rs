@@ -15,7 +15,7 @@ use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
 use crate::admit::evaluate::{Evaluation, Purpose};
 use crate::rerun::{Planned, RunSeries};
-use crate::{Candidate, Engine, Error, Report, Result};
+use crate::{Candidate, Engine, Error, Operator, Report, Result};
 
 keywords! {
     pub enum Promotion { Auto = "auto", Manual = "manual" }
@@ -48,7 +48,7 @@ impl Engine {
 
     /// [`replay`](Self::replay) for a store that nothing else uses. The runs are cached as a proposal's are,
     /// so that a row of decisions costs what it did the first time.
-    pub fn decide_again(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
+    pub fn decide_again(&self, _: Operator, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
         Ok(self.evaluate(candidate, fixes, Purpose::Record)?.report(candidate))
     }
 
@@ -134,7 +134,7 @@ impl Engine {
     }
 
     /// The operator's override. The module is weighed all the same, so that the log shows what was accepted.
-    pub fn promote(&self, candidate: &Candidate, reason: &str, lock: bool) -> Result<Report> {
+    pub fn promote(&self, _: Operator, candidate: &Candidate, reason: &str, lock: bool) -> Result<Report> {
         if let Some(fault) = candidate.fault.clone() {
             return Err(Error::Broken { name: candidate.module.name.clone(), fault });
         }
@@ -162,7 +162,7 @@ impl Engine {
         Candidate::load(&self.loader, name, self.store.artifact(module.digest)?, built_here)
     }
 
-    pub fn retire(&self, name: &str, reason: &str) -> Result<Generation> {
+    pub fn retire(&self, _: Operator, name: &str, reason: &str) -> Result<Generation> {
         let mut writing = self.store.write()?;
         let active = writing.active()?;
         if active.set.get(name).is_none() {
@@ -178,7 +178,7 @@ impl Engine {
     /// Restores an earlier set as a new generation. Rolling back again goes further back, never
     /// forward to what was just undone. Returns the generation that was left, the one that was
     /// restored and the new one.
-    pub fn rollback(&self, to: Option<u64>) -> Result<[Generation; 3]> {
+    pub fn rollback(&self, _: Operator, to: Option<u64>) -> Result<[Generation; 3]> {
         let mut writing = self.store.write()?;
         let active = writing.active()?;
         let restored =

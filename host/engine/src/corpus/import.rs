@@ -13,7 +13,7 @@ use sprag_import::{Format, Reason, Source, Summary};
 use sprag_model::{Digest, Episode, HostError, Label};
 use sprag_store::{Actor, Arrival, Change, Filed, Transaction};
 
-use crate::{Engine, Progress, Result, capture_policy};
+use crate::{Engine, Operator, Progress, Result, capture_policy};
 
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_EPISODES: usize = 512;
@@ -77,7 +77,7 @@ struct Batch<'a> {
 
 impl Engine {
     /// Each source is kept or refused as a whole.
-    pub fn import(&self, sources: &[Source], format: Option<Format>) -> Result<Imported> {
+    pub fn import(&self, _: Operator, sources: &[Source], format: Option<Format>) -> Result<Imported> {
         let redactor = self.redactor()?.map(Arc::new);
         let mut writer = Writer {
             writing: self.store.write()?,

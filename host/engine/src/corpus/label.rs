@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sprag_model::{Annotations, Label, Mark};
 
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Operator, Result};
 
 /// A change to what is said of one episode. Calls are numbered from 1.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ impl Relabel {
 
 impl Engine {
     /// Makes all of the changes or none, and returns those that changed anything.
-    pub fn label(&self, changes: &[Relabel]) -> Result<BTreeMap<String, Annotations>> {
+    pub fn label(&self, _: Operator, changes: &[Relabel]) -> Result<BTreeMap<String, Annotations>> {
         let writing = self.store.write()?;
         let mut changed = BTreeMap::<String, Annotations>::new();
         for change in changes {

@@ -4,13 +4,13 @@ use sprag_files::Reachable;
 use sprag_model::Digest;
 use sprag_store::{Actor, BlobReader, Change, Store, Transaction, Verification, shipping};
 
-use crate::{Engine, Result};
+use crate::{Engine, Operator, Result};
 
 impl Engine {
     /// Removes the content of the named episodes from the store's files. The log keeps their names
     /// and digests. Returns all that went, which includes other states of the same transcripts.
     /// If it is cut short, the same call does the rest.
-    pub fn forget(&self, names: &[String]) -> Result<Vec<String>> {
+    pub fn forget(&self, _: Operator, names: &[String]) -> Result<Vec<String>> {
         let writing = self.store.write()?;
         let episodes = writing.forget(names)?;
         if episodes.is_empty() {
@@ -25,7 +25,7 @@ impl Engine {
 
     /// Removes the blobs that nothing refers to, such as the messages of a transcript that has since
     /// grown, and gives the space back. Returns how many went.
-    pub fn collect_garbage(&self) -> Result<u64> {
+    pub fn collect_garbage(&self, _: Operator) -> Result<u64> {
         let writing = self.store.write()?;
         let removed = sweep(&writing)?;
         if removed > 0 {

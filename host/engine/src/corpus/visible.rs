@@ -1,16 +1,17 @@
 //! What one actor may see. A share of the tasks is held out from the proposer, so that a module which
 //! memorises the corpus meets episodes that its author never read.
 
+use sprag_files::Snapshot;
 use sprag_gate::Tally;
 use sprag_model::text::nearest;
-use sprag_model::{Digest, Fraction, Hasher, Label};
+use sprag_model::{Block, Digest, Episode, Fraction, Hasher, Label, Recording};
 use sprag_store::{Actor, Change, Logged, Store, StoredEpisode, Totals, Weighed};
 
 use crate::{Engine, Error, Result, Settings};
 
-/// Anything that shows episodes or log entries to a proposer reads them through this.
+/// Which tasks an actor may see.
 #[derive(Clone)]
-pub struct Visibility {
+pub(crate) struct Visibility {
     keyed: Hasher,
     share: Fraction,
     actor: Actor,
@@ -39,43 +40,90 @@ impl Visibility {
     pub fn sees(&self, episode: &StoredEpisode) -> bool {
         self.sees_task(episode.task_or_name())
     }
+}
+
+/// The episodes and the log, as one actor may read them. It never hands a proposer a held-out episode, and
+/// an episode's content is read only for one that it has handed out.
+pub struct Corpus<'a> {
+    store: &'a Store,
+    visibility: Visibility,
+}
+
+impl Corpus<'_> {
+    /// Runs `read` on one state of the store, whatever is written meanwhile.
+    pub fn at_one_moment<T, E: From<sprag_store::Error>>(
+        &self,
+        read: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.store.snapshot(read)
+    }
+
+    pub fn find(&self, name: &str) -> Result<Option<StoredEpisode>> {
+        Ok(self.store.find_episode(name)?.filter(|episode| self.visibility.sees(episode)))
+    }
+
+    /// Those among the last `number` that arrived, newest first.
+    pub fn newest(&self, number: i64) -> Result<Vec<StoredEpisode>> {
+        let end = self.store.episode_ids()?.end;
+        let episodes = self.store.episodes_in(end - number..end)?.into_iter().rev();
+        Ok(episodes.filter(|episode| self.visibility.sees(episode)).collect())
+    }
+
+    pub fn recording(&self, episode: &StoredEpisode) -> Result<Recording> {
+        Ok(self.store.recording(episode, &self.store.blobs())?)
+    }
+
+    pub fn unpack(&self, episode: &StoredEpisode) -> Result<Episode> {
+        Ok(self.store.unpack(episode)?)
+    }
+
+    /// The files that the episode left.
+    pub fn workspace(&self, episode: &StoredEpisode) -> Option<Snapshot> {
+        episode.workspace.map(|tree| Snapshot::new(tree, self.store.blobs()))
+    }
+
+    /// The calls, counted from 0, that would have been blocked but for shadow mode.
+    pub fn shadowed(&self, episode: &StoredEpisode) -> Result<Vec<(u32, Block)>> {
+        Ok(self.store.shadowed(episode)?)
+    }
 
     /// A run that is still going has a task only if an earlier part of it was stored.
-    pub fn sees_run(&self, store: &Store, name: &str) -> sprag_store::Result<bool> {
-        if self.sees_all() {
+    pub fn sees_run(&self, name: &str) -> Result<bool> {
+        if self.visibility.sees_all() {
             return Ok(true);
         }
-        let stored = store.find_episode(name)?;
-        Ok(self.sees_task(stored.as_ref().map_or(name, StoredEpisode::task_or_name)))
+        let stored = self.store.find_episode(name)?;
+        Ok(self.visibility.sees_task(stored.as_ref().map_or(name, StoredEpisode::task_or_name)))
     }
 
     pub fn each_episode<E: From<sprag_store::Error>>(
         &self,
-        store: &Store,
         mut visit: impl FnMut(StoredEpisode) -> Result<(), E>,
     ) -> Result<(), E> {
-        store.each_episode(|episode| if self.sees(&episode) { visit(episode) } else { Ok(()) })
+        self.store
+            .each_episode(|episode| if self.visibility.sees(&episode) { visit(episode) } else { Ok(()) })
     }
 
     /// A held-out episode gets the same error as one that does not exist, and is never suggested.
-    pub fn episode(&self, store: &Store, name: &str) -> sprag_store::Result<StoredEpisode> {
-        if let Some(episode) = store.find_episode(name)?.filter(|episode| self.sees(episode)) {
+    pub fn episode(&self, name: &str) -> Result<StoredEpisode> {
+        if let Some(episode) = self.find(name)? {
             return Ok(episode);
         }
         let mut names = Vec::new();
-        self.each_episode(store, |episode| {
+        self.each_episode(|episode| {
             names.push(episode.name);
             Ok::<_, sprag_store::Error>(())
         })?;
-        Err(sprag_store::Error::UnknownEpisode { name: name.to_owned(), nearest: nearest(name, names) })
+        Err(sprag_store::Error::UnknownEpisode { name: name.to_owned(), nearest: nearest(name, names) }
+            .into())
     }
 
-    pub fn totals(&self, store: &Store) -> sprag_store::Result<Totals> {
-        if self.sees_all() {
-            return store.totals();
+    pub fn totals(&self) -> Result<Totals> {
+        if self.visibility.sees_all() {
+            return Ok(self.store.totals()?);
         }
         let mut totals = Totals::default();
-        self.each_episode(store, |episode| {
+        self.each_episode(|episode| {
             totals.total += 1;
             totals.calls += u64::from(episode.calls);
             *match episode.annotations.label {
@@ -89,18 +137,21 @@ impl Visibility {
     }
 
     /// The newest `limit` entries of the log, or all.
-    pub fn log(&self, store: &Store, limit: Option<u32>) -> Result<Vec<Logged>> {
-        store.log(limit)?.into_iter().map(|logged| self.entry(store, logged)).collect()
+    pub fn log(&self, limit: Option<u32>) -> Result<Vec<Logged>> {
+        self.store.log(limit)?.into_iter().map(|logged| self.concealed(logged)).collect()
+    }
+
+    pub fn entry(&self, seq: u64) -> Result<Logged> {
+        self.concealed(self.store.entry(seq)?)
     }
 
     /// Of a decision, a proposer gets only the word. The task of an episode that is gone cannot be
     /// told, so its name is hidden too.
-    pub fn entry(&self, store: &Store, mut logged: Logged) -> Result<Logged> {
-        if self.sees_all() {
+    fn concealed(&self, mut logged: Logged) -> Result<Logged> {
+        if self.visibility.sees_all() {
             return Ok(logged);
         }
-        let shown =
-            |name: &String| matches!(store.find_episode(name), Ok(Some(episode)) if self.sees(&episode));
+        let shown = |name: &String| matches!(self.find(name), Ok(Some(_)));
         match &mut logged.entry.change {
             Change::Propose(weighed) | Change::Promote { weighed, .. } => conceal(weighed),
             Change::Label { episodes } => episodes.retain(|name, _| shown(name)),
@@ -122,7 +173,11 @@ fn conceal(weighed: &mut Weighed) {
 }
 
 impl Engine {
-    pub fn visibility(&self) -> Result<Visibility> {
+    pub fn corpus(&self) -> Result<Corpus<'_>> {
+        Ok(Corpus { store: &self.store, visibility: self.visibility()? })
+    }
+
+    pub(crate) fn visibility(&self) -> Result<Visibility> {
         Visibility::of(&self.store, self.actor)
     }
 
@@ -134,10 +189,5 @@ impl Engine {
         } else {
             Err(Error::TooManyAttempts(allowed))
         }
-    }
-
-    /// The episode of that name, if this actor may see it.
-    pub fn episode(&self, name: &str) -> Result<StoredEpisode> {
-        Ok(self.visibility()?.episode(&self.store, name)?)
     }
 }

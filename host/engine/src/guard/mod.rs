@@ -11,7 +11,7 @@ use sprag_model::{Kind, Module, Stop};
 use sprag_store::{ActiveSet, Actor, StoredEpisode};
 
 use crate::judge::sweep::Visit;
-use crate::{CaseReport, Engine, Panel, Progress, Result, Spent};
+use crate::{CaseReport, Engine, Operator, Panel, Progress, Result, Spent};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct GuardReport {
@@ -78,7 +78,7 @@ impl Engine {
     /// Retires the newest module behind each regression, one generation each, and reports what is
     /// left. A locked module stays, as does the envelope. So does one that only faults: a fault denies, and
     /// an agent could bring one about to be rid of the module.
-    pub fn mend(&self) -> Result<GuardReport> {
+    pub fn mend(&self, operator: Operator) -> Result<GuardReport> {
         let mut report = self.guard()?;
         loop {
             let set = self.store.active()?.set;
@@ -95,7 +95,7 @@ impl Engine {
             let Some(name) = report.regressions.iter().filter(regressed).find_map(cause) else {
                 return Ok(report);
             };
-            self.retire(&name, "`sprag guard --fix` found that it causes a regression")?;
+            self.retire(operator, &name, "`sprag guard --fix` found that it causes a regression")?;
             let is_text = |name: &String| set.get(name).is_some_and(|module| module.kind() == Kind::Text);
             let GuardReport { generation, accepted, mut regressions, .. } = self.guard_recordings()?;
             report.regressions.retain(|breach| {

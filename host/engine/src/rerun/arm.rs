@@ -81,7 +81,9 @@ impl Engine {
         }
         let folder = super::runner::run_folder().map_err(HostError::other)?;
         let scratch = Store::create(folder.path(), &self.store.project()?)?;
-        for (key, value) in self.store.settings()?.into_iter().filter(|(key, _)| key != "runner") {
+        // The arm's store starts no runs of its own, and its one generation comes from this store, not from a bundle.
+        let is_copied = |key: &String| !["runner", "signed_only"].contains(&key.as_str());
+        for (key, value) in self.store.settings()?.into_iter().filter(|(key, _)| is_copied(key)) {
             scratch.write()?.configure(&key, value)?;
         }
         let (mut writing, mut key, mut texts) = (scratch.write()?, Hasher::new("sprag arm"), Vec::new());

@@ -10,7 +10,7 @@ use sprag_store::{ActiveSet, StoredEpisode};
 
 use crate::judge::sweep::Visit;
 use crate::rerun::{Arm, Order, RunSeries, Schedule, Scores};
-use crate::{Engine, Error, Result, Spent};
+use crate::{Engine, Error, Operator, Result, Spent};
 
 const LARGEST_K: u64 = 8;
 
@@ -102,7 +102,7 @@ fn passes(episode: &StoredEpisode, run: &Run, policy: &Policy) -> Option<bool> {
 impl Engine {
     /// On the recordings or, with `repeats`, on so many fresh runs of each task. The checkers of the
     /// second generation judge both.
-    pub fn compare(&self, generations: [u64; 2], repeats: Option<u32>) -> Result<Comparison> {
+    pub fn compare(&self, _: Operator, generations: [u64; 2], repeats: Option<u32>) -> Result<Comparison> {
         let [first, second] = generations.map(|number| self.store.generation(number));
         let (first, second) = (first?.set, second?.set);
         let of_kind = |set: &ActiveSet, kind| -> Vec<Module> {
@@ -171,7 +171,7 @@ impl Engine {
 
     fn rerun_rates(&self, arms: [&Arm; 2], repeats: u32) -> Result<(Rates, Option<Spent>)> {
         let (settings, mut tasks) = (self.settings()?.weighing, BTreeMap::new());
-        self.visibility()?.each_episode(&self.store, |episode| {
+        self.corpus()?.each_episode(|episode| {
             tasks.entry(episode.task_or_name().to_owned()).or_insert(episode.name);
             Ok::<_, Error>(())
         })?;

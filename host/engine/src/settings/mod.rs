@@ -13,7 +13,7 @@ use sprag_gate::Policy;
 use sprag_model::text::nearest;
 use sprag_store::Store;
 
-use crate::{Engine, Error, Promotion, Result};
+use crate::{Engine, Error, Operator, Promotion, Result};
 
 /// Each setting's key and meaning.
 pub static SETTINGS: LazyLock<Vec<(&str, &str)>> =
@@ -85,6 +85,11 @@ impl Settings {
             .map_err(|cause| sprag_store::Error::Damaged(format!("a setting: {cause}")))?)
     }
 
+    /// A module on trial reaches live sessions unsigned, so `signed_only` rules trials out.
+    pub fn allows_trials(&self) -> bool {
+        self.healing.trials && !self.shipping.signed_only
+    }
+
     pub fn values(&self) -> Map<String, Value> {
         match serde_json::to_value(self) {
             Ok(Value::Object(values)) => values,
@@ -135,9 +140,22 @@ impl Engine {
     }
 
     /// With no value, the default is restored. Returns the value now in force.
-    pub fn configure(&self, key: &str, typed: Option<&str>) -> Result<Value> {
+    pub fn configure(&self, _: Operator, key: &str, typed: Option<&str>) -> Result<Value> {
         let key = Settings::key(key)?;
-        let value = typed.map(|typed| Settings::parse(key, typed)).transpose()?;
+        // The runner's folder is kept as an absolute path, or a proposer could choose the runner by choosing
+        // where to propose from.
+        let absolute = |folder: &str| match std::path::absolute(folder) {
+            Ok(path) => Ok(path.to_string_lossy().into()),
+            Err(_) => {
+                Err(Error::BadSetting { key: "runner_folder".into(), cause: "it must name a folder".into() })
+            }
+        };
+        if key == "runner" && typed.is_some() {
+            self.store.write()?.configure("runner_folder", absolute(".")?)?;
+        }
+        let parse =
+            |typed| if key == "runner_folder" { absolute(typed) } else { Settings::parse(key, typed) };
+        let value = typed.map(parse).transpose()?;
         self.store.write()?.configure(key, value.unwrap_or_default())?;
         Ok(self.settings()?.values()[key].clone())
     }

@@ -14,7 +14,7 @@ use sprag_store::{Actor, Arrival, Change, Filed};
 
 use super::parcel::{Cargo, Content, FULL_BYTES};
 use super::{Collection, Error, Parcel, Result};
-use crate::{Engine, Progress, capture_policy};
+use crate::{Engine, Operator, Progress, capture_policy};
 
 /// Far deeper than any capture goes, and shallow enough for the stack.
 const MAX_DEPTH: u32 = 1_024;
@@ -43,7 +43,11 @@ pub struct Gathered {
 
 impl Engine {
     /// Hands `send` the whole corpus, in parts.
-    pub fn collect(&self, mut send: impl FnMut(&Parcel<Collection>) -> io::Result<()>) -> Result<()> {
+    pub fn collect(
+        &self,
+        _: Operator,
+        mut send: impl FnMut(&Parcel<Collection>) -> io::Result<()>,
+    ) -> Result<()> {
         let empty = || Parcel { heading: Collection::default(), cargo: Cargo::default() };
         let (mut parcel, files, mut done) = (empty(), self.store.blobs(), 0);
         self.store.each_episode(|episode| -> Result<()> {
@@ -61,7 +65,7 @@ impl Engine {
     }
 
     /// Files episodes as an import does. Where the stores disagree on a label or a mark, this one's stands.
-    pub fn gather(&self, parcel: Parcel<Collection>, total: &mut Gathered) -> Result<()> {
+    pub fn gather(&self, _: Operator, parcel: Parcel<Collection>, total: &mut Gathered) -> Result<()> {
         let redactor = self.redactor()?.map(Arc::new);
         let rewrite = capture_policy(redactor.clone()).rewrite;
         let mut files = Files { cargo: parcel.cargo.clone(), rewrite, redacted: HashMap::new() };

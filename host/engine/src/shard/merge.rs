@@ -5,7 +5,7 @@ use sprag_store::RunCache;
 
 use super::{Answer, Error, Result, check_engine};
 use crate::judge::sweep::BATCH;
-use crate::{Engine, Progress};
+use crate::{Engine, Operator, Progress};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Merged {
@@ -14,7 +14,7 @@ pub struct Merged {
 }
 
 impl Engine {
-    pub fn merge(&self, answer: &Answer, merged: &mut Merged) -> Result<()> {
+    pub fn merge(&self, _: Operator, answer: &Answer, merged: &mut Merged) -> Result<()> {
         check_engine(answer.engine, &self.loader)?;
         let [active, proposed] = answer.panels;
         if active != self.panel(&self.store.active()?.set.modules).key() {

@@ -21,7 +21,7 @@ use parcel::{Cargo, Content};
 pub use parcel::{Heading, Parcel};
 use serde::{Deserialize, Serialize};
 use sprag_gate::Run;
-use sprag_model::{Digest, HostError, Loader, Module};
+use sprag_model::{Digest, Hinted, HostError, Loader, Module};
 use sprag_store::RunCache;
 
 use crate::Panel;
@@ -38,17 +38,13 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("it is not {}, or is of another release; {} makes one", .0.0, .0.1)]
     WrongKind((&'static str, &'static str)),
-    #[error("it is cut short or altered; copy it again")]
+    #[error("it is cut short or altered")]
     Damaged,
-    #[error(
-        "it comes from another engine ({theirs}, and this is {ours}); install the same release of Sprag on every machine"
-    )]
+    #[error("it comes from another engine ({theirs}, and this is {ours})")]
     OtherEngine { theirs: String, ours: String },
-    #[error("the active set has changed since its shard was made; split again")]
+    #[error("the active set has changed since its shard was made")]
     Stale,
-    #[error(
-        "a recording says nothing about text, so there is nothing to split; a runner can send re-runs to workers"
-    )]
+    #[error("a recording says nothing about text, so there is nothing to split")]
     Text,
 }
 
@@ -109,4 +105,21 @@ fn check_engine(theirs: Digest, loader: &Arc<dyn Loader>) -> Result<()> {
 /// Whether runs of `proposed` may wait in the cache. Otherwise a mere replay leaves the cache alone.
 pub(crate) fn went_to_workers(store: &Path, proposed: &Panel) -> bool {
     RunCache::has(store, proposed.key())
+}
+
+impl Hinted for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Damaged { .. } => "copy it again",
+            Self::OtherEngine { .. } => "install the same release of Sprag on every machine",
+            Self::Stale { .. } => "split again",
+            Self::Text { .. } => "a runner can send re-runs to workers",
+            Self::Store(error) => return error.hint(),
+            Self::Engine(error) => return error.hint(),
+            Self::Host(error) => return error.hint(),
+
+            _ => return None,
+        };
+        Some(hint.to_owned())
+    }
 }

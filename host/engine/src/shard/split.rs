@@ -9,13 +9,14 @@ use sprag_store::RunCache;
 use super::parcel::{Cargo, FULL_BYTES};
 use super::{Error, Job, Parcel, Result, Shard, engine_of};
 use crate::judge::sweep::BATCH;
-use crate::{Candidate, Engine, Progress};
+use crate::{Candidate, Engine, Operator, Progress};
 
 impl Engine {
     /// Hands `send` shards of up to `size` episodes. Those whose runs are cached are left out, so a job
     /// that was stopped goes on where it was. Returns how many episodes went.
     pub fn split(
         &self,
+        _: Operator,
         candidate: &Candidate,
         size: NonZero<usize>,
         mut send: impl FnMut(&Parcel<Shard>) -> io::Result<()>,

@@ -24,5 +24,6 @@ pub struct Judging {
 
 /// What the agent is told where Sprag has failed.
 fn unjudged(error: &crate::Error) -> String {
+    let error = sprag_model::Hinted::with_next_step(error);
     format!("sprag: blocked, as the call could not be judged: {error}. Ask the user to run `sprag doctor`.")
 }
