@@ -11,7 +11,6 @@ use crate::context::Context;
 use crate::page::{Tone, quoted};
 use crate::ui::Exit;
 use crate::view;
-use crate::view::status;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").conflicts_with("name"))]
@@ -79,8 +78,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             page.line("Nothing is tracked.")
                 .next(&[("sprag track PATH".into(), "watch a rule, checker or skill")]);
         }
-        status::tracked(page, &tracked);
-        page.next(&status::tracking_steps(&tracked));
+        view::tracked::tracked(page, &tracked);
+        page.next(&view::tracked::tracking_steps(&tracked));
         Ok(())
     })?;
     let worst = reports.iter().filter(|_| args.propose).map(|report| report.decision).max();

@@ -11,4 +11,5 @@ pub mod notice;
 pub mod reruns;
 pub mod review;
 pub mod status;
+pub mod tracked;
 pub mod workspace;

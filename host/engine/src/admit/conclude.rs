@@ -11,6 +11,11 @@ use crate::admit::evaluate::{Detail, Evaluation};
 use crate::{Candidate, HeldOut, Report, RerunReport, Tasks};
 
 impl Evaluation {
+    /// Whether there is a runner, and its runs could change the decision.
+    pub fn needs_runs(&self) -> bool {
+        self.settings.weighing.has_runner() && self.plan(0).is_some()
+    }
+
     /// None where no run could change the decision.
     pub fn plan(&self, max_runs: u64) -> Option<Plan> {
         let subject = |detail: &Detail| Subject {

@@ -2,7 +2,7 @@
 
 pub(crate) mod candidate;
 mod conclude;
-mod evaluate;
+pub(crate) mod evaluate;
 pub(crate) mod examples;
 pub(crate) mod margins;
 pub(crate) mod report;
@@ -10,11 +10,11 @@ mod texts;
 
 use sprag_gate::Decision;
 use sprag_model::text::nearest;
-use sprag_model::{Hasher, Module, keywords};
+use sprag_model::{Module, keywords};
 use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
 use crate::admit::evaluate::{Evaluation, Purpose};
-use crate::rerun::{Planned, RunSeries};
+use crate::rerun::ProposalRuns;
 use crate::{Candidate, Engine, Error, Operator, Report, Result};
 
 keywords! {
@@ -25,7 +25,7 @@ impl Engine {
     /// The gate's decision on the recordings, with nothing promoted and no run spent.
     pub fn replay(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
         self.allow_attempt()?;
-        let evaluation = match self.attempt(candidate, fixes, Purpose::Replay)? {
+        let evaluation = match self.evaluate_unlocked(candidate, fixes, Purpose::Replay)? {
             Some(evaluation) => evaluation,
             None => {
                 let _nothing_moves = self.store.write()?;
@@ -56,66 +56,25 @@ impl Engine {
     /// Where there is a runner, fresh runs settle what the recordings cannot, which can take long.
     pub fn propose(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
         self.allow_attempt()?;
-        let (mut session, mut abandoned) = (None::<(_, RunSeries)>, 0);
+        let mut runs = ProposalRuns::default();
         loop {
-            let (writing, mut evaluation) = self.settle(candidate, fixes, Purpose::Rerun)?;
-            let settings = evaluation.settings.weighing.clone();
-            let budget = |abandoned| settings.max_runs.saturating_sub(abandoned);
-            if !settings.has_runner() || evaluation.plan(0).is_none() {
+            let (writing, evaluation) = self.evaluate_and_lock(candidate, fixes, Purpose::Rerun)?;
+            if !evaluation.needs_runs() {
                 return self.decide(writing, evaluation, candidate);
             }
+            // Runs take minutes, so the lock is let go. If the store moves meanwhile in a way that calls for
+            // other runs, the recordings are judged again.
             drop(writing);
-            // Runs hold for one active set and one runner. Any other change only alters which are needed.
-            let set = &evaluation.active.set;
-            let arms = [self.arm(set, None)?, self.arm(set, Some(candidate))?];
-            let arms = arms.each_ref();
-            let basis = (arms[0].key, settings.runner.clone(), settings.runner_folder.clone());
-            let mut runs = match session.take() {
-                Some((held, runs)) if held == basis => runs,
-                stale => {
-                    abandoned += stale.map_or(Ok(0), |(_, runs)| runs.close())?;
-                    RunSeries::open(
-                        self,
-                        Hasher::new("sprag proposal").part(arms[0].key.0).part(arms[1].key.0),
-                    )?
-                }
-            };
-            let resumed = |evaluation: &Evaluation, runs: &RunSeries| {
-                let mut plan = evaluation.plan(budget(abandoned))?;
-                plan.resume(|task, round| runs.earlier(task, round, arms));
-                Some(plan)
-            };
-            let Some(mut plan) = resumed(&evaluation, &runs) else { continue };
-            runs.drive(&mut Planned(&mut plan, |_: &str| arms))?;
-
-            let writing = self.store.write()?;
-            if writing.position()? != evaluation.position {
-                let before = evaluation;
-                evaluation = self.evaluate(candidate, fixes, Purpose::Rerun)?;
-                let holds =
-                    evaluation.active.set == before.active.set && evaluation.settings.weighing == settings;
-                match resumed(&evaluation, &runs).filter(|plan| holds && plan.clone().start().is_none()) {
-                    Some(complete) => plan = complete,
-                    None => {
-                        session = Some((basis, runs));
-                        continue;
-                    }
-                }
+            if let Some((writing, evaluation)) = runs.settle(self, candidate, fixes, evaluation)? {
+                let report = self.decide(writing, evaluation, candidate)?;
+                return runs.finish().map(|()| report);
             }
-            evaluation.settle(plan);
-            evaluation.spent = Some(runs.spent());
-            let may_go_on = evaluation.proposal.reruns.as_ref().is_some_and(|reruns| reruns.ran_out);
-            let report = self.decide(writing, evaluation, candidate)?;
-            if !may_go_on {
-                runs.close()?;
-            }
-            return Ok(report);
         }
     }
 
     /// [`propose`](Self::propose) for a caller that cannot wait for fresh runs.
     pub fn propose_on_recordings(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
-        let (writing, evaluation) = self.settle(candidate, fixes, Purpose::Record)?;
+        let (writing, evaluation) = self.evaluate_and_lock(candidate, fixes, Purpose::Record)?;
         self.decide(writing, evaluation, candidate)
     }
 
@@ -138,7 +97,7 @@ impl Engine {
         if let Some(fault) = candidate.fault.clone() {
             return Err(Error::Broken { name: candidate.module.name.clone(), fault });
         }
-        let (writing, mut evaluation) = self.settle(candidate, &[], Purpose::Record)?;
+        let (writing, mut evaluation) = self.evaluate_and_lock(candidate, &[], Purpose::Record)?;
         let old = evaluation.active.set.get(&candidate.module.name);
         let module = Module { locked: lock || old.is_some_and(|old| old.locked), ..candidate.module.clone() };
         if old == Some(&module) {
@@ -192,7 +151,7 @@ impl Engine {
     }
 
     /// An evaluation without the write lock. None if the store moved meanwhile, whatever came of it.
-    fn attempt(
+    fn evaluate_unlocked(
         &self,
         candidate: &Candidate,
         fixes: &[String],
@@ -205,13 +164,13 @@ impl Engine {
 
     /// An evaluation that holds at the moment of commit. The long work is done without the lock; if
     /// anything moved, it is done again under the lock, where the cache leaves only the difference.
-    fn settle(
+    fn evaluate_and_lock(
         &self,
         candidate: &Candidate,
         fixes: &[String],
         purpose: Purpose,
     ) -> Result<(Transaction<'_>, Evaluation)> {
-        let first = self.attempt(candidate, fixes, purpose)?;
+        let first = self.evaluate_unlocked(candidate, fixes, purpose)?;
         let writing = self.store.write()?;
         let position = writing.position()?;
         match first.filter(|first| first.position == position) {

@@ -3,6 +3,7 @@
 mod arm;
 pub(crate) mod compare;
 mod journal;
+mod proposal;
 mod runner;
 
 use std::collections::{HashMap, VecDeque};
@@ -16,6 +17,7 @@ use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Wo
 
 pub(crate) use self::arm::Arm;
 use self::journal::{Journal, Played};
+pub(crate) use self::proposal::ProposalRuns;
 use self::runner::{PreparedRun, Returned};
 use crate::admit::examples::UnstoredScene;
 use crate::settings::weighing::WeighingSettings;
