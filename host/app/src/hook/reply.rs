@@ -34,7 +34,7 @@ impl From<Block> for Answer {
 }
 
 impl From<Stopping> for Answer {
-    fn from(Stopping { send_back, complaints }: Stopping) -> Self {
+    fn from(Stopping { send_back, complaints, .. }: Stopping) -> Self {
         let list: String = complaints.iter().map(|complaint| format!("\n- {complaint}")).collect();
         let list = clip(&list, MAX_CHARS);
         match send_back {
