@@ -166,6 +166,38 @@ fn tokens_are_renewed_as_they_expire_from_a_password_or_an_identity_token() {
 }
 
 #[test]
+fn a_busy_registry_and_its_token_server_are_asked_again() {
+    let source = source();
+    let (shelf, worker) = (Shelf::of(&source), Worker::trusting(&source));
+    let asked = Arc::new(Mutex::new(HashMap::<String, u32>::new()));
+    let host = serve({
+        let asked = asked.clone();
+        move |Request { path, authorization, .. }, host| {
+            if authorization.is_none() && path.starts_with("/v2/rules/") {
+                return reply(
+                    &format!("401 No\r\nWWW-Authenticate: Bearer realm=\"http://{host}/token\""),
+                    b"",
+                );
+            }
+            match (&*path, *asked.lock().unwrap().entry(path.clone()).and_modify(|n| *n += 1).or_insert(1)) {
+                ("/v2/down/manifests/latest", _) => reply("500 Down\r\nRetry-After: 0", b""),
+                ("/v2/limited/manifests/latest", _) => reply("429 Slow\r\nRetry-After: 3600", b""),
+                (_, 1) => reply("429 Slow\r\nRetry-After: 0", b""),
+                (_, 2) => reply("502 Down\r\nRetry-After: 0", b""),
+                _ if path.starts_with("/token") => reply("200 OK", br#"{"token": "granted"}"#),
+                _ => reply("200 OK", &shelf.get(&path)),
+            }
+        }
+    });
+    worker.refuses(&format!("{host}/down"), "try again later");
+    worker.refuses(&format!("{host}/limited"), "try again in 3600 seconds");
+    let times = |name: &str| asked.lock().unwrap()[&format!("/v2/{name}/manifests/latest")];
+    assert_eq!([times("down"), times("limited")], [5, 1]);
+    worker.pull(&format!("{host}/rules"), &[]).exits(0);
+    assert_eq!(active(&worker.0), active(&source));
+}
+
+#[test]
 fn a_registry_that_fails_or_lies_changes_nothing() {
     let source = source();
     let (shelf, worker) = (Shelf::of(&source), Worker::trusting(&source));
@@ -177,7 +209,10 @@ fn a_registry_that_fails_or_lies_changes_nothing() {
             "altered" if path.ends_with(&last) => content[100] ^= 1,
             "endless" if path.ends_with(&last) => content.extend([0; 1000]),
             "busy" if path.ends_with(&last) => {
-                return reply("503 Busy", br#"{"errors": [{"message": "later\u001b[2J"}]}"#);
+                return reply(
+                    "503 Busy\r\nRetry-After: 0",
+                    br#"{"errors": [{"message": "later\u001b[2J"}]}"#,
+                );
             }
             "looping" => return reply(&format!("302 Found\r\nLocation: {path}"), b""),
             "relabelled" => {

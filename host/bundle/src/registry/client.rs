@@ -4,7 +4,7 @@ use sprag_model::{Bytes, Digest};
 use url::Url;
 
 use crate::registry::session::{Ask, Session};
-use crate::registry::{Access, Reference, Result};
+use crate::registry::{Access, Error, Reference, Result};
 
 pub const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 /// The size that the distribution API asks every registry to take.
@@ -68,9 +68,7 @@ impl Repository {
 
     fn checked(&self, content: Vec<u8>, wanted: Option<Digest>) -> Result<Bytes> {
         match wanted.filter(|wanted| *wanted != Digest::of(&content)) {
-            Some(wanted) => {
-                Err(self.0.misbehaved(format!("sent other bytes than those of {wanted}; push it again")))
-            }
+            Some(wanted) => Err(Error::WrongContent { host: self.0.reference.host.clone(), wanted }),
             None => Ok(content.into()),
         }
     }

@@ -1,107 +1,91 @@
 //! Logins as Docker keeps them: in `config.json`, or with a credential helper that it names.
 
-use std::collections::BTreeMap;
 use std::error::Error as AnyError;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
+use docker_credential::{CredentialRetrievalError, DockerCredential, get_credential_from_reader};
+use serde_json::{Map, Value, json};
 use sprag_model::text::{clip, decoded};
 
 use crate::registry::{Error, Reference, Result};
 
-pub(in crate::registry) enum Login {
-    /// `user:password` in base64.
-    Password(String),
-    /// An OAuth refresh token.
-    Identity(String),
-}
+/// The names under which Docker and other clients keep a login to Docker Hub.
+const DOCKER_HUB: &[&str] = &["https://index.docker.io/v1/", "index.docker.io"];
 
-impl Login {
-    fn of(user: &str, secret: String) -> Self {
-        match user {
-            "<token>" => Self::Identity(secret),
-            _ => Self::Password(BASE64_STANDARD.encode(format!("{user}:{secret}"))),
-        }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Config {
-    auths: BTreeMap<String, Kept>,
-    creds_store: String,
-    cred_helpers: BTreeMap<String, String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Kept {
-    auth: String,
-    username: String,
-    password: String,
-    identitytoken: String,
-}
-
-pub(in crate::registry) fn find(config: &Path, reference: &Reference) -> Result<Option<Login>> {
-    let failed = |from: &str, cause: Box<dyn AnyError>| Error::Credentials {
-        from: from.into(),
-        cause: cause.to_string(),
-    };
-    let Config { auths, creds_store, mut cred_helpers } =
-        read(config).map_err(|cause| failed(&config.to_string_lossy(), cause))?;
-    let server = if reference.is_docker_hub() { "https://index.docker.io/v1/" } else { &reference.host };
-    let helper = cred_helpers.remove(server).unwrap_or(creds_store);
-    if !helper.is_empty() {
+/// Docker prefers a helper to a password in the file, and the library prefers the password. So the library
+/// is shown one source at a time, which also lets an error name the source that failed.
+pub(in crate::registry) fn find(path: &Path, reference: &Reference) -> Result<Option<DockerCredential>> {
+    let file = path.to_string_lossy();
+    let config = read(path).map_err(|cause| failed(&file, cause.to_string()))?;
+    let servers = if reference.is_docker_hub() { DOCKER_HUB } else { &[&*reference.host] };
+    if let Some(helper) = config["credHelpers"][servers[0]].as_str().or(config["credsStore"].as_str()) {
         let program = format!("docker-credential-{helper}");
-        if let Some(login) = ask(&program, server).map_err(|cause| failed(&program, cause))? {
+        if let Some(login) = look_up(&json!({ "credsStore": helper }), servers[0], &program)? {
             return Ok(Some(login));
         }
     }
-    Ok(auths.into_iter().find(|(key, _)| host_of(key) == host_of(server)).and_then(|(_, kept)| match kept {
-        Kept { identitytoken, .. } if !identitytoken.is_empty() => Some(Login::Identity(identitytoken)),
-        Kept { auth, .. } if !auth.is_empty() => Some(Login::Password(auth.split_whitespace().collect())),
-        Kept { username, password, .. } => (!username.is_empty()).then(|| Login::of(&username, password)),
-    }))
+    let kept = json!({ "auths": config["auths"] });
+    servers.iter().find_map(|server| look_up(&kept, server, &file).transpose()).transpose()
 }
 
-/// A key of `auths` may be a whole URL.
-fn host_of(key: &str) -> String {
-    let rest = key.split_once("://").map_or(key, |(_, rest)| rest);
-    rest.split('/').next().unwrap_or(rest).to_lowercase()
-}
-
-fn read(config: &Path) -> Result<Config, Box<dyn AnyError>> {
-    match File::open(config) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
-        // The parser's own message could quote a password.
-        file => Ok(serde_json::from_str(&io::read_to_string(decoded(file?))?)
-            .map_err(|cause| format!("line {} is not as Docker writes it", cause.line()))?),
+fn look_up(config: &Value, server: &str, source: &str) -> Result<Option<DockerCredential>> {
+    match get_credential_from_reader(config.to_string().as_bytes(), server) {
+        Ok(DockerCredential::UsernamePassword(_, secret)) if secret.is_empty() => Ok(None),
+        Ok(login) => Ok(Some(login)),
+        Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
+        Err(CredentialRetrievalError::HelperFailure { stdout, stderr, .. }) => {
+            if stdout.contains("credentials not found") {
+                return Ok(None);
+            }
+            Err(failed(source, format!("it failed: {}", clip((stdout + &stderr).trim(), 200))))
+        }
+        Err(cause) => Err(failed(source, cause.to_string().to_lowercase())),
     }
 }
 
-fn ask(program: &str, server: &str) -> Result<Option<Login>, Box<dyn AnyError>> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Answer {
-        username: String,
-        secret: String,
-    }
+fn failed(source: &str, cause: String) -> Error {
+    Error::Credentials { from: source.to_owned(), cause }
+}
 
-    let mut child = Command::new(program).arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    // A helper that exits without reading says why in its output.
-    _ = child.stdin.take().map(|mut input| input.write_all(server.as_bytes()));
-    let output = child.wait_with_output()?;
-    let said = String::from_utf8_lossy(&output.stdout);
-    if output.status.success() {
-        let answer: Answer = serde_json::from_str(&said).map_err(|_| "its answer is not a login")?;
-        Ok((!answer.secret.is_empty()).then(|| Login::of(&answer.username, answer.secret)))
-    } else if said.contains("credentials not found") {
-        Ok(None)
-    } else {
-        Err(format!("{} ({})", clip(said.trim(), 200), output.status).into())
+fn read(path: &Path) -> Result<Value, Box<dyn AnyError>> {
+    let text = match File::open(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Value::Null),
+        file => io::read_to_string(decoded(file?))?,
+    };
+    // The parser's own message could quote a password.
+    let config = serde_json::from_str(&text)
+        .map_err(|cause| format!("line {} is not as Docker writes it", cause.line()))?;
+    Ok(without_empty_fields(config))
+}
+
+/// To Docker an empty string means that a field is not set. The library would take it for a value.
+fn without_empty_fields(fields: Map<String, Value>) -> Value {
+    let set = fields.into_iter().filter(|(_, value)| value != "").map(|(name, value)| match value {
+        Value::Object(inner) => (name, without_empty_fields(inner)),
+        other => (name, other),
+    });
+    Value::Object(set.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_is_found_under_each_spelling_of_its_server() {
+        let found = |config: Value, reference: &str| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, format!("\u{feff}{config}")).unwrap();
+            find(file.path(), &reference.parse().unwrap()).unwrap()
+        };
+        let login = || Some(DockerCredential::UsernamePassword("a".into(), "b".into()));
+        let under = |server: &str| json!({"credsStore": "", "auths": {server: {"auth": "YTpi", "identitytoken": ""}}});
+        for server in ["https://index.docker.io/v1/", "docker.io"] {
+            assert_eq!(found(under(server), "docker.io/team/rules"), login());
+        }
+        assert_eq!(found(under("https://a.example.org/v2/"), "a.example.org/rules"), login());
+        assert_eq!(found(under("a.example.org"), "b.example.org/rules"), None);
     }
 }

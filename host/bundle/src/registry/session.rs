@@ -1,19 +1,21 @@
-//! Requests to one registry: logging in when asked, and following redirects.
+//! Requests to one registry: logging in when asked, following redirects, and retrying.
 //!
 //! Credentials go to the registry's own origin and to the token server that it names, and nowhere else.
 
 use std::io::Read;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use docker_credential::DockerCredential;
 use serde_json::Value;
 use sprag_model::text::clip;
 use ureq::{Agent, AgentBuilder, OrAnyStatus, Proxy, Request, Response};
 use url::Url;
 
 use crate::registry::challenge::Challenge;
-use crate::registry::credentials::{self, Login};
 use crate::registry::reference::is_loopback;
-use crate::registry::{Access, Error, Reference, Result};
+use crate::registry::retry::{asked_pause, is_temporary, patiently};
+use crate::registry::{Access, Error, Reference, Result, credentials};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
@@ -93,11 +95,13 @@ impl Session {
             {
                 request = request.set("Authorization", authorization);
             }
-            let sent = match ask.body {
-                Some(body) => request.set("Content-Type", ask.media_type).send_bytes(body),
-                None => request.set("Accept", ask.media_type).call(),
-            };
-            let response = sent.or_any_status().map_err(|cause| unreachable(&url, &cause))?;
+            let response = patiently(|| {
+                let sent = match ask.body {
+                    Some(body) => request.clone().set("Content-Type", ask.media_type).send_bytes(body),
+                    None => request.clone().set("Accept", ask.media_type).call(),
+                };
+                sent.or_any_status().map_err(|cause| unreachable(&url, &cause))
+            })?;
             if !matches!(response.status(), 301 | 302 | 303 | 307 | 308) {
                 return Ok((url, response));
             }
@@ -119,7 +123,9 @@ impl Session {
         let config = self.access.docker_config.as_deref();
         let login = config.map(|config| credentials::find(config, &self.reference)).transpose()?.flatten();
         let basic = match &login {
-            Some(Login::Password(encoded)) => Some(format!("Basic {encoded}")),
+            Some(DockerCredential::UsernamePassword(user, password)) => {
+                Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))
+            }
             _ => None,
         };
         let Challenge::Bearer { realm, service, scope: asked } = challenge else { return Ok(basic) };
@@ -130,21 +136,23 @@ impl Session {
         let scopes =
             Vec::from_iter([&*own].into_iter().chain(asked.split_whitespace().filter(|it| *it != own)));
         let service = service.as_deref().map(|service| ("service", service));
-        let sent = if let Some(Login::Identity(token)) = &login {
-            let scopes = scopes.join(" ");
-            let fields = [
-                ("scope", &*scopes),
-                ("grant_type", "refresh_token"),
-                ("client_id", "sprag"),
-                ("refresh_token", token),
-            ];
-            self.request("POST", &realm)?.send_form(&[&fields, service.as_slice()].concat())
-        } else {
-            let fields = scopes.iter().map(|scope| ("scope", *scope)).chain(service);
-            let request = self.request("GET", &realm)?.query_pairs(fields);
-            basic.iter().fold(request, |request, basic| request.set("Authorization", basic)).call()
-        };
-        let response = sent.or_any_status().map_err(|cause| unreachable(&realm, &cause))?;
+        let response = patiently(|| {
+            let sent = if let Some(DockerCredential::IdentityToken(token)) = &login {
+                let scopes = scopes.join(" ");
+                let fields = [
+                    ("scope", &*scopes),
+                    ("grant_type", "refresh_token"),
+                    ("client_id", "sprag"),
+                    ("refresh_token", token),
+                ];
+                self.request("POST", &realm)?.send_form(&[&fields, service.as_slice()].concat())
+            } else {
+                let fields = scopes.iter().map(|scope| ("scope", *scope)).chain(service);
+                let request = self.request("GET", &realm)?.query_pairs(fields);
+                basic.iter().fold(request, |request, basic| request.set("Authorization", basic)).call()
+            };
+            sent.or_any_status().map_err(|cause| unreachable(&realm, &cause))
+        })?;
         let answer = self.read(self.succeeded(response, "token server")?, MAX_ANSWER_BYTES)?;
         let answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
         let token =
@@ -164,6 +172,7 @@ impl Session {
         if (200..300).contains(&status) {
             return Ok(response);
         }
+        let asked_pause = asked_pause(&response);
         let mut said = format!("{status} {}", clip(response.status_text(), 60));
         let body = self.read(response, MAX_ANSWER_BYTES).unwrap_or_default();
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
@@ -171,6 +180,7 @@ impl Session {
         Err(match status {
             401 | 403 => Error::Denied { host, said, wanted: if self.pushes { "push" } else { "pull" } },
             404 if !self.pushes => Error::NotFound { what: what.to_owned(), said },
+            _ if is_temporary(status) => Error::Busy { host, said, asked_pause },
             _ => Error::Refused { host, said },
         })
     }
