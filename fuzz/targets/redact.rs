@@ -3,7 +3,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json};
-use sprag_import::redact::{PLACEHOLDER_PREFIX, Redactor};
+use sprag_import::redact::{Redactor, placeholders};
 use sprag_model::shell::{Place, analyse};
 use sprag_model::{Call, Event};
 
@@ -28,8 +28,8 @@ fuzz_target!(|text: &str| {
         && call.input != input
     {
         // `sk-…=1` is no program that exists, and its placeholder makes it an assignment.
-        let assigns =
-            call.input.to_string().split(PLACEHOLDER_PREFIX).any(|rest| rest.get(16..17) == Some("="));
+        let shown = call.input.to_string();
+        let assigns = placeholders(&shown).any(|range| shown[range.end..].starts_with('='));
         let [before, after] = [input, call.input].map(|input| analyse("Bash", &input, Place::default()));
         assert!(
             assigns || before.opaque() || after.opaque() || after.commands.len() >= before.commands.len()

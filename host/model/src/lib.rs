@@ -9,6 +9,7 @@ mod guest;
 mod heap;
 mod module;
 mod packed;
+pub mod placeholder;
 mod recording;
 mod ruling;
 mod score;

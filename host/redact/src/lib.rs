@@ -1,16 +1,23 @@
-//! Replaces secrets by placeholders, before anything is stored or hashed.
+//! Replaces secrets by [placeholders](sprag_model::placeholder), before anything is stored, hashed or shown.
 //!
-//! A placeholder is `REDACTED_` and 16 hexadecimal digits of a keyed hash of the secret. It needs no quoting
-//! in a shell, a URL or JSON. What is replaced in a call that may run something always lies within one shell
-//! word, so redaction cannot hide a command from a rule.
+//! A secret is recognised by its shape (`tokens`, `pem`), by its name (`assigned`) or by its place (`logins`,
+//! `options`, `nearby`). From then on it is also replaced wherever it recurs in the episode (`known`).
 //!
 //! A hook redacts one call in a fresh process, so nothing is built at run time: the search tables are
 //! constants, and each kind of secret has a small matcher that runs only where its first letters occur.
 
-mod named;
+mod assigned;
+mod known;
+mod logins;
+mod names;
+mod nearby;
+mod options;
+mod pass;
 mod pem;
 mod scan;
+mod shapes;
 mod tokens;
+mod values;
 mod words;
 
 #[cfg(test)]
@@ -19,130 +26,120 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
 use sha2::Sha256;
-use sprag_model::{Context, Episode, Event, shell};
+use sprag_model::{Episode, Event, placeholder};
 
-use crate::scan::Nature;
+pub use crate::known::Known;
+use crate::known::Memory;
+use crate::pass::Pass;
 
-/// How every placeholder starts.
-pub const PLACEHOLDER_PREFIX: &str = "REDACTED_";
+/// Where secrets were replaced in `text`: each placeholder, with any issuer's prefix before it.
+pub fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
+    placeholder::ranges(text.as_bytes())
+        .map(|range| range.start - tokens::kept_prefix(&text[..range.start])..range.end)
+}
+
+/// The store's key, in the two forms that hashing needs.
+#[derive(Clone)]
+struct Key {
+    keyed: Hmac<Sha256>,
+    /// An odd number, for a cheap multiplicative hash.
+    multiplier: u128,
+}
+
+impl Key {
+    fn new(key: &[u8; 32]) -> Self {
+        let keyed: Hmac<Sha256> = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
+        // No secret is empty, so no placeholder gives this hash away.
+        let bytes = keyed.clone().finalize().into_bytes();
+        Self { keyed, multiplier: bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte)) | 1 }
+    }
+
+    fn hash(&self, secret: &[u8]) -> [u8; 8] {
+        let hash = self.keyed.clone().chain_update(secret).finalize().into_bytes();
+        std::array::from_fn(|index| hash[index])
+    }
+}
 
 pub struct Redactor {
-    keyed: Hmac<Sha256>,
-    replaced: AtomicU64,
+    key: Key,
+    replaced: Arc<AtomicU64>,
+    /// None if it serves many episodes. It then remembers a secret only until the method returns.
+    memory: Option<Mutex<Memory>>,
 }
 
 impl Redactor {
     /// Equal secrets get equal placeholders under one `key`. Without the key, a guess cannot be tested.
     pub fn new(key: &[u8; 32]) -> Self {
-        let keyed = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
-        Self { keyed, replaced: AtomicU64::new(0) }
+        Self { key: Key::new(key), replaced: Arc::default(), memory: None }
     }
 
-    /// How many placeholders it has written so far.
+    /// A redactor for one episode, which has already shown the secrets in `known`. It remembers each secret
+    /// that it recognises, and replaces it in all that it is given afterwards.
+    pub fn for_episode(&self, known: Known) -> Self {
+        Self {
+            key: self.key.clone(),
+            replaced: self.replaced.clone(),
+            memory: Some(Memory::of(known).into()),
+        }
+    }
+
+    /// What to give [`for_episode`](Self::for_episode) when another process goes on with the episode.
+    pub fn known(&self) -> Known {
+        self.memory().map(|memory| memory.known.clone()).unwrap_or_default()
+    }
+
+    /// The text that this redactor for an episode has itself replaced by `placeholder`. An issuer's prefix is
+    /// part of neither.
+    pub fn secret_behind(&self, placeholder: &str) -> Option<String> {
+        self.memory()?.replaced.get(placeholder).cloned()
+    }
+
+    /// How many placeholders it has written so far, together with the redactors made from it.
     pub fn replaced(&self) -> u64 {
         self.replaced.load(Ordering::Relaxed)
     }
 
-    /// For text that is only shown or stored. Borrows it if it holds no secret.
+    /// Borrows `text` if it holds no secret.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.redacted(text, Nature::Data)
+        self.pass(|pass| pass.text(text))
     }
 
     /// Redacts every string, and takes a field's name, or the option before an argument, as a sign.
     pub fn value(&self, value: &mut Value) {
-        self.json(value, Nature::Data);
+        self.pass(|pass| pass.until_settled(|pass| pass.json(value)));
     }
 
-    /// Redacts all but tool names, call ids and the path of the workspace to snapshot.
-    pub fn episode(&self, episode: &mut Episode) {
-        let heading = [Some(&mut episode.name), episode.task.as_mut(), episode.root.as_mut()];
-        heading.into_iter().flatten().for_each(|text| self.string(text, Nature::Data));
-        self.value(&mut episode.reference);
-        episode.events.iter_mut().for_each(|event| self.event(event));
-    }
-
-    /// An event is redacted without regard to the others, so a hook and an import agree on it.
     pub fn event(&self, event: &mut Event) {
-        match event {
-            Event::System(message) | Event::User(message) | Event::Assistant(message) => {
-                self.string(&mut message.text, Nature::Data);
-            }
-            Event::Result(result) => self.string(&mut result.output, Nature::Data),
-            Event::Call(call) => {
-                let only_files = shell::is_known(&call.tool) && !shell::is_shell(&call.tool);
-                self.json(&mut call.input, if only_files { Nature::Data } else { Nature::Code });
-                let Context { cwd, resolved, blocked, .. } = &mut call.context;
-                let reason = blocked.as_mut().map(|block| &mut block.reason);
-                cwd.iter_mut().chain(reason).for_each(|text| self.string(text, Nature::Data));
-                let paths = resolved.iter().map(|(from, to)| (self.text(from).into(), self.text(to).into()));
-                *resolved = paths.collect();
-            }
-        }
+        self.pass(|pass| pass.until_settled(|pass| pass.event(event)));
     }
 
-    fn redacted<'a>(&self, text: &'a str, nature: Nature) -> Cow<'a, str> {
-        let mut text = Cow::Borrowed(text);
-        // Stopping only when nothing is found makes redaction idempotent, however the matchers interact.
-        while let secrets @ [_, ..] = &scan::secrets(&text, nature)[..] {
-            text = self.replace(&text, secrets).into();
-        }
-        text
+    /// Redacts all but tool names, call ids and the path of the workspace to snapshot. A secret is also
+    /// replaced in the events before the one in which it is recognised.
+    pub fn episode(&self, episode: &mut Episode) {
+        self.pass(|pass| {
+            [&mut episode.name].into_iter().chain(&mut episode.task).for_each(|name| pass.name(name));
+            pass.until_settled(|pass| {
+                episode.root.iter_mut().for_each(|root| pass.string(root));
+                pass.json(&mut episode.reference);
+                episode.events.iter_mut().for_each(|event| pass.event(event));
+            });
+        });
     }
 
-    fn string(&self, text: &mut String, nature: Nature) {
-        if let Cow::Owned(redacted) = self.redacted(text, nature) {
-            *text = redacted;
-        }
+    fn memory(&self) -> Option<MutexGuard<'_, Memory>> {
+        self.memory.as_ref().map(|memory| memory.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn json(&self, value: &mut Value, nature: Nature) {
-        match value {
-            Value::String(text) => self.string(text, nature),
-            Value::Array(items) => {
-                for index in 0..items.len() {
-                    match &mut items[..=index] {
-                        [.., Value::String(option), item] if option.starts_with("--") => {
-                            self.field(option, item, nature)
-                        }
-                        _ => self.json(&mut items[index], nature),
-                    }
-                }
-            }
-            Value::Object(fields) => {
-                if fields.keys().any(|key| !scan::secrets(key, nature).is_empty()) {
-                    let taken = std::mem::take(fields).into_iter();
-                    *fields = taken.map(|(key, value)| (self.redacted(&key, nature).into(), value)).collect();
-                }
-                fields.iter_mut().for_each(|(key, value)| self.field(key, value, nature));
-            }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
-        }
-    }
-
-    fn field(&self, name: &str, value: &mut Value, nature: Nature) {
-        if let Value::String(text) = value
-            && let Some(secret) = named::field(name, text).filter(|_| !text.contains(PLACEHOLDER_PREFIX))
-        {
-            *text = self.replace(text, &[secret]);
-        }
-        self.json(value, nature);
-    }
-
-    /// `secrets` are in order and do not overlap.
-    fn replace(&self, text: &str, secrets: &[Range<usize>]) -> String {
-        let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
-        for secret in secrets {
-            // Some writers of JSON escape slashes; it is the same secret.
-            let hash = self.keyed.clone().chain_update(text[secret.clone()].replace("\\/", "/"));
-            let digits = hex::encode(&hash.finalize().into_bytes()[..8]);
-            redacted.extend([&text[done..secret.start], PLACEHOLDER_PREFIX, &digits]);
-            done = secret.end;
-        }
-        self.replaced.fetch_add(secrets.len() as u64, Ordering::Relaxed);
-        redacted + &text[done..]
+    fn pass<T>(&self, redact: impl FnOnce(&mut Pass) -> T) -> T {
+        let (mut kept, mut passing) = (self.memory(), Memory::default());
+        let mut pass = Pass::new(&self.key, kept.as_deref_mut().unwrap_or(&mut passing));
+        let redacted = redact(&mut pass);
+        self.replaced.fetch_add(pass.replaced, Ordering::Relaxed);
+        redacted
     }
 }

@@ -3,6 +3,8 @@
 //! The markers prove nothing, since anyone can print them around a command. So the lines between them are
 //! replaced one by one, and only those that hold nothing but base64.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::scan::Search;
 use crate::words::{contains_word, count, is_blank, run_end};
 
@@ -45,7 +47,7 @@ pub fn private_key(search: &mut Search, after: usize) {
             _ if end == at => at += 1,
             _ => {
                 let run = &text[at..end];
-                let alone = (!wordy || text[at - 1] == b':') && ends_line(text, end);
+                let alone = (!wordy || text[at - 1] == b':') && is_last_on_line(text, end);
                 if alone && is_encoded(run) && (run.len() >= FULL_LINE || last > after) {
                     search.found.push(at..end);
                     (last, search.resume) = (end, end);
@@ -58,7 +60,17 @@ pub fn private_key(search: &mut Search, after: usize) {
     }
 }
 
-fn base64_end(text: &[u8], mut at: usize) -> usize {
+/// A whole PEM file in base64, as Kubernetes keeps one. `after` follows the encoding of `-----BEGIN`.
+pub fn encoded_private_key(search: &mut Search, after: usize) {
+    let (start, end) = (after - "LS0tLS1CRUdJTi".len(), base64_end(search.text, after));
+    let title = search.text[start..end].get(..48).and_then(|title| BASE64_STANDARD.decode(title).ok());
+    if title.is_some_and(|title| contains_word(&title, "PRIVATE")) {
+        search.found.push(start..end);
+    }
+    search.resume = search.resume.max(end);
+}
+
+pub fn base64_end(text: &[u8], mut at: usize) -> usize {
     let start = at;
     loop {
         at = run_end(text, at, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'));
@@ -77,7 +89,7 @@ fn is_encoded(run: &[u8]) -> bool {
 }
 
 /// Whether no argument follows `end`. A key whose line breaks have become spaces goes on with more base64.
-fn ends_line(text: &[u8], end: usize) -> bool {
+fn is_last_on_line(text: &[u8], end: usize) -> bool {
     let next = run_end(text, end, |byte| is_blank(byte) || matches!(byte, b'"' | b'\'' | b',' | b'+'));
     match &text[next..] {
         [] | [b'\r' | b'\n' | b'}' | b']' | b')', ..] | [b'\\', b'n' | b'r', ..] | [b'.', b'.', b'.', ..] => {

@@ -2,17 +2,21 @@
 
 use std::ops::Range;
 
-use crate::named::{self, KEYWORDS};
-use crate::tokens::{self, SHAPES};
-use crate::{PLACEHOLDER_PREFIX, pem};
+use crate::names::KEYWORDS;
+use crate::nearby::{self, CUES};
+use crate::options::{self, OPTIONS};
+use crate::shapes::SHAPES;
+use crate::{assigned, logins, pem, tokens};
 
 /// A stretch longer than this is read only once by the same matcher.
 pub const LONG_RUN: usize = 160;
 
+/// How far a secret may reach.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Nature {
-    /// It may be run, and what looks like a quoted value may then hold commands.
+    /// No further than one shell word, because what looks like a quoted value may hold commands.
     Code,
+    /// To the end of its quotes or its line.
     Data,
 }
 
@@ -31,21 +35,35 @@ pub struct Search<'a> {
 enum Matcher {
     Token(u8),
     Keyword(u8),
+    Option(u8),
+    Cue(u8),
     Other(u8),
 }
 
 type Match = fn(&mut Search, usize);
 
-const OTHERS: [(&str, Match); 6] = [
+/// Each of these is called with the position just after its text.
+const OTHERS: &[(&str, Match)] = &[
     ("BEGIN ", pem::private_key),
+    ("LS0tLS1CRUdJTi", pem::encoded_private_key),
     ("eyJ", tokens::web_token),
-    ("://", named::url_password),
-    ("Bearer ", named::bearer),
-    ("curl ", named::curl_user),
-    ("mysql", named::mysql_password),
+    (":AA", tokens::telegram),
+    ("7Q~", tokens::entra),
+    ("8Q~", tokens::entra),
+    ("://", logins::url),
+    ("@tcp(", logins::go_address),
+    ("Bearer ", logins::bearer),
+    ("ookie", logins::cookie_header),
+    ("IDENTIFIED ", logins::identified_by),
+    ("identified ", logins::identified_by),
+    (":543", logins::postgres_login),
+    (":643", logins::postgres_login),
+    (":*:", |search, after| logins::postgres_login(search, after - 1)),
+    ("kind: Secret", logins::kubernetes_secret),
+    ("echo ", options::piped),
 ];
 
-const ANCHORS: usize = SHAPES.len() + KEYWORDS.len() + OTHERS.len();
+const ANCHORS: usize = SHAPES.len() + KEYWORDS.len() + OPTIONS.len() + CUES.len() + OTHERS.len();
 const SLOT_BITS: u32 = 14;
 
 /// A hash table from three bytes to matchers. Matchers are numbered from 1, and 0 ends a chain.
@@ -57,12 +75,9 @@ struct Table {
 static TABLE: Table = {
     let mut table = Table { first: [0; 1 << SLOT_BITS], chain: [(Matcher::Other(0), 0); ANCHORS + 1] };
     let mut at = 0;
+    assert!(ANCHORS <= u8::MAX as usize);
     while at < ANCHORS {
-        let (anchor, matcher) = match (at.checked_sub(SHAPES.len()), at.checked_sub(ANCHORS - OTHERS.len())) {
-            (_, Some(other)) => (OTHERS[other].0, Matcher::Other(other as u8)),
-            (Some(keyword), _) => (KEYWORDS[keyword], Matcher::Keyword(keyword as u8)),
-            _ => (SHAPES[at].prefix, Matcher::Token(at as u8)),
-        };
+        let (anchor, matcher) = anchor(at);
         let anchor = anchor.as_bytes();
         let slot = slot([anchor[0], anchor[1], anchor[2], 0]);
         at += 1;
@@ -71,6 +86,27 @@ static TABLE: Table = {
     }
     table
 };
+
+/// The text that wakes the matcher with this index.
+const fn anchor(mut index: usize) -> (&'static str, Matcher) {
+    if index < SHAPES.len() {
+        return (SHAPES[index].prefix, Matcher::Token(index as u8));
+    }
+    index -= SHAPES.len();
+    if index < KEYWORDS.len() {
+        return (KEYWORDS[index], Matcher::Keyword(index as u8));
+    }
+    index -= KEYWORDS.len();
+    if index < OPTIONS.len() {
+        return (OPTIONS[index].command, Matcher::Option(index as u8));
+    }
+    index -= OPTIONS.len();
+    if index < CUES.len() {
+        return (CUES[index], Matcher::Cue(index as u8));
+    }
+    index -= CUES.len();
+    (OTHERS[index].0, Matcher::Other(index as u8))
+}
 
 /// Hashes the first three bytes, blind to letter case.
 const fn slot(bytes: [u8; 4]) -> usize {
@@ -91,19 +127,34 @@ fn candidate(text: &[u8], mut from: usize) -> Option<(usize, u8)> {
     (from..).zip(text.get(from..)?.windows(4).map(first)).find(|&(_, matcher)| matcher != 0)
 }
 
-/// Where the secrets in `text` lie, in order and without overlap.
+impl<'a> Search<'a> {
+    fn new(text: &'a str, nature: Nature) -> Self {
+        Self { text: text.as_bytes(), nature, found: Vec::new(), resume: 0, values_from: 0 }
+    }
+}
+
+/// Where the secrets in the value of a `Cookie` header lie.
+pub fn cookies(text: &str) -> Vec<Range<usize>> {
+    let mut search = Search::new(text, Nature::Data);
+    logins::cookies(&mut search, 0);
+    search.found
+}
+
+/// Where the secrets in `text` lie. They may overlap.
 pub fn secrets(text: &str, nature: Nature) -> Vec<Range<usize>> {
-    let mut search = Search { text: text.as_bytes(), nature, found: Vec::new(), resume: 0, values_from: 0 };
+    let mut search = Search::new(text, nature);
     while let Some((at, mut next)) = candidate(search.text, search.resume) {
         search.resume = at + 1;
         while next != 0 {
             let matcher;
             (matcher, next) = TABLE.chain[usize::from(next)];
             match matcher {
-                Matcher::Token(shape) => SHAPES[usize::from(shape)].find(&mut search, at),
+                Matcher::Token(shape) => tokens::search(&mut search, at, &SHAPES[usize::from(shape)]),
                 Matcher::Keyword(keyword) => {
-                    named::assignment(&mut search, at, KEYWORDS[usize::from(keyword)])
+                    assigned::search(&mut search, at, KEYWORDS[usize::from(keyword)])
                 }
+                Matcher::Option(option) => OPTIONS[usize::from(option)].search(&mut search, at),
+                Matcher::Cue(cue) => nearby::search(&mut search, at, CUES[usize::from(cue)]),
                 Matcher::Other(other) => {
                     let (anchor, matcher) = OTHERS[usize::from(other)];
                     if search.text[at..].starts_with(anchor.as_bytes()) {
@@ -113,15 +164,5 @@ pub fn secrets(text: &str, nature: Nature) -> Vec<Range<usize>> {
             }
         }
     }
-    let mut found = search.found;
-    found.retain(|secret| !text[secret.clone()].contains(PLACEHOLDER_PREFIX));
-    found.sort_by_key(|secret| secret.start);
-    found.dedup_by(|later, earlier| {
-        let overlaps = later.start < earlier.end;
-        if overlaps {
-            earlier.end = earlier.end.max(later.end);
-        }
-        overlaps
-    });
-    found
+    search.found
 }

@@ -1,139 +1,84 @@
 //! Tokens that their issuers mark with a prefix.
 
+use crate::pem::base64_end;
 use crate::scan::{LONG_RUN, Search};
+use crate::shapes::{Body, SHAPES, Shape};
 use crate::words::{is_alphanumeric, is_break, is_url_safe, looks_random, run_end};
 
-pub struct Shape {
-    pub prefix: &'static str,
-    body: Body,
-    /// The least length after the prefix.
-    least: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Body {
-    Alphanumeric,
-    /// Capitals and digits, of exactly the least length.
-    Capitals,
-    /// Also `-` and `_`.
-    UrlSafe,
-    /// The same, after a prefix that also starts ordinary names.
-    Random,
-    /// URL-safe parts joined by dots.
-    Dotted,
-    /// The rest of a URL's path. The prefix is no secret, and stays.
-    Path,
-}
-
-const fn shape(prefix: &'static str, body: Body, least: usize) -> Shape {
-    Shape { prefix, body, least }
-}
-
-pub const SHAPES: &[Shape] = &[
-    // Model providers: Anthropic, OpenAI and those who copy it, Groq, Hugging Face, NVIDIA, Perplexity,
-    // Replicate, xAI, LangSmith, Tavily.
-    shape("sk-ant-", Body::UrlSafe, 20),
-    shape("sk-proj-", Body::UrlSafe, 20),
-    shape("sk-", Body::Random, 20),
-    shape("gsk_", Body::Alphanumeric, 40),
-    shape("hf_", Body::Alphanumeric, 30),
-    shape("nvapi-", Body::Random, 40),
-    shape("pplx-", Body::Alphanumeric, 40),
-    shape("r8_", Body::Alphanumeric, 35),
-    shape("xai-", Body::Alphanumeric, 40),
-    shape("lsv2_", Body::Random, 30),
-    shape("tvly-", Body::Random, 24),
-    // Clouds: AWS, Google, DigitalOcean, Databricks, Supabase, Tailscale.
-    shape("AKIA", Body::Capitals, 16),
-    shape("ASIA", Body::Capitals, 16),
-    shape("AIza", Body::UrlSafe, 35),
-    shape("GOCSPX-", Body::UrlSafe, 24),
-    shape("ya29.", Body::Dotted, 30),
-    shape("dop_v1_", Body::Alphanumeric, 40),
-    shape("doo_v1_", Body::Alphanumeric, 40),
-    shape("dapi", Body::Random, 32),
-    shape("sbp_", Body::Alphanumeric, 40),
-    shape("sb_secret_", Body::UrlSafe, 20),
-    shape("tskey-", Body::Random, 20),
-    // Code and packages: GitHub, GitLab, Atlassian, Docker, npm, PyPI, RubyGems.
-    shape("ghp_", Body::Alphanumeric, 20),
-    shape("gho_", Body::Alphanumeric, 20),
-    shape("ghu_", Body::Alphanumeric, 20),
-    shape("ghs_", Body::Dotted, 30),
-    shape("ghr_", Body::Alphanumeric, 20),
-    shape("github_pat_", Body::UrlSafe, 30),
-    shape("glpat-", Body::Dotted, 20),
-    shape("glrt-", Body::Dotted, 20),
-    shape("gldt-", Body::UrlSafe, 20),
-    shape("ATATT3", Body::UrlSafe, 40),
-    shape("dckr_pat_", Body::UrlSafe, 20),
-    shape("npm_", Body::Alphanumeric, 36),
-    shape("pypi-AgE", Body::UrlSafe, 40),
-    shape("rubygems_", Body::Alphanumeric, 48),
-    // Payments: Stripe, Shopify, Square.
-    shape("sk_live_", Body::Alphanumeric, 16),
-    shape("sk_test_", Body::Alphanumeric, 16),
-    shape("rk_live_", Body::Alphanumeric, 16),
-    shape("rk_test_", Body::Alphanumeric, 16),
-    shape("whsec_", Body::Alphanumeric, 24),
-    shape("shpat_", Body::Alphanumeric, 32),
-    shape("shpss_", Body::Alphanumeric, 32),
-    shape("sq0atp-", Body::UrlSafe, 22),
-    shape("sq0csp-", Body::UrlSafe, 40),
-    // Messages and work: Slack, Discord, SendGrid, Linear, Notion, Figma, Postman, Grafana, Sentry.
-    shape("xoxb-", Body::UrlSafe, 20),
-    shape("xoxp-", Body::UrlSafe, 20),
-    shape("xoxa-", Body::UrlSafe, 20),
-    shape("xoxe-", Body::UrlSafe, 20),
-    shape("xoxc-", Body::UrlSafe, 20),
-    shape("xapp-", Body::Random, 30),
-    shape("slack.com/services/", Body::Path, 40),
-    shape("webhooks/", Body::Path, 70),
-    shape("SG.", Body::Dotted, 60),
-    shape("lin_api_", Body::Alphanumeric, 32),
-    shape("ntn_", Body::Alphanumeric, 40),
-    shape("figd_", Body::UrlSafe, 32),
-    shape("PMAK-", Body::UrlSafe, 50),
-    shape("glsa_", Body::UrlSafe, 32),
-    shape("sntryu_", Body::Alphanumeric, 40),
-    // Keepers of secrets: Vault, Doppler, age.
-    shape("hvs.", Body::Random, 24),
-    shape("dp.pt.", Body::Alphanumeric, 40),
-    shape("dp.st.", Body::Dotted, 40),
-    shape("AGE-SECRET-KEY-1", Body::Alphanumeric, 50),
-];
-
-impl Shape {
-    pub fn find(&self, search: &mut Search, at: usize) {
-        let (before, rest) = search.text.split_at(at);
-        // In `\npm_…` the first letter belongs to the escape.
-        let escaped = || before.ends_with(b"\\") && b"bfnrtu".contains(&rest[0]);
-        if !rest.starts_with(self.prefix.as_bytes()) || !is_break(before) || escaped() {
-            return;
-        }
-        let start = at + self.prefix.len();
-        let end = match self.body {
-            Body::Alphanumeric | Body::Capitals => run_end(search.text, start, is_alphanumeric),
-            Body::UrlSafe | Body::Random => run_end(search.text, start, is_url_safe),
-
-            Body::Dotted => joined_end(search.text, start, b'.', 4),
-            Body::Path => joined_end(search.text, start, b'/', 3),
-        };
-        let body = &search.text[start..end];
-        let fits = match self.body {
-            Body::Capitals => body.len() == self.least && !body.iter().any(u8::is_ascii_lowercase),
-            Body::Random | Body::Path => {
-                looks_random(body) || body.split(|&byte| !is_alphanumeric(byte)).any(|part| part.len() >= 20)
-            }
-            _ => true,
-        };
-        if fits && body.len() >= self.least {
-            search.found.push(if self.body == Body::Path { start } else { at }..end);
-        }
-        if body.len() > LONG_RUN {
-            search.resume = search.resume.max(end);
-        }
+/// A token of this `shape`, which may start at `at`.
+pub fn search(search: &mut Search, at: usize, shape: &Shape) {
+    let (before, rest) = search.text.split_at(at);
+    // In `\npm_…` the first letter belongs to the escape.
+    let escaped = || before.ends_with(b"\\") && b"bfnrtu".contains(&rest[0]);
+    if !rest.starts_with(shape.prefix.as_bytes()) || !is_break(before) || escaped() {
+        return;
     }
+    let start = at + shape.prefix.len();
+    let end = match shape.body {
+        Body::Alphanumeric | Body::Capitals => run_end(search.text, start, is_alphanumeric),
+        Body::UrlSafe | Body::Random => run_end(search.text, start, is_url_safe),
+        // Sentry joins two parts in base64 with `_`.
+        Body::Base64 => match base64_end(search.text, start) {
+            end if search.text.get(end) == Some(&b'_') => base64_end(search.text, end + 1),
+            end => end,
+        },
+        Body::Dotted => joined_end(search.text, start, b'.', 4),
+        Body::Path => joined_end(search.text, start, b'/', 4),
+    };
+    let body = &search.text[start..end];
+    // An image or archive in base64 holds every short prefix somewhere, after a `+` or `/`.
+    let is_in_base64 = matches!(before, [.., b'+' | b'/'])
+        && shape.prefix.bytes().all(is_alphanumeric)
+        && before.last_chunk::<40>().is_some_and(|run| base64_end(run, 0) == run.len() && looks_random(run));
+    let fits = match shape.body {
+        Body::Capitals => body.len() == shape.least && !body.iter().any(u8::is_ascii_lowercase),
+        Body::Random | Body::Path | Body::Base64 => {
+            looks_random(body) || body.split(|&byte| !is_alphanumeric(byte)).any(|part| part.len() >= 20)
+        }
+        _ => true,
+    };
+    if fits && body.len() >= shape.least && !is_in_base64 {
+        search.found.push(if shape.body == Body::Path { start } else { at }..end);
+    }
+    if body.len() > LONG_RUN {
+        search.resume = search.resume.max(end);
+    }
+}
+
+/// How much of `secret` is an issuer's prefix, which every token of its kind has and so may be shown.
+pub fn prefix_length(secret: &str) -> usize {
+    longest_prefix(|shape| secret.strip_prefix(shape.prefix).is_some_and(|body| body.len() >= shape.least))
+}
+
+/// The length of the issuer's prefix with which the text `before` a placeholder ends.
+pub fn kept_prefix(before: &str) -> usize {
+    longest_prefix(|shape| before.ends_with(shape.prefix))
+}
+
+fn longest_prefix(fits: impl Fn(&Shape) -> bool) -> usize {
+    let shapes = SHAPES.iter().filter(|shape| shape.body != Body::Path && fits(shape));
+    shapes.map(|shape| shape.prefix.len()).max().unwrap_or(0)
+}
+
+/// A Telegram bot's token: its number, a colon and 35 characters. `after` follows `:AA`.
+pub fn telegram(search: &mut Search, after: usize) {
+    let (colon, end) = (after - ":AA".len(), run_end(search.text, after, is_url_safe));
+    let has_number =
+        search.text[..colon].last_chunk::<6>().is_some_and(|it| it.iter().all(u8::is_ascii_digit));
+    if has_number && (34..=36).contains(&(end - colon - 1)) {
+        search.found.push(colon + 1..end);
+    }
+}
+
+/// A client secret of Microsoft Entra: three characters, a digit, `Q~` and over 30 more. `after` follows the `~`.
+pub fn entra(search: &mut Search, after: usize) {
+    let is_part = |byte| is_url_safe(byte) || b"~.".contains(&byte);
+    let text = &search.text[..search.text.len().min(after + 35)];
+    let end = run_end(text, after, is_part);
+    let start = after
+        .checked_sub(6)
+        .filter(|&start| run_end(text, start, is_part) == end && is_break(&text[..start]));
+    search.found.extend(start.filter(|_| (31..=34).contains(&(end - after))).map(|start| start..end));
 }
 
 /// The end of at most `parts` URL-safe parts with `joint` between them.

@@ -17,6 +17,33 @@ pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
+/// The end of the blanks and line breaks that start at `from`. A line break may be written as an escape.
+pub fn after_space(text: &[u8], mut from: usize) -> usize {
+    loop {
+        from = run_end(text, from, |byte| byte.is_ascii_whitespace());
+        match text[from..] {
+            [b'\\', b'n' | b'r' | b't', ..] => from += 2,
+            _ => return from,
+        }
+    }
+}
+
+/// Whether the line ends at `at`. A line break may be written as an escape.
+pub fn ends_line(text: &[u8], at: usize) -> bool {
+    matches!(text[at..], [] | [b'\r' | b'\n', ..] | [b'\\', b'r' | b'n', ..])
+}
+
+/// Steps over a quotation mark, however often it is escaped.
+pub fn after_quote(text: &[u8], at: usize) -> usize {
+    let quote = run_end(text, at, |byte| byte == b'\\');
+    if matches!(text.get(quote), Some(b'"' | b'\'')) { quote + 1 } else { at }
+}
+
+/// Whether `word` is in a list of words with spaces between them, whatever its letter case.
+pub fn is_one_of(word: &[u8], list: &str) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
 pub fn count(word: &[u8], wanted: fn(&u8) -> bool) -> usize {
     word.iter().filter(|byte| wanted(byte)).count()
 }

@@ -1,7 +1,11 @@
 //! Dummy secrets are put together at run time, so that no scanner takes this file for a leak.
 
+mod forms;
+mod recurrence;
+
 use serde_json::json;
-use sprag_model::Call;
+use sprag_model::placeholder::{PREFIX, with_stand_ins_str};
+use sprag_model::{Call, shell};
 
 use super::*;
 
@@ -15,7 +19,8 @@ fn random(length: usize) -> String {
 }
 
 fn placeholder(secret: &str) -> String {
-    redactor().replace(secret, &[Range { start: 0, end: secret.len() }])
+    let (prefix, placeholder) = pass::placeholder_for(&redactor().key, secret);
+    secret[..prefix].to_owned() + &placeholder
 }
 
 /// `text` as it is redacted in a shell call.
@@ -54,14 +59,30 @@ fn tokens_are_replaced_wherever_they_stand() {
 
 #[test]
 fn every_shape_is_reachable() {
-    for shape in tokens::SHAPES {
+    for shape in shapes::SHAPES {
         let found = [16, 100].map(|length| format!("{}{}", shape.prefix, random(length).to_uppercase()));
-        assert!(
-            found.iter().any(|token| redactor().text(token).contains(PLACEHOLDER_PREFIX)),
-            "{}",
-            shape.prefix
-        );
+        assert!(found.iter().any(|token| redactor().text(token).contains(PREFIX)), "{}", shape.prefix);
     }
+}
+
+#[test]
+fn a_stand_in_is_recognised_as_the_same_kind_of_token() {
+    for shape in shapes::SHAPES.iter().filter(|shape| shape.body != shapes::Body::Path) {
+        let body = if shape.body == shapes::Body::Capitals { random(16).to_uppercase() } else { random(100) };
+        let token = format!("{}{body}", shape.prefix);
+        let redacted = redactor().text(&token).into_owned();
+        assert_eq!(Vec::from_iter(placeholders(&format!(" {redacted} "))), vec![1..redacted.len() + 1; 1]);
+        let stand_in = with_stand_ins_str(&redacted, 0);
+        assert!(stand_in.starts_with(shape.prefix) && stand_in.len() == token.len() && stand_in != token);
+        assert!(redactor().text(&stand_in).starts_with(&format!("{}{PREFIX}", shape.prefix)), "{stand_in}");
+    }
+}
+
+#[test]
+fn a_password_keeps_the_placeholder_that_older_stores_have() {
+    let hash = Hmac::<Sha256>::new_from_slice(&[1; 32]).unwrap().chain_update("hunter2hunter").finalize();
+    let digits: String = hash.into_bytes()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    assert_eq!(redactor().text("PASSWORD=hunter2hunter"), format!("PASSWORD=REDACTED_{digits}"));
 }
 
 #[test]
@@ -92,11 +113,21 @@ fn named_values_are_replaced() {
 }
 
 #[test]
-fn punctuation_is_part_of_a_value_unless_the_text_may_run() {
+fn punctuation_is_part_of_a_value_unless_that_hides_a_command() {
     let (password, key) = (["x&7(", "a;b,c?"].concat(), format!("made-up-(a&{})b", random(30)));
     for form in ["DB_PASSWORD=§\nA=1", "password: '§'", r#"{"password": "§"}"#] {
         assert_replaced(form, &password);
-        assert_eq!(command(&redactor(), &form.replace('§', &password)), form.replace('§', &password));
+    }
+    for stays in [format!("DB_PASSWORD={password}\nA=1"), "PASSWORD=x&7;reboot".into()] {
+        assert_eq!(command(&redactor(), &stays), stays);
+    }
+    for form in
+        ["PGPASSWORD='§' psql", "cat > .env <<'E'\nDB_PASSWORD=§\nE", r#"curl -d '{"password": "§"}' host"#]
+    {
+        assert_eq!(
+            command(&redactor(), &form.replace('§', &password)),
+            form.replace('§', &placeholder(&password))
+        );
     }
     assert_replaced("SECRET_KEY = '§'", &key);
     assert_replaced("export PASSPHRASE=\"§\"", "made up of words");
@@ -252,10 +283,17 @@ fn any_mixture_keeps_its_syntax_and_is_redacted_once() {
     let syntax = |text: &str| {
         text.replace("\\\\", "§").replace("\\/", "").replace(|c| !"§\"'\\\n ;()`|&".contains(c), "")
     };
+    let programs = |text: &str| {
+        let effects = shell::analyse("Bash", &json!(text), shell::Place::default());
+        let is_read = !effects.opaque() || !effects.commands.is_empty();
+        is_read.then(|| Vec::from_iter(effects.commands.into_iter().map(|command| command.program)))
+    };
     let (mut rng, redactor) = (fastrand::Rng::with_seed(7), redactor());
     for _ in 0..10_000 {
         let text: String = (0..rng.usize(1..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-        assert_eq!(syntax(&command(&redactor, &text)), syntax(&text), "{text:?}");
+        let shown = command(&redactor, &text);
+        let runs_the_same = programs(&text).is_some() && programs(&shown) == programs(&text);
+        assert!(syntax(&shown) == syntax(&text) || runs_the_same, "{text:?}");
         let redacted = redactor.text(&text);
         assert_eq!(Redactor::new(&[2; 32]).text(&redacted), redacted);
         let json = json!(text).to_string();
