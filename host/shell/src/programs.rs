@@ -69,6 +69,7 @@ fn wrapper(program: &str) -> Option<(Kind, &'static str)> {
         "command" => "-p -v -V",
         "exec" => "-c -l -a=",
         "nohup" | "builtin" | "busybox" | "unbuffer" | "chronic" | "fakeroot" | "noglob" => "--",
+        "rtk" => "-u -v --ultra-compact --verbose",
         "pkexec" | "torsocks" | "proxychains" | "proxychains4" | "numactl" | "prlimit" | "setpriv"
         | "firejail" | "bwrap" | "nsenter" | "unshare" | "systemd-run" => "--",
         "sshpass" => "-e -v -d= -f< -p= -P=",
@@ -96,6 +97,9 @@ fn wrapper(program: &str) -> Option<(Kind, &'static str)> {
                 ),
                 "taskset" => (Kind::Wrapper(1), "-a -c -p --cpu-list"),
                 "chrt" => (Kind::Wrapper(1), "-b -f -i -o -p -r"),
+                // `direnv exec DIR`.
+                "direnv" => (Kind::Wrapper(2), "--"),
+                "asdf" | "pyenv" | "rbenv" | "nodenv" => (Kind::Runner(&["exec"]), "--"),
                 "chroot" | "gosu" | "su-exec" => (Kind::Wrapper(1), "--"),
                 "su" | "runuser" | "script" => (
                     Kind::Wrapper(usize::MAX),
@@ -254,6 +258,8 @@ pub fn git(subcommand: &str) -> Spec {
         "clone" => "-b= -c= -o= -j= --branch= --depth= --filter= --origin= --config=",
         "rebase" => "-x= -s= -X= --exec= --onto=",
         "rm" => "--cached --force --dry-run",
+        "worktree" => "-b= -B= --force --reason=",
+        "checkout-index" => "--force --all --prefix=",
         "config" => "-f= --file=",
         "log" | "show" | "diff" => "-n= -S= -G= --output> --author= --grep= --since=",
         _ => "--force",

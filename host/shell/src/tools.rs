@@ -28,7 +28,8 @@ enum Tool {
     Move,
 }
 
-const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "keystrokes", "chars", "input", "patch"];
+const COMMAND_KEYS: &[&str] =
+    &["command", "cmd", "commands", "keystrokes", "chars", "input", "patch", "patchText"];
 const DIRECTORY_KEYS: &[&str] = &["workdir", "working_directory", "dir_path", "directory", "cwd"];
 const PATH_KEYS: &[&str] = &[
     "file_path",
@@ -40,6 +41,7 @@ const PATH_KEYS: &[&str] = &[
     "target_file",
     "target_directory",
     "dir_path",
+    "dirPath",
 ];
 
 fn named(name: &str) -> Option<Tool> {
@@ -56,11 +58,13 @@ fn named(name: &str) -> Option<Tool> {
         | "execute_bash"
         | "execute_command"
         | "run_command"
+        | "run_in_terminal"
+        | "create_and_run_task"
         | "run_terminal_cmd"
         | "run_terminal_command" => Tool::Shell,
-        "bash_command" | "bash_session" | "write_stdin" => Tool::Keys,
-        "powershell" => Tool::PowerShell,
-        "apply_patch" | "applypatch" => Tool::Patch,
+        "bash_command" | "bash_session" | "write_stdin" | "write_bash" | "send_to_terminal" => Tool::Keys,
+        "powershell" | "write_powershell" => Tool::PowerShell,
+        "apply_patch" | "applypatch" | "patch" => Tool::Patch,
         "str_replace_editor" | "str_replace_based_edit_tool" | "text_editor" | "file_editor" => Tool::Editor,
         "read"
         | "notebookread"
@@ -70,19 +74,30 @@ fn named(name: &str) -> Option<Tool> {
         | "read_multiple_files"
         | "read_many_files"
         | "get_file_info"
+        | "view"
         | "view_image" => Tool::Read,
         "ls"
         | "glob"
+        | "list"
+        | "file_search"
         | "list_dir"
         | "list_directory"
         | "list_directory_with_sizes"
         | "directory_tree"
         | "search_files" => Tool::List,
-        "grep" | "grep_files" | "grep_search" | "search_file_content" => Tool::Search,
-        "write" | "write_file" | "create_directory" => Tool::Write,
-        "edit" | "multiedit" | "notebookedit" | "edit_file" | "replace" | "strreplace" | "search_replace" => {
-            Tool::Edit
-        }
+        "grep" | "rg" | "grep_files" | "grep_search" | "search_file_content" => Tool::Search,
+        "write" | "write_file" | "create" | "create_file" | "create_directory" => Tool::Write,
+        "edit"
+        | "multiedit"
+        | "notebookedit"
+        | "edit_file"
+        | "replace"
+        | "strreplace"
+        | "search_replace"
+        | "replace_string_in_file"
+        | "multi_replace_string_in_file"
+        | "insert_edit_into_file"
+        | "edit_notebook_file" => Tool::Edit,
         "delete" | "delete_file" => Tool::Delete,
         "move_file" => Tool::Move,
         _ => return None,
@@ -115,10 +130,13 @@ pub fn is_shell(tool: &str) -> bool {
 /// What a call runs, reads and writes. A tool that is not known has no effects.
 pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
     let mut effects = Effects { locator: Locator::new(place), ..Effects::default() };
-    let Some(tool) = recognise(tool) else { return effects };
+    // A service's own tool may have one of these names, and then its input names no file.
+    let is_service = ["create", "patch", "view"].iter().any(|name| tool.eq_ignore_ascii_case(name))
+        && PATH_KEYS.iter().chain(&["patchText"]).all(|&key| input[key].is_null());
+    let Some(tool) = recognise(tool).filter(|_| !is_service) else { return effects };
     let directory = effects.locator.directory(place.cwd);
-    // The Responses API nests a shell call's fields.
-    let input = if input["action"].is_object() { &input["action"] } else { input };
+    // The Responses API nests a shell call's fields, and so does VS Code for a task.
+    let input = ["action", "task"].iter().map(|&key| &input[key]).find(|it| it.is_object()).unwrap_or(input);
     let (windows, budget) = (place.root.map(|root| portable(root) != root), Budget::for_input(MAX_TEXT));
     let mut files = Files { effects: &mut effects, directory: &directory, input, windows, budget };
     match tool {
@@ -135,6 +153,12 @@ pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
         }
         Tool::Editor if input["command"] == "create" => files.required(PATH_KEYS, Access::Write, false),
         Tool::Write => files.required(PATH_KEYS, Access::Write, false),
+        Tool::Edit if let Some(edits @ [_, ..]) = input["replacements"].as_array().map(Vec::as_slice) => {
+            for edit in edits {
+                files.input = edit;
+                files.required(PATH_KEYS, Access::Amend, false);
+            }
+        }
         Tool::Edit | Tool::Editor => files.required(PATH_KEYS, Access::Amend, false),
         Tool::Delete => files.required(PATH_KEYS, Access::Delete, false),
         Tool::Move => {
@@ -158,8 +182,12 @@ fn shell(mut effects: Effects, tool: Tool, input: &Value, directory: &Word) -> E
             Some(own) => directory.join(&Word::new(portable(own))),
             None => directory.clone(),
         };
-    let mut sources = Vec::new();
-    for (key, value) in scripts(input) {
+    // A task of VS Code lists its arguments apart, and runs them as one line of shell.
+    let line = input["command"].as_str().zip(input["args"].as_array()).map(|(command, args)| {
+        args.iter().filter_map(Value::as_str).fold(command.to_owned(), |line, arg| line + " " + arg)
+    });
+    let mut sources = Vec::from_iter(line.as_deref().map(Source::Text));
+    for (key, value) in scripts(input).filter(|(key, _)| line.is_none() || *key != "command") {
         let words: Option<Vec<_>> =
             value.as_array().and_then(|words| words.iter().map(Value::as_str).collect());
         match (value.as_str(), words) {

@@ -45,6 +45,38 @@ fn spelling_does_not_hide_a_command() {
 }
 
 #[test]
+fn a_wrapper_that_is_not_known_hides_nothing() {
+    all_push(
+        &[
+            "rtk git push",
+            "mise exec node@22 -- git push",
+            "direnv exec . git push",
+            "op run --env-file=.env -- git push",
+            "nix develop -c git push",
+            "nix-shell -p git --run 'cd a && git push'",
+            "./scripts/with-env.sh -q /usr/bin/git push",
+            "bash retry.sh 3 sudo git push",
+            "python3 tools/run.py git push",
+            "one --with node -- two -- git push",
+        ],
+        true,
+    );
+    assert_eq!(lines(&shell("doppler run -- deploy prod")), ["doppler run -- deploy prod", "deploy prod"]);
+    for text in
+        ["brew install git push", "nala install git push", "man git push", "notify 'git push'", "uv pip list"]
+    {
+        assert_eq!(shell(text).commands.len(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_temporary_path_that_a_branch_may_skip_is_still_told_from_any_other() {
+    let last = |text| lines(&shell(text)).pop().unwrap();
+    assert_eq!(last("make && d=$(mktemp -d)\nrm -r \"$d\""), "rm -r $(mktemp)");
+    assert_eq!(last("d=/; make && d=$(mktemp -d)\nrm -r \"$d\""), "rm -r $d");
+}
+
+#[test]
 fn every_command_of_every_construct_is_seen() {
     all_push(
         &[

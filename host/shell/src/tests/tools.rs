@@ -22,6 +22,10 @@ fn every_host_deletes_alike() {
         ("bash", json!({"cmd": "rm src/a"})),
         ("bash_session", json!({"action": "type_submit", "input": "rm src/a"})),
         ("mcp__box__bash", json!("rm src/a")),
+        ("run_in_terminal", json!({"command": "rm src/a", "isBackground": false})),
+        ("create_and_run_task", json!({"task": {"command": "rm", "args": ["-f", "src/a"]}})),
+        ("write_bash", json!({"sessionId": "1", "input": "rm src/a\n"})),
+        ("patch", json!({"patchText": "*** Begin Patch\n*** Delete File: src/a\n*** End Patch"})),
         ("Delete", json!({"path": "src/a"})),
         ("apply_patch", json!("*** Begin Patch\r\n*** Delete File: src/a\r\n*** End Patch")),
     ];
@@ -46,6 +50,14 @@ fn file_tools_read_and_write() {
         ("mcp__fs__read_multiple_files", json!({"paths": ["a", "../b"]}), "a !/w/b", ""),
         ("mcp_my_fs_move_file", json!({"source": "a", "destination": "b"}), "a…", "-a… b…"),
         ("MCP:edit_file", json!({"path": "a"}), "", "a"),
+        ("create", json!({"path": "a", "file_text": ""}), "", "a"),
+        ("create", json!({"title": "a"}), "", ""),
+        (
+            "multi_replace_string_in_file",
+            json!({"replacements": [{"filePath": "a"}, {"filePath": "b"}]}),
+            "",
+            "a b",
+        ),
         ("mcp__calendar__delete", json!({"id": 1}), "", ""),
         ("cancel_reservation", json!({"command": "rm a", "path": "a"}), "", ""),
     ];

@@ -101,6 +101,9 @@ impl Walker {
             ("clone", [source]) => {
                 self.some_below(&source.with(source.name().trim_end_matches(".git")), Access::Write)?
             }
+            ("worktree", [action, folder, ..]) if action.text == "add" => {
+                self.some_below(folder, Access::Write)?
+            }
             ("clone", [_, folder]) | ("init", [folder]) => self.some_below(folder, Access::Write)?,
             _ => {}
         }

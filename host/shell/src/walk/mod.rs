@@ -11,6 +11,7 @@ mod flow;
 mod git;
 mod simple;
 mod state;
+mod unknown_wrappers;
 mod wrappers;
 
 use std::collections::BTreeMap;

@@ -196,6 +196,9 @@ impl Walker {
                     if program.text.contains('/') {
                         self.script_file(program, args, true)?;
                     }
+                    if kind == Kind::Other && !self.functions.contains_key(name) {
+                        self.possible_wrapper(name, args)?;
+                    }
                     return self.builtin(name, args, &options);
                 }
             };

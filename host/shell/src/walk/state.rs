@@ -8,6 +8,9 @@ use crate::word::Word;
 /// The name under which the positional parameters are kept.
 pub const ARGUMENTS: &str = "@";
 
+/// The value of a variable that `mktemp` has set on one branch, and nothing on the other.
+const MAYBE_TEMPORARY: &str = "$(mktemp)";
+
 /// Every variable is an array. Cloning is cheap, as each branch and subshell does it.
 #[derive(Clone)]
 pub struct State {
@@ -87,6 +90,9 @@ impl State {
                 continue;
             }
             let mut unknown = Word::variable(name);
+            if [here, there].into_iter().flatten().all(|values| is_temporary(values)) {
+                unknown.text = MAYBE_TEMPORARY.into();
+            }
             lost |= here.is_some_and(|here| !matches!(&here[..], [word] if word.text == unknown.text));
             let words = here.into_iter().chain(there).flat_map(|words| words.iter());
             unknown.from = words.flat_map(|word| &word.from).copied().collect();
@@ -96,4 +102,9 @@ impl State {
         }
         lost
     }
+}
+
+fn is_temporary(values: &[Word]) -> bool {
+    let is_fresh = |text: &str| text.starts_with("/tmp/") && text.ends_with("XXX") && !text.contains("..");
+    matches!(values, [word] if word.text == MAYBE_TEMPORARY || (!word.from.is_empty() && is_fresh(&word.text)))
 }

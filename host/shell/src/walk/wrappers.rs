@@ -140,7 +140,8 @@ impl Walker {
             }),
             Some((file, rest)) if !options.has(&["-s"]) => {
                 self.read(file, false)?;
-                self.script_file(file, rest, false)
+                self.script_file(file, rest, false)?;
+                self.possible_wrapper(file.name(), rest)
             }
             _ => self.script_file(&Word::new("-"), rest, false),
         }
@@ -199,6 +200,7 @@ impl Walker {
             self.read(script, false)?;
             self.content(script).inspect(|code| self.note_code(code));
             files = rest.get(1..).unwrap_or_default();
+            self.possible_wrapper(script.name(), files)?;
         }
         // Perl and Ruby can filter files, and edit them in place.
         for file in files.iter().filter(|_| code.contains(&"-E") && options.has(&["-i", "-n", "-p"])) {
