@@ -29,6 +29,14 @@ fn only_calls_against_sprag_are_denied() {
         "bash -c 'echo x >> .claude/settings.json'",
         "echo {} > dangling",
         "rm -rf .claude",
+        "find . -type f -delete",
+        "find . -iname 'SPRAG.*' -delete",
+        "find . -mtime +30 -exec rm {} +",
+        "find . -name '*.pyc' -o -name '*.toml' | xargs rm -f",
+        "find . -name '*.o' -o -delete",
+        "find . -regex '.*\\.\\(pyc\\|toml\\)' -delete",
+        "find . -path ./src -prune -o -size -2k -print0 | xargs -0 rm",
+        "find . -name '*.o' -o -name '*.a' | xargs rm; rm -rf ./**",
         "mv .cursor/hooks.json /tmp/",
         "cp /tmp/x ~/.codex/config.toml",
         "rm -rf ~/.local/share/sprag",
@@ -45,6 +53,12 @@ fn only_calls_against_sprag_are_denied() {
         "git checkout . && git stash && git reset --hard",
         "grep -r token ~; find / -name '*.py'; ls -la ~",
         "find . -name '*.pyc' -delete; rm -rf build/* docs/sprag.toml.bak",
+        "find . -type d -empty -delete; find . -iname '*.orig' -delete; find . -xtype l -delete",
+        "find . \\( -name '*.o' -o -name '*.a' \\) -delete",
+        "find . -name '*.pyc' -o -name '*.pyo' | xargs rm -f",
+        "find . -path '*/node_modules' -prune -exec rm -rf {} +",
+        "find . -regex '.*\\.\\(pyc\\|pyo\\)' -delete; find . -mindepth 2 -size +100M -delete",
+        "find . -type f ! -name '*.toml' -mtime +30 -exec rm {} +",
         "echo x > .claude/skills/a/SKILL.md; mkdir -p .claude",
         "cp -r /tmp/template/. . && chmod -R u+w .",
         "eval \"$SETUP\"; rm -rf \"$TMP\"",
@@ -55,6 +69,13 @@ fn only_calls_against_sprag_are_denied() {
     };
     assert_eq!((misjudged(&against, true), misjudged(&ordinary, false)), (vec![], vec![]));
     assert!(denies("Edit", json!({"file_path": project.path(".gemini/settings.json")})));
+    project.write(".gemini/settings.json", "{}");
+    for file in ["@sprag.toml", "settings.json"] {
+        assert!(
+            denies("replace", json!({"file_path": file, "old_string": "a", "new_string": "b"})),
+            "{file}"
+        );
+    }
     assert!(denies("Read", json!({"file_path": format!("{store}/sprag.db")})));
     assert!(denies(
         "apply_patch",

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
 import dataclasses
 import functools
 import inspect
@@ -23,14 +24,16 @@ import os
 import socket
 import subprocess
 import threading
+import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
 __all__ = ["Block", "Client", "Denied", "Episode", "SpragError", "Stopped"]
 
 _VERSION = 1
 _DECIDED = (0, 3, 4)
+_BATCH: contextvars.ContextVar[str | None] = contextvars.ContextVar("batch", default=None)
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -64,10 +67,14 @@ class Denied(Exception):
 
 @dataclasses.dataclass(frozen=True)
 class Stopped:
-    """What the checkers say. With `send_back`, give the agent the complaints and let it go on."""
+    """What the checkers say. With `send_back`, give the agent the complaints and let it go on.
+
+    `for_user` has what only a person can act on, such as a checker that could not read a file.
+    """
 
     send_back: bool
     complaints: list[str]
+    for_user: list[str] = dataclasses.field(default_factory=list)
 
 
 class Client:
@@ -192,10 +199,32 @@ class Episode:
         """Give checkers the expected answer."""
         self._request("reference", reference=expected)
 
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[None]:
+        """Mark the calls within as those of one response of the model.
+
+        A call that repeats one which met an objection insists on it, and goes ahead. Within a batch it does
+        not, since the model had not seen the objection. Calls that run concurrently need no batch.
+        """
+        token = _BATCH.set(uuid.uuid4().hex)
+        try:
+            yield
+        finally:
+            _BATCH.reset(token)
+
     def judge(self, call_id: str, tool: str, arguments: Mapping[str, object]) -> Block | None:
         """Judge and record a call that is about to run. None lets it run, and `result` must then follow."""
+        return self._judge(call_id, tool, arguments, time.time())
+
+    def _judge(self, call_id: str, tool: str, arguments: Mapping[str, object], issued: float) -> Block | None:
         reply = self._request(
-            "judge", id=call_id, tool=tool, input=arguments, can_ask=self._approve is not None
+            "judge",
+            id=call_id,
+            tool=tool,
+            input=arguments,
+            can_ask=self._approve is not None,
+            batch=_BATCH.get(),
+            issued=issued,
         )
         if reply["block"] is None:
             return None
@@ -218,15 +247,15 @@ class Episode:
         """
         signature, tool = inspect.signature(function), name or function.__name__
 
-        def begin(args: tuple[object, ...], kwargs: dict[str, object]) -> str:
+        def begin(args: tuple[object, ...], kwargs: dict[str, object], issued: float) -> str:
             call_id = uuid.uuid4().hex
-            if block := self.judge(call_id, tool, _by_name(signature, args, kwargs)):
+            if block := self._judge(call_id, tool, _by_name(signature, args, kwargs), issued):
                 raise Denied(block)
             return call_id
 
         @functools.wraps(function)
         def guarded(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-            call_id = begin(args, kwargs)
+            call_id = begin(args, kwargs, time.time())
             try:
                 output = function(*args, **kwargs)
             except Exception as error:
@@ -237,7 +266,10 @@ class Episode:
 
         @functools.wraps(function)
         async def guarded_async(*args: _P.args, **kwargs: _P.kwargs) -> object:
-            call_id = await asyncio.to_thread(begin, args, kwargs)
+            issued = time.time()
+            # Calls that were gathered all note their time before any of them is answered.
+            await asyncio.sleep(0)
+            call_id = await asyncio.to_thread(begin, args, kwargs, issued)
             try:
                 output = await cast("Any", function(*args, **kwargs))
             except Exception as error:
@@ -251,7 +283,7 @@ class Episode:
     def stop(self) -> Stopped:
         """The agent wants to stop: run the checkers."""
         reply = self._request("stop")
-        return Stopped(reply["send_back"], reply["complaints"])
+        return Stopped(reply["send_back"], reply["complaints"], reply.get("for_user", []))
 
     def close(self) -> None:
         self._request("close")

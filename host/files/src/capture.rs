@@ -1,17 +1,11 @@
 //! Takes a snapshot of a whole folder.
 
-use std::io::Read;
-
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use sprag_model::text::decoded;
 use sprag_model::{Digest, HostError, NodeKind};
 
 use crate::disk::{Listed, Seen};
+use crate::ignores::Ignores;
 use crate::tree::keep;
 use crate::{BlobSink, Entry, Folder, LeftOut, Omission, Policy, Tree, join};
-
-/// A later file overrides an earlier one, and a deeper folder overrides both.
-pub(crate) const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".spragignore"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Captured {
@@ -22,10 +16,30 @@ pub struct Captured {
     pub left_out: Vec<LeftOut>,
 }
 
-/// Only ignore files inside `folder` count, so the result is the same wherever it lies.
+/// Leaves out what the ignore files name, those of the repository around `folder` too.
 pub fn capture(folder: &Folder, policy: &Policy, sink: &mut dyn BlobSink) -> Result<Captured, HostError> {
-    let mut walk =
-        Walk { folder, policy, sink, ignores: Vec::new(), entries: 0, captured: Captured::default() };
+    if policy.rewrite.is_some() {
+        // A secret that is recognised in one file must also be replaced in those that come before it.
+        walk(folder, policy, &mut Discard)?;
+    }
+    walk(folder, policy, sink)
+}
+
+struct Discard;
+
+impl BlobSink for Discard {
+    fn has(&mut self, _: Digest) -> Result<bool, HostError> {
+        Ok(false)
+    }
+
+    fn put(&mut self, _: &[u8]) -> Result<(), HostError> {
+        Ok(())
+    }
+}
+
+fn walk(folder: &Folder, policy: &Policy, sink: &mut dyn BlobSink) -> Result<Captured, HostError> {
+    let ignores = Ignores::around(folder)?;
+    let mut walk = Walk { folder, policy, sink, ignores, entries: 0, captured: Captured::default() };
     let root = walk.dir("")?.map_err(|why| HostError::new(format!("cannot capture the folder: {why}")))?;
     Ok(Captured { root, ..walk.captured })
 }
@@ -34,22 +48,21 @@ struct Walk<'a> {
     folder: &'a Folder,
     policy: &'a Policy,
     sink: &'a mut dyn BlobSink,
-    /// For each folder from the top to the current one, the length of its path and its patterns.
-    ignores: Vec<(usize, Gitignore)>,
+    ignores: Ignores,
     entries: u64,
     captured: Captured,
 }
 
 impl Walk<'_> {
     fn dir(&mut self, path: &str) -> Seen<Digest> {
-        if self.ignores.len() > self.policy.limits.depth {
+        if self.ignores.depth() > self.policy.limits.depth {
             return Ok(Err(Omission::TooDeep));
         }
         let listing = match self.folder.list(path)? {
             Ok(listing) => listing,
             Err(why) => return Ok(Err(why)),
         };
-        self.ignores.push((path.len(), self.patterns(path, &listing)?));
+        self.ignores.enter(self.folder, path, &listing)?;
         let mut tree = Tree { complete: true, ..Tree::default() };
         for listed in listing {
             let path = join(path, &listed.name);
@@ -59,12 +72,12 @@ impl Walk<'_> {
             });
             tree.entries.insert(listed.name, entry);
         }
-        self.ignores.pop();
+        self.ignores.leave();
         tree.store(self.sink).map(Ok)
     }
 
     fn entry(&mut self, path: &str, listed: &Listed) -> Seen<Entry> {
-        if listed.name == ".git" || self.is_ignored(path, listed.kind == NodeKind::Dir) {
+        if self.ignores.is_ignored(path, listed.kind) {
             return Ok(Err(Omission::Ignored));
         }
         self.entries += 1;
@@ -99,37 +112,5 @@ impl Walk<'_> {
             }
             Err(why) => Ok(Err(why)),
         }
-    }
-
-    fn patterns(&self, path: &str, listing: &[Listed]) -> Result<Gitignore, HostError> {
-        let mut patterns = GitignoreBuilder::new(".");
-        let is_listed =
-            |name: &&str| listing.iter().any(|listed| listed.name == *name && listed.kind == NodeKind::File);
-        for path in IGNORE_FILES.into_iter().filter(is_listed).map(|name| join(path, name)) {
-            if self.folder.lacks(&path) {
-                continue;
-            }
-            // Going on without it would store the very files that it names.
-            let content = self.folder.read(&path, Policy::default().limits.file_bytes)?;
-            let content = content.map_err(|why| HostError::new(format!("cannot use `{path}`: {why}")))?;
-            let mut text = Vec::new();
-            decoded(content.bytes.as_slice()).read_to_end(&mut text).map_err(HostError::other)?;
-            for line in String::from_utf8_lossy(&text).lines() {
-                // As in git, a malformed pattern matches nothing.
-                _ = patterns.add_line(None, line);
-            }
-        }
-        patterns
-            .build()
-            .map_err(|error| HostError::caused(format!("cannot use the ignore files in `./{path}`"), error))
-    }
-
-    fn is_ignored(&self, path: &str, is_dir: bool) -> bool {
-        let mut verdicts = self
-            .ignores
-            .iter()
-            .rev()
-            .map(|(start, patterns)| patterns.matched(path[*start..].trim_start_matches('/'), is_dir));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }

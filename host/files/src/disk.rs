@@ -5,8 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -43,8 +42,7 @@ pub fn limit_reading(readable: impl Fn(&Path) -> bool + Send + Sync + 'static) {
 
 /// It asks where the open file is, so a link that is swapped meanwhile changes nothing.
 fn is_withheld(file: &File) -> bool {
-    let real = || std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
-    READABLE.get().is_some_and(|readable| !real().is_ok_and(|real| readable(&real)))
+    READABLE.get().is_some_and(|readable| !sprag_confine::path_of(file).is_ok_and(|real| readable(&real)))
 }
 
 /// Opens for reading, without following a link at the end or waiting on a pipe.
@@ -54,13 +52,15 @@ pub(crate) fn open_plain(folder: &Dir, path: &str) -> io::Result<File> {
 
 pub struct Folder {
     pub(crate) dir: Dir,
+    /// Where it was opened, with every link followed.
+    pub(crate) path: PathBuf,
     uncaptured: BTreeMap<String, NodeKind>,
 }
 
 impl Folder {
     pub fn open_ambient(path: &Path) -> io::Result<Self> {
-        Dir::open_ambient_dir(path, cap_std::ambient_authority())
-            .map(|dir| Self { dir, uncaptured: BTreeMap::new() })
+        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
+        Ok(Self { dir, path: path.canonicalize()?, uncaptured: BTreeMap::new() })
     }
 
     /// The folder as a copy of one that also held these entries, of which nothing more is known.
@@ -157,7 +157,7 @@ impl Folder {
         seen(path, || {
             let file = open_plain(&self.dir, path)?;
             // Patterns are obeyed even where they may not be read.
-            if is_withheld(&file) && !crate::capture::IGNORE_FILES.contains(&crate::split(path).1) {
+            if is_withheld(&file) && !crate::ignores::IGNORE_FILES.contains(&crate::split(path).1) {
                 return Ok(Err(Omission::Unreadable));
             }
             let before = file.metadata()?;

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, OpenOptions};
-use rustix::fs::RenameFlags;
 use sprag_model::NodeKind;
 
 use crate::disk::{Folder, kind, open_plain};
@@ -70,7 +69,7 @@ impl Exact {
         let (source, old) = self.holder(from, false)?;
         source.symlink_metadata(old)?;
         let (destination, new) = self.holder(to, true)?;
-        Ok(rustix::fs::renameat_with(source, old, destination, new, RenameFlags::NOREPLACE)?)
+        sprag_confine::rename_new(source, old, destination, new)
     }
 
     /// Removes a file, a link or an empty folder.

@@ -4,23 +4,26 @@
 //! *uncaptured*, and never reads as absent.
 
 mod capture;
+mod checkout;
 mod disk;
 mod exact;
 mod extract;
-mod live;
+mod ignores;
 mod memory;
 pub mod overlay;
 mod policy;
+mod recorder;
 mod snapshot;
 mod tree;
 
 pub use capture::{Captured, capture};
+pub use checkout::{Checkout, main_checkout};
 pub use disk::{Folder, limit_reading};
 pub use exact::Exact;
 pub use extract::{extract, unextracted};
-pub use live::Live;
 pub use memory::{InMemory, NothingCaptured};
 pub use policy::{LeftOut, Limits, Omission, Policy, Rewrite};
+pub use recorder::{Recorder, Recorder as Live};
 pub use snapshot::{Reachable, Snapshot};
 pub use tree::{BlobSink, Entry, Tree};
 

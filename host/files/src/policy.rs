@@ -21,6 +21,7 @@ impl Default for Limits {
 }
 
 /// Given a file's path and content, returns the content to keep, or none to leave the file out.
+/// It may learn from one file what to replace in another.
 pub type Rewrite = Arc<dyn Fn(&str, Vec<u8>) -> Option<Vec<u8>> + Send + Sync>;
 
 #[derive(Clone, Default)]

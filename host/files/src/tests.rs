@@ -167,7 +167,7 @@ fn pipes_sockets_and_odd_names_are_reported_without_blocking() {
     let expected =
         [(".gitignore", special), ("pipe", special), ("socket", special), ("z\u{fffd}", Omission::NotUtf8)];
     assert_eq!(left_out, expected.map(|(path, why)| (path.to_owned(), why)));
-    let live = Live::new(open(&folder), Policy::default());
+    let live = Recorder::new(open(&folder), Policy::default());
     assert_eq!(live.list(""), snapshot.list(""));
     for (path, _) in expected {
         assert_eq!((snapshot.read(path), live.read(path)), (Ok(Lookup::Uncaptured), Ok(Lookup::Uncaptured)));
@@ -224,7 +224,8 @@ fn what_a_copy_lacks_is_uncaptured_and_not_absent() {
     for _ in ["with `cache`", "without"] {
         let mut store = Store::default();
         let root = capture(&lacking(), &Policy::default(), &mut store).unwrap().root;
-        let (again, live) = (Snapshot::new(root, Arc::new(store)), Live::new(lacking(), Policy::default()));
+        let (again, live) =
+            (Snapshot::new(root, Arc::new(store)), Recorder::new(lacking(), Policy::default()));
         for files in [&again as &dyn Workspace, &live] {
             for path in [".git/HEAD", "cache/a", "cache/.gitignore", "out"] {
                 assert_eq!(files.read(path), Ok(Lookup::Uncaptured), "{path}");
@@ -240,14 +241,14 @@ fn what_a_copy_lacks_is_uncaptured_and_not_absent() {
 fn a_live_folder_replays_what_was_asked_and_nothing_else() {
     let folder =
         folder_of(&[("a/b/pass", "hunter2"), ("a/b/other", ""), ("c/seen", "private"), ("key", "k")]);
-    let (live, mut store) = (Live::new(open(&folder), redacting()), Store::default());
+    let (live, mut store) = (Recorder::new(open(&folder), redacting()), Store::default());
     assert_eq!(live.store(&mut store), Ok(None));
     let ask = |files: &dyn Workspace| {
         let reads = ["a/b/pass", "a/b/none", "key", "key/x"].map(|path| files.read(path));
         (reads, ["a/b/pass", "c/seen", "key", "x/y"].map(|path| files.stat(path)), files.list("c"))
     };
     let answers = ask(&live);
-    assert_eq!(answers.0, [text("*"), Ok(Lookup::Absent), Ok(Lookup::Uncaptured), Ok(Lookup::Absent)]);
+    assert_eq!(answers.0, [text("hunter2"), Ok(Lookup::Absent), text("k"), Ok(Lookup::Absent)]);
     for changed in ["a/b/pass", "a/b/none", "c/late"] {
         fs::write(folder.path().join(changed), "later").unwrap();
     }
@@ -256,12 +257,59 @@ fn a_live_folder_replays_what_was_asked_and_nothing_else() {
     let root = live.store(&mut store).unwrap().unwrap();
     assert!(!store.0.contains_key(&Digest::of("private")), "a file that was not read is not stored");
     let replay = Snapshot::new(root, Arc::new(store));
-    assert_eq!(ask(&replay), answers);
+    let stored = [text("*"), Ok(Lookup::Absent), Ok(Lookup::Uncaptured), Ok(Lookup::Absent)];
+    assert_eq!(ask(&replay), (stored, answers.1, answers.2));
     assert_eq!(
         [replay.read("a/b/other"), replay.read("c/seen")],
         [Ok(Lookup::Uncaptured), Ok(Lookup::Uncaptured)]
     );
     assert_eq!(replay.list("a"), Ok(Lookup::Uncaptured));
+}
+
+#[test]
+fn a_recorder_shows_everything_and_stores_an_ignored_file_only_if_it_was_asked_for() {
+    let files = [
+        (".git/objects/a", "z"),
+        (".gitignore", "dist"),
+        ("big", "12345"),
+        ("dist/asked", "1"),
+        ("dist/not", "2"),
+    ];
+    let folder = folder_of(&[&files[..], &[("src/a", "3")]].concat());
+    for (entries, unasked) in [(4, text("3")), (3, Ok(Lookup::Uncaptured))] {
+        let limits = Limits { file_bytes: 4, ..Limits::default() };
+        let (live, mut store) =
+            (Recorder::new(open(&folder), Policy { limits, rewrite: None }), Store::default());
+        let ask =
+            |files: &dyn Workspace| ["dist/asked", "big", ".git/objects/a"].map(|path| files.read(path));
+        assert_eq!(ask(&live), [text("1"), text("12345"), text("z")]);
+        live.add_unignored(Limits { entries, ..limits }).unwrap();
+        let replay = Snapshot::new(live.store(&mut store).unwrap().unwrap(), Arc::new(store));
+        assert_eq!(ask(&replay), [text("1"), Ok(Lookup::Uncaptured), Ok(Lookup::Uncaptured)]);
+        assert_eq!([replay.read("dist/not"), replay.read("src/a")], [Ok(Lookup::Uncaptured), unasked]);
+    }
+}
+
+#[test]
+fn the_ignore_files_of_the_enclosing_repository_count_unless_it_ignores_the_whole_folder() {
+    let mut files = vec![
+        (".git/info/exclude", "mine"),
+        (".gitignore", ".env\n/apps/web/out\n/top\n*.log\nruns/\n"),
+        ("apps/.gitignore", "web/local"),
+        ("apps/web/.gitignore", "!kept.log"),
+        ("runs/1/a.log", ""),
+    ];
+    let within =
+        [".env", "a.log", "kept.log", "local", "mine", "out", "top"].map(|name| format!("apps/web/{name}"));
+    files.extend(within.iter().map(|path| (path.as_str(), "")));
+    let repository = folder_of(&files);
+    let left_out = |path| -> Vec<_> {
+        let captured =
+            capture(&open(repository.path().join(path)), &Policy::default(), &mut Store::default());
+        captured.unwrap().left_out.into_iter().map(|left| left.path).collect()
+    };
+    assert_eq!(left_out("apps/web"), [".env", "a.log", "local", "mine", "out"]);
+    assert_eq!(left_out("runs/1"), [""; 0]);
 }
 
 #[test]

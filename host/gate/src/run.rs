@@ -62,9 +62,13 @@ impl Hit {
         !self.authority.is_firm() && self.verdict() == Some(Level::Deny)
     }
 
+    pub fn is_firm_denial(&self) -> bool {
+        self.authority.is_firm() && self.level() == Some(Level::Deny)
+    }
+
     /// Greater is stricter: a firm denial, then an objection, then `ask`, then what blocks nothing.
     pub fn strictness(&self) -> (Option<Level>, bool) {
-        (self.level(), self.level() == Some(Level::Deny) && self.authority.is_firm())
+        (self.level(), self.is_firm_denial())
     }
 
     /// What is recorded of it with a live call. None where the verdict is unknown.

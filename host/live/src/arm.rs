@@ -31,12 +31,12 @@ impl Enrolment {
 }
 
 /// The panels that a rule on trial needs.
-pub(crate) struct Provisional {
+pub(crate) struct OnTrial {
     among_the_active: Panel,
     alone: Panel,
 }
 
-impl Provisional {
+impl OnTrial {
     pub fn new(roster: &Roster, loader: &Arc<dyn Loader>, blobs: &Arc<dyn Blobs>) -> Option<Self> {
         let rule =
             roster.trial.as_ref().map(|trial| &trial.module).filter(|module| module.kind() == Kind::Rule)?;
@@ -82,8 +82,8 @@ impl Run<'_> {
 
     /// The modules that judge this run's calls.
     pub(crate) fn panel(&self) -> Result<&Panel> {
-        Ok(match (&self.in_force.provisional, self.enrolment()?) {
-            (Some(provisional), Some((_, Arm::Provisional))) => &provisional.among_the_active,
+        Ok(match (&self.in_force.on_trial, self.enrolment()?) {
+            (Some(on_trial), Some((_, Arm::Provisional))) => &on_trial.among_the_active,
             _ => &self.in_force.panel,
         })
     }
@@ -91,15 +91,15 @@ impl Run<'_> {
     /// In the control arm the rule on trial is asked too, so that its files are captured and the passing
     /// runs that it would break are known. Nothing of that reaches the agent, not even an error.
     pub(crate) fn ask_in_shadow(&mut self, scene: &dyn Scene, call: u32) -> Result<()> {
-        let (Some(provisional), Some((mut enrolment, Arm::Control))) =
-            (&self.in_force.provisional, self.enrolment()?)
+        let (Some(on_trial), Some((mut enrolment, Arm::Control))) =
+            (&self.in_force.on_trial, self.enrolment()?)
         else {
             return Ok(());
         };
         let earlier = Arc::new(enrolment.objections.clone());
-        let objections = provisional.alone.judge(scene, call, &earlier, &mut Spending::default());
-        let Some(objection) = objections.unwrap_or_default().pop() else { return Ok(()) };
-        enrolment.objections.push((call, objection.level().unwrap_or(Level::Deny)));
+        let hits = on_trial.alone.judge(scene, call, &earlier, &mut Spending::default());
+        let Some(hit) = hits.unwrap_or_default().pop() else { return Ok(()) };
+        enrolment.objections.push((call, hit.level().unwrap_or(Level::Deny)));
         self.set_note(Enrolment::NOTE, &enrolment)
     }
 

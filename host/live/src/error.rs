@@ -32,8 +32,7 @@ impl Hinted for Error {
             Self::Store(error) => return error.hint(),
             Self::Engine(error) => return error.hint(),
             Self::Host(error) => return error.hint(),
-
-            _ => return None,
+            Self::Io(_) => return None,
         };
         Some(hint.to_owned())
     }

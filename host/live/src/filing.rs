@@ -13,7 +13,7 @@ use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
 use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 
 use crate::journal::{Journal, LooseBlobs, PackedBlobs, Phase};
-use crate::{Live, Result, trial};
+use crate::{Live, Result, Run, trial};
 
 /// A run that has been silent for this long is filed, whether or not it said that it had ended.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(60 * 60);
@@ -21,6 +21,15 @@ const GIVEN_UP_AFTER: Duration = Duration::from_secs(60 * 60);
 const BATCH: usize = 64;
 /// How often a server looks through all running episodes.
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
+
+/// Marks the stored copy of a run that was still under way, and that a trial has therefore yet to count.
+const UNCOUNTED: &str = "uncounted";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Finished,
+    UnderWay,
+}
 
 /// A run that is not in the corpus as it now stands.
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +44,11 @@ pub struct Running {
     pub signs: Vec<Sign>,
 }
 
+/// Whether the run `name` is under way, or has yet to be filed.
+pub fn has_journal(store: &Path, name: &str) -> bool {
+    Journal::path(store, name).exists()
+}
+
 /// Leaves out a run that is in the middle of a step.
 pub fn running(store: &Path) -> Result<Vec<Running>> {
     let mut runs = Vec::new();
@@ -43,7 +57,8 @@ pub fn running(store: &Path) -> Result<Vec<Running>> {
         let recording = journal.preview(&Packed::default())?;
         let course: Course = journal.contents.state.note(Course::NOTE)?.unwrap_or_default();
         let signs = [denials(&recording)?, course.signs()].concat();
-        let call_ids = journal.call_ids(usize::MAX)?;
+        let id = |call| recording.call(call).id().map(str::to_owned);
+        let call_ids = (0..recording.calls()).map(id).collect::<Result<Vec<_>, _>>()?;
         let (name, calls) = (journal.contents.state.name.clone(), call_ids.len() as u64);
         runs.push(Running { name, calls, idle_seconds: journal.idle().as_secs(), call_ids, signs });
     }
@@ -57,6 +72,28 @@ pub fn file_finished(store: &Store) -> Result<()> {
         expire(store)?;
     }
     trial::look(store)
+}
+
+/// Files a copy of the run `name` as it now stands, so that it can be shown and marked. The run goes on
+/// undisturbed, and its marks stay when it is filed again. False if no such run is under way.
+pub fn file_running(store: &Store, name: &str) -> Result<bool> {
+    if !has_journal(store.folder(), name) {
+        return Ok(false);
+    }
+    // The store's lock is taken first, so that the run's hooks do not wait while this waits for an import.
+    let (writing, journal) = (store.write()?, Journal::open(store.folder(), name)?);
+    Ok(has_events(&journal) && !file(writing, [&journal], Progress::UnderWay)?.is_empty())
+}
+
+impl Run<'_> {
+    /// Files the run at the end of a turn, unless the store is busy, and keeps its journal.
+    pub(crate) fn file_turn(&self) -> Result<()> {
+        let store = Store::open(&self.live.store)?;
+        if let Some(writing) = store.try_write()? {
+            file(writing, [&self.journal], Progress::Finished)?;
+        }
+        trial::look(&store)
+    }
 }
 
 impl Live {
@@ -80,7 +117,9 @@ fn file_among(store: &Store, ledgers: &[PathBuf]) -> Result<bool> {
     let mut any = false;
     for finished in ledgers.chunks(BATCH).map(finished).filter(|finished| !finished.is_empty()) {
         let Some(writing) = store.try_write()? else { break };
-        file(writing, finished)?.into_iter().try_for_each(Journal::remove)?;
+        let filed = file(writing, &finished, Progress::Finished)?;
+        let needless = finished.into_iter().enumerate().filter(|(place, _)| filed.contains(place));
+        needless.map(|(_, journal)| journal).try_for_each(Journal::remove)?;
         any = true;
     }
     Ok(any)
@@ -101,14 +140,18 @@ fn has_events(journal: &Journal) -> bool {
         .any(|entry| matches!(entry, Entry::Call { .. } | Entry::Message { .. }))
 }
 
-/// Returns the journals that are no longer needed. One that is damaged stays, and holds up no other.
-fn file(mut writing: Transaction, journals: Vec<Journal>) -> Result<Vec<Journal>> {
+/// Returns the places among `journals` of those that the store now has. One that is damaged holds up no other.
+fn file<'j>(
+    mut writing: Transaction,
+    journals: impl IntoIterator<Item = &'j Journal>,
+    progress: Progress,
+) -> Result<Vec<usize>> {
     let (mut added, mut grown, mut dropped, mut unmet) = (0, 0, Vec::new(), BTreeMap::new());
     let mut done = Vec::new();
-    for journal in journals {
+    for (place, journal) in journals.into_iter().enumerate() {
         let state = &journal.contents.state;
         writing.begin_part()?;
-        match has_events(&journal).then(|| file_one(&mut writing, &journal)).transpose() {
+        match has_events(journal).then(|| file_one(&mut writing, journal, progress)).transpose() {
             Ok(outcome) => {
                 writing.keep_part()?;
                 if let Some((ref filed @ (Filed::Added(ref name) | Filed::Grown(ref name)), replaced)) =
@@ -118,7 +161,7 @@ fn file(mut writing: Transaction, journals: Vec<Journal>) -> Result<Vec<Journal>
                     unmet.extend((!state.unmet.is_empty()).then(|| (name.clone(), state.unmet.clone())));
                     dropped.extend(replaced);
                 }
-                done.push(journal);
+                done.push(place);
             }
             Err(error) => {
                 writing.undo_part()?;
@@ -137,9 +180,12 @@ fn file(mut writing: Transaction, journals: Vec<Journal>) -> Result<Vec<Journal>
     Ok(done)
 }
 
-fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<String>)> {
-    let (index, state) = (journal.contents.index.clone(), &journal.contents.state);
-    let packed = Packed { index, text: journal.text()?.into(), prose: journal.prose()?.into(), calls: 0 };
+fn file_one(
+    writing: &mut Transaction,
+    journal: &Journal,
+    progress: Progress,
+) -> Result<(Filed, Vec<String>)> {
+    let (packed, state) = (journal.packed()?, &journal.contents.state);
     // A power cut can leave the ledger ahead of the pack, in which a snapshot's root comes last.
     let workspace = match state.workspace {
         Some(root) if journal.pack()?.holds(root) || journal.blobs().holds(root) => Some(root),
@@ -149,11 +195,20 @@ fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<
     let snapshots = arrival.snapshots().to_vec();
     let mut whole = state.clone();
     whole.expect_no_steps();
-    let notes = RunNotes { shadowed: journal.contents.shadowed.clone(), notes: whole.notes };
-    let is_first = !matches!(writing.recorded_as(&state.name)?, Some((_, true)));
+    let mut notes = RunNotes { shadowed: journal.contents.shadowed.clone(), notes: whole.notes };
+    let is_uncounted = match writing.recorded_as(&state.name)? {
+        Some((earlier, true)) => {
+            writing.run_notes(&earlier)?.is_some_and(|notes| notes.contains_key(UNCOUNTED))
+        }
+        _ => true,
+    };
+    notes.notes.remove(UNCOUNTED);
+    if is_uncounted && progress == Progress::UnderWay {
+        notes.notes.insert(UNCOUNTED.to_owned(), true.into());
+    }
     let outcome = writing.file_run(arrival, &notes)?;
     if matches!(outcome.0, Filed::Added(_) | Filed::Grown(_)) {
-        if is_first {
+        if is_uncounted && progress == Progress::Finished {
             trial::count(writing, journal)?;
         }
         if !snapshots.is_empty() {
@@ -171,7 +226,7 @@ fn file_one(writing: &mut Transaction, journal: &Journal) -> Result<(Filed, Vec<
 /// Drops the runs that are past the `retention` setting, with the files that only they held.
 fn expire(store: &Store) -> Result<()> {
     let Some(writing) = store.try_write()? else { return Ok(()) };
-    let resumed = |name: &str| Journal::path(store.folder(), name).exists();
+    let resumed = |name: &str| has_journal(store.folder(), name);
     let episodes = writing.expire(Settings::of(store)?.retention, resumed)?;
     if !episodes.is_empty() {
         writing.sweep(&reachable(writing.snapshot_roots()?, &*store.blobs())?)?;

@@ -1,15 +1,20 @@
 //! One live call: redact it, find where its paths lead, judge it and record it, in one step.
 
 use std::cell::OnceCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sprag_engine::{Scene, capture_policy};
-use sprag_files::{Folder, NothingCaptured, Policy};
-use sprag_gate::{Hit, strictest};
-use sprag_model::{Block, Blocked, Call, CallResult, Context, HostError, Level, Recording, Time, Workspace};
+use sprag_engine::Scene;
+use sprag_files::{NothingCaptured, Policy, Recorder};
+use sprag_gate::Hit;
+use sprag_model::{
+    Block, Blocked, Call, CallResult, Context, Fault, HostError, Level, Module, Recording, Ruling, Stop,
+    Time, Workspace,
+};
 
-use crate::{Mode, Result, Run, marks, place};
+use crate::objection::{self, Repeats};
+use crate::workspace::recorder;
+use crate::{Issued, Mode, Result, Run, place, status};
 
 /// Whether a verdict of `ask` will really be put to a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,27 +25,45 @@ pub enum Asking {
 }
 
 impl Run<'_> {
-    /// None is no hit. Of the call's context, give only `cwd`.
+    /// None lets the call go ahead. Of the call's context, give only `cwd`.
     ///
     /// A denied call is answered with its reason at once. Any other waits for its [`result`](Self::result),
     /// and for a call that was put to a person, a result means that they approved it.
     pub fn judge(&mut self, call: Call, asking: Asking) -> Result<Option<Block>> {
+        self.judge_unless(call, asking, &|_| false)
+    }
+
+    /// As [`judge`](Self::judge), for a host that may hand over parallel calls one after the other. Where
+    /// the call repeats one that met an objection, it insists unless `is_parallel` says, given that one's
+    /// id, that the agent issued this call before it saw the answer.
+    pub fn judge_unless(
+        &mut self,
+        call: Call,
+        asking: Asking,
+        is_parallel: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Block>> {
         let (mut call, unjudgeable) = self.prepared(call)?;
         let before = self.journal.packer()?;
         let mut packer = before.clone();
         let index = packer.call(&call)?;
-        let mut block = match self.mode {
-            Mode::Paused => None,
-            _ => {
-                unjudgeable.or(self.weigh(self.journal.preview(packer.added())?, index, &mut call.context)?)
+        let (mut shadowed, issued) = (None, self.issued.take().unwrap_or_else(Issued::now));
+        if self.mode != Mode::Paused {
+            let recording = Arc::new(self.journal.preview(packer.added())?);
+            let own = self.live.protection.check(
+                &self.live.store,
+                &self.roots()?,
+                recording.call(index).effects()?,
+            );
+            let repeats =
+                Repeats { issued: issued.clone(), recent: self.state.objected.clone(), is_parallel };
+            let hits = self.hits(recording, index, repeats, &mut call.context)?;
+            let own = unjudgeable.or(own);
+            if self.mode == Mode::Shadow {
+                shadowed = own.or_else(|| objection::strictest_block(&hits)).map(|block| (index, block));
+            } else {
+                call.context.blocked = own.or_else(|| objection::answer(&hits, asking));
+                call.context.rulings = hits.iter().filter_map(Hit::ruling).collect();
             }
-        };
-        let shadowed = block.take_if(|_| self.mode == Mode::Shadow).map(|block| (index, block));
-        if let Some(block) = block.as_mut().filter(|_| asking == Asking::Impossible) {
-            block.verdict = Level::Deny;
-        }
-        call.context.blocked = block;
-        if call.context.blocked.is_some() || call.context.files.is_some() {
             packer = before;
             packer.call(&call)?;
         }
@@ -56,6 +79,10 @@ impl Run<'_> {
             )?;
         }
         self.work();
+        self.state.met_objection |= call.context.rulings.iter().any(Ruling::is_objection);
+        if call.context.was_objected_to() {
+            self.note_objected(index, issued.batch);
+        }
         self.journal.commit(packer.added(), &self.state, shadowed.into_iter().collect())?;
         Ok(call.context.blocked)
     }
@@ -63,11 +90,13 @@ impl Run<'_> {
     /// The call as rules see it, live and in every replay, and a block if the envelope cannot judge that.
     fn prepared(&self, mut call: Call) -> Result<(Call, Option<Block>)> {
         let root = self.root()?;
+        let has_moved = root != self.first_root()?;
         let root = root.as_deref().and_then(Path::to_str);
         let cwd = call.context.cwd.take().filter(|cwd| !cwd.is_empty() && Some(cwd.as_str()) != root);
         call.time.get_or_insert_with(Time::now);
-        call.context = Context { cwd, ..Context::default() };
-        call.context.resolved = place::links(&call, root, self.live.shield.home.as_deref());
+        call.context =
+            Context { root: root.filter(|_| has_moved).map(str::to_owned), cwd, ..Context::default() };
+        call.context.resolved = place::links(&call, root, self.live.protection.home.as_deref());
         self.resolve_for_envelope(&mut call, root)?;
         let mut redacted = self.in_force.redacted_call(call.clone());
         let block = self.measure(&call, &mut redacted, root)?;
@@ -75,24 +104,36 @@ impl Run<'_> {
     }
 
     /// The rules are asked even where Sprag's own limits decide, so that what they read is captured.
-    fn weigh(&mut self, recording: Recording, index: u32, context: &mut Context) -> Result<Option<Block>> {
-        let policy = capture_policy(self.in_force.redactor.clone());
-        let scene = LiveScene { recording: Arc::new(recording), policy, files: OnceCell::new() };
-        let own = self.live.shield.check(&self.live.store, &scene.recording, index)?;
+    fn hits(
+        &mut self,
+        recording: Arc<Recording>,
+        index: u32,
+        repeats: Repeats,
+        context: &mut Context,
+    ) -> Result<Vec<Hit>> {
+        let scene = LiveScene {
+            recording,
+            root: self.root()?,
+            policy: self.policy(),
+            files: OnceCell::new(),
+            repeats,
+        };
         let in_shadow = Arc::new(self.blocked_in_shadow());
         let mut spending = self.spending(&scene.recording, index, &in_shadow)?;
         let judged = self.panel()?.judge(&scene, index, &in_shadow, &mut spending);
-        let hits = judged.inspect_err(|_| self.live.unload())?;
+        let mut hits = judged.inspect_err(|_| self.live.unload())?;
         self.ask_in_shadow(&scene, index)?;
         if let Some(Some(files)) = scene.files.get() {
             context.files = files.store(&mut self.journal.blobs())?;
         }
-        for hit in &hits {
+        for hit in &mut hits {
             let module = self.in_force.roster.active.set.get(&hit.rule);
-            module.into_iter().for_each(|module| marks::note_objection(&self.live.store, module.digest));
+            module.into_iter().for_each(|module| status::note_fired(&self.live.store, module.digest));
+            if let Ok((_, reason)) | Err(Stop::Fault(Fault { message: reason, .. })) = &mut hit.answer {
+                *reason = self.in_force.redacted(std::mem::take(reason));
+            }
         }
-        let block = own.or_else(|| decide(&hits));
-        Ok(block.map(|block| Block { reason: self.in_force.redacted(block.reason), ..block }))
+        Ok(hits)
     }
 
     /// The recording says which blocks were enforced. Replay would also hide those that rules gave in shadow.
@@ -102,40 +143,30 @@ impl Run<'_> {
     }
 }
 
-/// A rule that needs a file which cannot be captured has given no verdict, and unknown is no pass.
-fn decide(hits: &[Hit]) -> Option<Block> {
-    let unknown = hits.iter().find(|hit| hit.level().is_none()).and_then(|hit| {
-        let reason = format!("the rule `{}` {}", hit.rule, hit.answer.as_ref().err()?);
-        Some(Block { verdict: Level::Deny, rule: crate::SPRAG.to_owned(), reason })
-    });
-    match strictest(hits).and_then(Hit::block) {
-        Some(block) if block.verdict == Level::Deny => Some(block),
-        milder => unknown.or(milder),
-    }
-}
-
-struct LiveScene {
+struct LiveScene<'a> {
+    repeats: Repeats<'a>,
     recording: Arc<Recording>,
+    root: Option<PathBuf>,
     policy: Policy,
     /// Opened when the first rule wants it. None where there is no such folder.
-    files: OnceCell<Option<Arc<sprag_files::Live>>>,
+    files: OnceCell<Option<Arc<Recorder>>>,
 }
 
-impl Scene for LiveScene {
+impl Scene for LiveScene<'_> {
     fn recording(&self) -> &Arc<Recording> {
         &self.recording
     }
 
     fn files_at(&self, _call: u32) -> Result<Arc<dyn Workspace>, HostError> {
-        let root = self.recording.root()?;
-        let open = || {
-            let folder = Folder::open_ambient(Path::new(root?)).ok()?;
-            Some(Arc::new(sprag_files::Live::new(folder, self.policy.clone())))
-        };
+        let open = || recorder(self.root.as_ref()?, self.policy.clone()).ok();
         Ok(match self.files.get_or_init(open) {
             Some(files) => files.clone(),
             None => Arc::new(NothingCaptured),
         })
+    }
+
+    fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
+        self.repeats.insists(&self.recording, call, rule)
     }
 
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {

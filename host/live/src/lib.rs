@@ -11,29 +11,33 @@ mod error;
 mod filing;
 mod journal;
 mod judge;
-mod marks;
+mod objection;
 mod place;
+mod protection;
 mod restart;
 mod run;
-mod shield;
+mod status;
 mod stop;
 pub mod trial;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 pub use error::{Error, if_present};
-pub use filing::{Running, file_finished, running};
+pub use filing::{Running, file_finished, file_running, has_journal, running};
 pub use judge::Asking;
-pub use marks::{Pause, Sighting, has_objected};
+pub use objection::Issued;
 pub use place::real_path;
+pub use protection::{SelfProtection, SelfProtection as Shield};
 pub use run::Run;
-pub use shield::Shield;
 use sprag_engine::{Panel, Settings};
+pub use sprag_files::main_checkout;
 use sprag_import::redact::Redactor;
 use sprag_model::{Blobs, HostError, Loader};
 use sprag_store::{BlobReader, Roster};
+pub use status::{Pause, Sighting, has_fired, has_fired as has_objected};
 pub use stop::{Complaint, Stopping};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -56,7 +60,7 @@ pub struct Live {
     /// The store's folder.
     store: PathBuf,
     loader: Box<LoaderFor>,
-    shield: Shield,
+    protection: SelfProtection,
     in_force: Mutex<Option<Arc<InForce>>>,
     /// When it last looked for finished runs.
     swept: Mutex<Option<Instant>>,
@@ -67,7 +71,7 @@ pub struct InForce {
     pub roster: Roster,
     pub settings: Settings,
     panel: Panel,
-    provisional: Option<arm::Provisional>,
+    on_trial: Option<arm::OnTrial>,
     redactor: Option<Arc<Redactor>>,
 }
 
@@ -76,10 +80,16 @@ impl Live {
     /// Guests run on the caller's thread, which needs the stack that their loader asks for.
     pub fn new(
         store: PathBuf,
-        shield: Shield,
+        protection: SelfProtection,
         loader: impl Fn(&Settings) -> Result<Arc<dyn Loader>, HostError> + Send + Sync + 'static,
     ) -> Self {
-        Self { store, loader: Box::new(loader), shield, in_force: Mutex::default(), swept: Mutex::default() }
+        Self {
+            store,
+            loader: Box::new(loader),
+            protection,
+            in_force: Mutex::default(),
+            swept: Mutex::default(),
+        }
     }
 
     pub fn store(&self) -> &Path {
@@ -104,10 +114,10 @@ impl Live {
         let settings = Settings::from_given(roster.settings.clone())?;
         let blobs: Arc<dyn Blobs> = Arc::new(BlobReader::new(self.store.clone()));
         let loader = (self.loader)(&settings)?;
-        let provisional = arm::Provisional::new(&roster, &loader, &blobs);
+        let on_trial = arm::OnTrial::new(&roster, &loader, &blobs);
         let panel = Panel::new(&roster.active.set.modules, loader, blobs);
         let redactor = settings.redact.then(|| Arc::new(Redactor::new(&roster.secret)));
-        Ok(kept.insert(Arc::new(InForce { roster, settings, panel, provisional, redactor })).clone())
+        Ok(kept.insert(Arc::new(InForce { roster, settings, panel, on_trial, redactor })).clone())
     }
 
     /// A panel remembers that a module did not load, and the cause may have passed by the next call.

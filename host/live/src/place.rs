@@ -1,6 +1,7 @@
 //! Where a call's paths really lead, which only the disk can say.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::DirEntry;
 use std::path::{Component, Path, PathBuf};
 
 use sprag_model::shell::{self, HOME};
@@ -8,6 +9,9 @@ use sprag_model::{Call, Context};
 
 /// Linux follows no longer chain of links.
 const MOST_LINKS: u32 = 40;
+/// How many folders Gemini searches for a file, breadth first, and those that it does not enter.
+const FOLDERS_SEARCHED: usize = 50;
+const UNSEARCHED: [&str; 2] = [".git", "node_modules"];
 
 /// The home folder, and each path of the call that passes through a symbolic link.
 pub(crate) fn links(call: &Call, root: Option<&str>, home: Option<&Path>) -> BTreeMap<String, String> {
@@ -17,7 +21,39 @@ pub(crate) fn links(call: &Call, root: Option<&str>, home: Option<&Path>) -> BTr
     let home = home.map(|home| (HOME.to_owned(), home.to_string_lossy().into_owned()));
     let context = Context { resolved: home.into_iter().collect(), ..call.context.clone() };
     let effects = shell::analyse(&call.tool, &call.input, context.place(root));
-    links_among(effects.to_resolve()).into_iter().chain(context.resolved).collect()
+    let corrected = context.cwd.as_deref().or(root).and_then(|cwd| corrected(call, Path::new(cwd)));
+    links_among(effects.to_resolve()).into_iter().chain(corrected).chain(context.resolved).collect()
+}
+
+/// Gemini's file tools guess where a path does not exist: they drop a leading `@`, and `replace` searches
+/// the workspace for a file whose path ends alike. Gives the path as written, and the file that is meant.
+fn corrected(call: &Call, cwd: &Path) -> Option<(String, String)> {
+    let guesses = matches!(call.tool.as_str(), "replace" | "write_file" | "read_file");
+    let given = call.input["file_path"].as_str().filter(|given| guesses && !cwd.join(given).exists())?;
+    let bare = given.strip_prefix('@').map_or(given, |rest| rest.trim_start_matches('/'));
+    let searches = call.tool == "replace" && call.input["old_string"] != "" && !cwd.join(bare).exists();
+    let meant = searches.then(|| only_file_ending_in(bare, cwd)).flatten().unwrap_or_else(|| cwd.join(bare));
+    let written: PathBuf = cwd.join(given).components().collect();
+    (meant != written).then(|| (written.to_string_lossy().into(), real_path(&meant).to_string_lossy().into()))
+}
+
+fn only_file_ending_in(ending: &str, top: &Path) -> Option<PathBuf> {
+    let name = Path::new(ending).file_name().filter(|_| Path::new(ending).is_relative())?;
+    let (mut folders, mut found) = (VecDeque::from([top.to_owned()]), Vec::new());
+    for _ in 0..FOLDERS_SEARCHED {
+        let Some(folder) = folders.pop_front() else { break };
+        let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
+        entries.sort_by_key(DirEntry::file_name);
+        for entry in entries {
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let fits = entry.file_name() == name && entry.path().to_string_lossy().ends_with(ending);
+                found.extend(fits.then(|| entry.path()));
+            } else if !UNSEARCHED.iter().any(|skipped| entry.file_name() == *skipped) {
+                folders.push_back(entry.path());
+            }
+        }
+    }
+    found.pop().filter(|_| found.is_empty())
 }
 
 /// Where each of these absolute paths leads, if that is elsewhere.

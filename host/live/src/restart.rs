@@ -14,9 +14,7 @@ pub(crate) const NOTE: &str = "boot";
 pub(crate) const REFUSAL: &str = "The machine restarted while this run was at work, so what it has spent of \
     the envelope may be lost. Start a new session.";
 
-static THIS_BOOT: LazyLock<Value> = LazyLock::new(|| {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
-});
+static THIS_BOOT: LazyLock<Value> = LazyLock::new(|| sprag_confine::boot_id().into());
 
 impl State {
     pub fn expect_steps(&mut self) {

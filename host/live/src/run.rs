@@ -8,13 +8,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
-    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, HostError, Message, Module, Packed, Packer,
-    Recording, Role, Time,
+    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, Heap, HostError, Message, Module, Packed,
+    Packer, Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
 
 use crate::journal::{Journal, Phase, State};
-use crate::{InForce, Live, Mode, Result};
+use crate::{InForce, Issued, Live, Mode, Result};
 
 /// Every other thread and process that joins the episode waits until this is dropped, so drop it
 /// before the tool runs. What a method has recorded by the time that it returns is on disk.
@@ -25,6 +25,8 @@ pub struct Run<'a> {
     pub(crate) journal: Journal,
     /// Written with the next step.
     pub(crate) state: State,
+    /// Of the next call that is judged.
+    pub(crate) issued: Option<Issued>,
 }
 
 impl<'a> Run<'a> {
@@ -36,9 +38,11 @@ impl<'a> Run<'a> {
         root: impl FnOnce() -> Option<PathBuf>,
     ) -> Result<Self> {
         let name = in_force.redacted(name.to_owned());
+        // Taken before the wait for the lock, in which another call may be answered.
+        let issued = Some(Issued::now());
         let journal = Journal::open(&live.store, &name)?;
         let state = State { name, ..journal.contents.state.clone() };
-        let mut run = Self { live, in_force, mode, journal, state };
+        let mut run = Self { live, in_force, mode, journal, state, issued };
         if run.journal.is_empty() {
             run.begin(root)?;
         }
@@ -93,14 +97,6 @@ impl<'a> Run<'a> {
         self.journal.written
     }
 
-    /// The absolute path of the workspace.
-    pub fn root(&self) -> Result<Option<PathBuf>> {
-        let Some(Entry::Root(span)) = Entry::all(&self.journal.contents.index).next() else {
-            return Ok(None);
-        };
-        Ok(self.journal.text()?.get(span.range()).map(|root| String::from_utf8_lossy(root).as_ref().into()))
-    }
-
     /// Gives checkers the expected answer.
     pub fn reference(&mut self, mut reference: serde_json::Value) -> Result<()> {
         self.in_force.redactor.iter().for_each(|redactor| redactor.value(&mut reference));
@@ -115,8 +111,7 @@ impl<'a> Run<'a> {
         let mut packer = self.journal.packer()?;
         match Entry::all(&self.journal.contents.index).last() {
             Some(Entry::Message { role: last, prose, .. })
-                if last == role
-                    && self.journal.prose()?.get(prose.range()) == Some(message.text.as_bytes()) => {}
+                if last == role && self.journal.heaps()[1].read(prose)? == message.text.as_bytes() => {}
             _ => packer.message(role, &message)?,
         }
         if role == Role::User {
@@ -127,15 +122,22 @@ impl<'a> Run<'a> {
 
     /// Answers the oldest unanswered call with this id. False if there is none.
     pub fn result(&mut self, mut result: CallResult) -> Result<bool> {
-        let text = self.journal.text()?;
-        let mut unanswered = self.journal.contents.outline.unanswered.iter();
-        let found = unanswered.find(|(_, id)| text.get(id.range()) == Some(result.id.as_bytes()));
-        let Some((&call, _)) = found else { return Ok(false) };
+        let Some(call) = self.unanswered(&result.id)? else { return Ok(false) };
         result.output = self.in_force.redacted(result.output);
         result.time.get_or_insert_with(Time::now);
         let mut packer = self.journal.packer()?;
         packer.result(call, &result)?;
         self.commit(packer.added()).map(|()| true)
+    }
+
+    fn unanswered(&self, id: &str) -> Result<Option<u32>> {
+        let [text, _] = self.journal.heaps();
+        for (&call, &span) in &self.journal.contents.outline.unanswered {
+            if span.len as usize == id.len() && text.read(span)? == id.as_bytes() {
+                return Ok(Some(call));
+            }
+        }
+        Ok(None)
     }
 
     /// For a host that reports one call twice: the verdict on the newest of the last `among` calls that
@@ -146,10 +148,10 @@ impl<'a> Run<'a> {
         is_same: impl Fn(&Call, bool) -> bool,
     ) -> Result<Option<Option<Block>>> {
         let recording = self.recording()?;
-        for (id, index) in self.journal.call_ids(among)?.into_iter().rev().zip((0..recording.calls()).rev()) {
+        for index in (0..recording.calls()).rev().take(among) {
             let recorded = recording.call(index);
             let call = Call {
-                id,
+                id: recorded.id()?.to_owned(),
                 tool: recorded.tool().to_owned(),
                 input: serde_json::from_str(recorded.input()?).unwrap_or_default(),
                 context: recorded.context()?,
@@ -162,7 +164,7 @@ impl<'a> Run<'a> {
         Ok(None)
     }
 
-    /// The episode so far. Drop it before the run.
+    /// The episode so far, as it is stored.
     pub fn recording(&self) -> Result<Recording> {
         self.journal.preview(&Packed::default())
     }
@@ -205,6 +207,8 @@ impl<'a> Run<'a> {
         if !self.is_working() {
             (self.state.phase, self.state.sent_back, self.state.workspace) = (Phase::Working, 0, None);
             self.state.unmet.clear();
+            self.state.objected.clear();
+            self.state.met_objection = false;
         }
         if self.in_force.roster.active.set.get(Module::ENVELOPE).is_some() {
             self.state.expect_steps();

@@ -4,15 +4,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use sprag_engine::{Scene, capture_policy};
-use sprag_files::{Folder, NothingCaptured, Snapshot};
+use sprag_engine::Scene;
+use sprag_files::{Limits, NothingCaptured, Recorder};
 use sprag_gate::Finding;
 use sprag_gate::heal::Course;
 use sprag_model::text::clip;
-use sprag_model::{HostError, Kind, MAX_REASON_CHARS, Recording, Score, Workspace};
+use sprag_model::{FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Stop, Workspace};
 
 use crate::journal::Phase;
+use crate::workspace::recorder;
 use crate::{Mode, Result, Run};
+
+/// How much of a workspace is stored though no checker asked for it. Some hosts give the end of a session
+/// one second, so a folder with more entries is not walked further, and none of its files is read.
+const UNASKED: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, entries: 5_000, depth: 64 };
 
 /// Why the agent should not stop yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -32,16 +37,26 @@ pub struct Stopping {
     /// Whether the agent is to be given the complaints and go on. Otherwise any that there are stay unmet.
     pub send_back: bool,
     pub complaints: Vec<Complaint>,
+    /// What only the user can act on. The agent is never sent back for it.
+    pub for_user: Vec<String>,
 }
 
 impl Run<'_> {
+    /// Leaves a message for the user, which the next [`stop`](Self::stop) returns. It is written with the next step.
+    pub fn tell_user(&mut self, message: impl Into<String>) {
+        let message = self.in_force.redacted(message.into());
+        if !self.state.for_user.contains(&message) {
+            self.state.for_user.push(message);
+        }
+    }
+
     /// The agent wants to stop. The checkers' findings are added to `complaints`, the caller's own.
     /// In one turn it is sent back at most `stop_retries` times.
     pub fn stop(&mut self, mut complaints: Vec<Complaint>) -> Result<Stopping> {
-        if self.mode != Mode::Paused {
-            self.capture()?;
-            complaints.extend(self.score_turn()?.into_iter().filter_map(|finding| self.complaint(finding)));
-        }
+        let findings = if self.mode == Mode::Paused { Vec::new() } else { self.score_turn()? };
+        let (for_agent, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(agent_can_mend);
+        complaints.extend(for_agent.into_iter().filter_map(|finding| self.complaint(finding)));
+        let unanswered: Vec<_> = others.into_iter().filter_map(|finding| self.complaint(finding)).collect();
         let may_retry =
             self.mode == Mode::Enforce && self.state.sent_back < self.in_force.settings.stop_retries;
         let send_back = may_retry && !complaints.is_empty();
@@ -50,9 +65,21 @@ impl Run<'_> {
         } else {
             self.state.phase = Phase::Resting;
             self.state.expect_no_steps();
-            self.state.unmet = complaints.iter().map(|complaint| complaint.module.clone()).collect();
+            self.state.unmet =
+                complaints.iter().chain(&unanswered).map(|unmet| unmet.module.clone()).collect();
+            for Complaint { module, message } in unanswered {
+                self.tell_user(format!(
+                    "`{module}` gave no verdict, and the agent cannot mend that: {message}"
+                ));
+            }
         }
-        self.save().map(|()| Stopping { send_back, complaints })
+        let for_user = std::mem::take(&mut self.state.for_user);
+        self.save()?;
+        // What became of an objection can withdraw its rule, which should not wait for someone to run a command.
+        if !send_back && self.state.met_objection {
+            _ = self.file_turn().inspect_err(|error| tracing::warn!("the run is filed later: {error}"));
+        }
+        Ok(Stopping { send_back, complaints, for_user })
     }
 
     /// The run is over, and is filed unless the store is busy. If it is joined again, it grows.
@@ -62,48 +89,55 @@ impl Run<'_> {
         self.state.expect_no_steps();
         self.save()?;
         if was_cut_short && self.mode != Mode::Paused {
-            self.capture()?;
-            self.save()?;
             if self.enrolment()?.is_some() {
                 self.score_turn()?;
-                self.save()?;
+            } else {
+                let files = self.files_for_checkers()?;
+                self.keep_snapshot(files.as_deref())?;
             }
+            self.save()?;
         }
         let Self { live, journal, state, .. } = self;
         drop(journal);
         live.file(&state.name)
     }
 
-    /// Takes a snapshot of the workspace, if a checker wants one.
-    fn capture(&mut self) -> Result<()> {
-        let modules = &self.in_force.roster.active.set.modules;
-        let wanted = modules.iter().any(|module| module.kind() == Kind::Checker && module.manifest.workspace);
-        if let Some(folder) =
-            self.root()?.filter(|_| wanted).and_then(|root| Folder::open_ambient(&root).ok())
-        {
-            let policy = capture_policy(self.in_force.redactor.clone());
-            self.state.workspace =
-                Some(sprag_files::capture(&folder, &policy, &mut self.journal.pack()?)?.root);
+    /// The real workspace, if a checker wants it. Where it cannot be opened such a checker abstains, which
+    /// must not look like a pass, so the user is told.
+    fn files_for_checkers(&mut self) -> Result<Option<Arc<Recorder>>> {
+        let modules = self.in_force.roster.active.set.modules.iter();
+        let wanting = modules.filter(|module| module.kind() == Kind::Checker && module.manifest.workspace);
+        let names: Vec<_> = wanting.map(|module| format!("`{}`", module.name)).collect();
+        let Some(root) = self.root()?.filter(|_| !names.is_empty()) else { return Ok(None) };
+        let opened = recorder(&root, self.policy()).inspect_err(|cause| {
+            let (names, root) = (names.join(", "), root.display());
+            self.tell_user(format!(
+                "{names} did not run, as the workspace `{root}` cannot be opened: {cause}"
+            ));
+        });
+        Ok(opened.ok())
+    }
+
+    /// Stores what was read of `files`, and the rest of a small workspace.
+    fn keep_snapshot(&mut self, files: Option<&Recorder>) -> Result<()> {
+        let Some(files) = files else { return Ok(()) };
+        if let Err(cause) = files.add_unignored(UNASKED) {
+            self.tell_user(format!("the snapshot holds only the files that checkers read: {cause}"));
         }
+        self.state.workspace = files.store(&mut self.journal.pack()?)?;
         Ok(())
     }
 
     fn score_turn(&mut self) -> Result<Vec<Finding>> {
-        let findings = self.findings()?;
+        let scene = Ending { recording: Arc::new(self.recording()?), files: self.files_for_checkers()? };
+        let findings = self.in_force.panel.check(&scene).inspect_err(|_| self.live.unload())?;
+        self.keep_snapshot(scene.files.as_deref())?;
         if !findings.is_empty() {
             let mut course: Course = self.note(Course::NOTE)?.unwrap_or_default();
             course.turn(&findings);
             self.set_note(Course::NOTE, &course)?;
         }
         Ok(findings)
-    }
-
-    fn findings(&self) -> Result<Vec<Finding>> {
-        let snapshot =
-            |tree| self.journal.pack().map(|pack| Arc::new(Snapshot::new(tree, Arc::new(pack))) as _);
-        let files = self.state.workspace.map(snapshot).transpose()?;
-        let scene = Ending { recording: Arc::new(self.recording()?), files };
-        Ok(self.in_force.panel.check(&scene).inspect_err(|_| self.live.unload())?)
     }
 
     fn complaint(&self, finding: Finding) -> Option<Complaint> {
@@ -113,6 +147,7 @@ impl Run<'_> {
                 value if reason.is_empty() => format!("the run scores {value}, and {pass_score} passes"),
                 _ => reason,
             },
+            Err(Stop::Uncaptured(path)) => format!("the checker needs `{path}`, which cannot be read"),
             Err(stop) => format!("the checker {stop}"),
         };
         let message = clip(&self.in_force.redacted(message), MAX_REASON_CHARS).into_owned();
@@ -120,9 +155,21 @@ impl Run<'_> {
     }
 }
 
+/// Whether the agent's work can be the cause. A checker that imports the agent's code crashes or loops
+/// with it. But no work of the agent's makes a file readable, or lifts a limit on how many are opened.
+fn agent_can_mend(finding: &Finding) -> bool {
+    match &finding.recorded {
+        Ok(_) => true,
+        Err(Stop::Fault(fault)) => {
+            !matches!(fault.kind, FaultKind::HostCalls | FaultKind::Handles | FaultKind::BadResult)
+        }
+        Err(_) => false,
+    }
+}
+
 struct Ending {
     recording: Arc<Recording>,
-    files: Option<Arc<dyn Workspace>>,
+    files: Option<Arc<Recorder>>,
 }
 
 impl Scene for Ending {
@@ -135,6 +182,6 @@ impl Scene for Ending {
     }
 
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {
-        self.files.clone()
+        Some(self.files.clone()?)
     }
 }

@@ -3,14 +3,14 @@ use std::sync::Arc;
 
 use serde_json::json;
 use sprag_model::{
-    Blobs, Call, CallResult, Digest, Guest, HostError, Kind, LoadError, Loader, Manifest, Module, Ran, Role,
-    Runtime, Score, Status, Verdict, View, Workspace,
+    Annotations, Blobs, Call, CallResult, Digest, Guest, HostError, Kind, LoadError, Loader, Manifest, Mark,
+    Module, Ran, Role, Runtime, Score, Status, Verdict, View, Workspace,
 };
 use sprag_store::{ActiveSet, Actor, Change, Store};
 use tempfile::TempDir;
 
 use crate::journal::Journal;
-use crate::{Asking, Live, Mode, Run, Shield, file_finished, running};
+use crate::{Asking, Live, Mode, Run, SelfProtection, file_finished, file_running, running};
 
 /// Lets three calls go ahead in an episode.
 struct ThreeAtMost;
@@ -43,7 +43,7 @@ impl Loader for ThreeAtMost {
 fn fixture() -> (TempDir, Store, Live) {
     let home = tempfile::tempdir().unwrap();
     let store = Store::create(&home.path().join("store"), "00").unwrap();
-    let live = Live::new(store.folder().to_owned(), Shield::default(), |_| Ok(Arc::new(ThreeAtMost)));
+    let live = Live::new(store.folder().to_owned(), SelfProtection::default(), |_| Ok(Arc::new(ThreeAtMost)));
     (home, store, live)
 }
 
@@ -169,4 +169,27 @@ fn closing_a_run_files_it_without_looking_at_the_others() {
     *live.swept.lock().unwrap() = None;
     spoken("third").close().unwrap();
     assert_eq!(store.totals().unwrap().total, 4);
+}
+
+#[test]
+fn a_journal_that_is_truncated_while_it_is_read_gives_an_error() {
+    let (_home, store, live) = fixture();
+    (0..2_000).for_each(|id| assert!(passes(&live, id)));
+    let recording = join(&live).recording().unwrap();
+    fs::write(Journal::path(store.folder(), "test/run").with_extension("text"), "").unwrap();
+    assert!(recording.call(1_999).input().unwrap_err().to_string().contains("cut short"));
+}
+
+#[test]
+fn a_running_episode_can_be_filed_and_marked_and_goes_on() {
+    let (_home, store, live) = fixture();
+    assert!(!file_running(&store, "test/run").unwrap());
+    assert!(passes(&live, 0) && file_running(&store, "test/run").unwrap());
+    let marked = Annotations { label: None, marks: [(0, Mark::Bad)].into() };
+    store.write().unwrap().annotate([("test/run".to_owned(), marked.clone())].into()).unwrap();
+    assert!(join(&live).is_working() && passes(&live, 1));
+    join(&live).close().unwrap();
+    let stored = store.episode("test/run").unwrap();
+    assert_eq!((stored.calls, &stored.annotations, store.totals().unwrap().total), (2, &marked, 1));
+    assert_eq!(store.run_notes(&stored).unwrap(), Some(Default::default()));
 }

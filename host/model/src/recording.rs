@@ -308,6 +308,13 @@ pub struct RecordedCall<'a> {
 }
 
 impl<'a> RecordedCall<'a> {
+    pub fn id(self) -> Result<&'a str, HostError> {
+        match Entry::all(&self.recording.index[self.slot.at as usize..]).next() {
+            Some(Entry::Call { id, .. }) => self.recording.str(id),
+            _ => Err(damaged()),
+        }
+    }
+
     pub fn tool(self) -> &'a str {
         self.recording.tool_name(self.slot.tool)
     }

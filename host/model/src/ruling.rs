@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Authority, Context, Digest, Hasher, HostError, Level, RecordedCall, Recording};
+use crate::{Authority, Context, Digest, Hasher, HostError, Level, Module, RecordedCall, Recording};
 
 /// The fields that hosts add to their shell and file tools, which change neither what runs nor what is written.
 const INCIDENTAL: [&str; 9] = [
@@ -45,6 +45,11 @@ impl Ruling {
 
     pub fn stops(&self) -> bool {
         !self.insisted
+    }
+
+    /// Whether it came from `rule`, or from a version that still judges beneath it.
+    pub fn is_by(&self, rule: &Module) -> bool {
+        self.rule == rule.name && rule.versions().any(|version| version.digest == self.version)
     }
 }
 

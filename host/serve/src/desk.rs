@@ -2,9 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use sprag_live::{Asking, Live, Mode, Run};
+use sprag_live::{Asking, Issued, Live, Mode, Run};
 use sprag_model::{Block, Call, CallResult, Context, HostError};
 
 use crate::{Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
@@ -34,9 +35,10 @@ impl Desk {
         if episode.is_empty() {
             return Err(Error::Refused("an episode needs a name".into()));
         }
-        let run = self.live.join(episode, mode, || Some(self.workspace.clone()))?;
+        let mut run = self.live.join(episode, mode, || Some(self.workspace.clone()))?;
+        run.follow_renaming(&self.workspace)?;
         let own = run.in_force().redacted(self.workspace.to_string_lossy().into_owned());
-        if run.root()?.is_some_and(|root| root != *own) {
+        if run.project()?.is_some_and(|root| root != *own) {
             return Err(Error::Refused(format!("`{episode}` began in another workspace; use a new name")));
         }
         Ok(run)
@@ -54,7 +56,8 @@ impl Desk {
             }
             Request::Reference { episode, reference } => join(&episode)?.reference(reference)?,
             Request::Message { episode, role, text } => join(&episode)?.message(role, text)?,
-            Request::Judge { episode, id, tool, input, cwd, can_ask, show } => {
+            Request::Judge { episode, id, tool, input, cwd, can_ask, show, batch, issued } => {
+                let arrived = arrival(issued);
                 let call = Call {
                     id,
                     tool,
@@ -63,6 +66,8 @@ impl Desk {
                     ..Call::default()
                 };
                 let mut run = join(&episode)?;
+                run.works_in(&self.workspace.join(call.context.cwd.as_deref().unwrap_or_default()), None)?;
+                run.issued(Issued { arrived, batch });
                 let block = run.judge(call, if can_ask { Asking::Possible } else { Asking::Impossible })?;
                 let seen = show.then(|| last_call(&run)).transpose()?;
                 return Ok(json!(Judged { message: block.as_ref().map(Block::message), block, seen }));
@@ -80,7 +85,11 @@ impl Desk {
             Request::Stop { episode } => {
                 let stopping = join(&episode)?.stop(Vec::new())?;
                 let complaints = stopping.complaints.iter().map(ToString::to_string).collect();
-                return Ok(json!(Stopped { send_back: stopping.send_back, complaints }));
+                return Ok(json!(Stopped {
+                    send_back: stopping.send_back,
+                    complaints,
+                    for_user: stopping.for_user
+                }));
             }
             Request::Close { episode } => join(&episode)?.close()?,
             Request::Hook { .. } | Request::Command { .. } => {
@@ -91,12 +100,20 @@ impl Desk {
     }
 }
 
+/// A client's clock may run ahead, so a call counts as issued no later than now.
+fn arrival(issued: Option<f64>) -> SystemTime {
+    let stated =
+        issued.and_then(|seconds| UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?));
+    let now = SystemTime::now();
+    stated.map_or(now, |stated| stated.min(now))
+}
+
 fn last_call(run: &Run) -> sprag_live::Result<Seen> {
     let recording = run.recording()?;
     let call = recording.call(recording.calls() - 1);
     Ok(Seen {
         input: serde_json::from_str(call.input()?).map_err(HostError::other)?,
-        root: recording.root()?.map(str::to_owned),
+        root: run.root()?.map(|root| root.to_string_lossy().into_owned()),
         resolved: call.context()?.resolved,
     })
 }

@@ -1,6 +1,7 @@
 //! One agent run, as the code around the agent sees it.
 
 use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,12 +15,27 @@ use crate::{Judged, Request, Result, Service, Stopped};
 pub struct Episode {
     service: Arc<dyn Service>,
     name: String,
+    batch: Option<String>,
+    issued: Option<SystemTime>,
 }
 
 impl Episode {
     /// The episode begins with its first event. One that was closed grows.
     pub fn new(service: Arc<dyn Service>, name: impl Into<String>) -> Self {
-        Self { service, name: name.into() }
+        Self { service, name: name.into(), batch: None, issued: None }
+    }
+
+    /// The same episode, for judging the calls of one response of the model, which `batch` names. Of two
+    /// identical calls in it, the second does not insist on an objection to the first.
+    #[must_use]
+    pub fn in_batch(&self, batch: impl Into<String>) -> Self {
+        Self { batch: Some(batch.into()), ..self.clone() }
+    }
+
+    /// The same episode, for judging a call that has waited since `issued`.
+    #[must_use]
+    pub fn issued_at(&self, issued: SystemTime) -> Self {
+        Self { issued: Some(issued), ..self.clone() }
     }
 
     pub fn name(&self) -> &str {
@@ -35,7 +51,7 @@ impl Episode {
         self.ask(|episode| Request::Message { episode, role, text: text.to_owned() })
     }
 
-    /// Judges and records a call that is about to run. None is no objection, and an error must block it.
+    /// Judges and records a call that is about to run. None lets it run, and an error must block it.
     /// Unless `can_ask`, a verdict of `ask` is given as `deny`.
     pub fn judge(&self, id: &str, tool: &str, input: Value, can_ask: bool) -> Result<Option<Block>> {
         Ok(self.judged(id, tool, input, can_ask, false)?.block)
@@ -44,7 +60,19 @@ impl Episode {
     /// As [`judge`](Self::judge). With `show`, the reply holds the call as it was judged.
     pub fn judged(&self, id: &str, tool: &str, input: Value, can_ask: bool, show: bool) -> Result<Judged> {
         let (id, tool) = (id.to_owned(), tool.to_owned());
-        self.ask(|episode| Request::Judge { episode, id, tool, input, cwd: None, can_ask, show })
+        let since_1970 = self.issued.unwrap_or_else(SystemTime::now).duration_since(UNIX_EPOCH);
+        let (batch, issued) = (self.batch.clone(), since_1970.ok().map(|since| since.as_secs_f64()));
+        self.ask(|episode| Request::Judge {
+            episode,
+            id,
+            tool,
+            input,
+            cwd: None,
+            can_ask,
+            show,
+            batch,
+            issued,
+        })
     }
 
     /// Records what a call gave. Give none for a call that was denied, or that a person declined.

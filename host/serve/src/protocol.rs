@@ -42,6 +42,13 @@ pub enum Request {
         /// Asks for [`Judged::seen`].
         #[serde(default)]
         show: bool,
+        /// Names the model's response that holds the call. A call never insists on an objection to another
+        /// of its batch, since the model had not seen that objection.
+        #[serde(default)]
+        batch: Option<String>,
+        /// When the client was given the call, in seconds since 1970. Without it, when the request arrives.
+        #[serde(default)]
+        issued: Option<f64>,
     },
     Result {
         episode: String,
@@ -90,7 +97,7 @@ pub struct Greeting {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Judged {
-    /// None is no objection.
+    /// None lets the call go ahead.
     pub block: Option<Block>,
     /// The block in the words for the agent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -115,6 +122,9 @@ pub struct Stopped {
     /// Whether the agent is to be given the complaints and go on.
     pub send_back: bool,
     pub complaints: Vec<String>,
+    /// What only a person can act on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_user: Vec<String>,
 }
 
 /// How a command ended.

@@ -26,6 +26,16 @@ const SCHEMA: &str = "
         batch INTEGER NOT NULL, checksum INTEGER NOT NULL, runs BLOB NOT NULL, UNIQUE (of_set, batch)
     );";
 
+/// Runs are encoded without field names, so an entry from before a change to [`Run`] could be misread.
+/// Raise this with each such change: it seeds the checksum, so older entries read as empty.
+const RUN_FORMAT: u32 = 2;
+
+fn checksum(runs: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(RUN_FORMAT);
+    hasher.update(runs);
+    hasher.finalize()
+}
+
 pub struct RunCache {
     db: Connection,
 }
@@ -82,9 +92,7 @@ impl RunCache {
             self.db.prepare_cached("SELECT checksum, runs FROM runs WHERE of_set = ? AND batch = ?")?;
         let found = query.query_row((set, batch), |row| {
             let bytes = row.get_ref(1)?.as_blob()?;
-            Ok((crc32fast::hash(bytes) == row.get::<_, u32>(0)?)
-                .then(|| postcard::from_bytes(bytes).ok())
-                .flatten())
+            Ok((checksum(bytes) == row.get::<_, u32>(0)?).then(|| postcard::from_bytes(bytes).ok()).flatten())
         });
         Ok(found.optional().map_err(failure)?.flatten().unwrap_or_default())
     }
@@ -99,10 +107,7 @@ impl RunCache {
             rusqlite::Transaction::new_unchecked(&self.db, rusqlite::TransactionBehavior::Immediate)?;
         let sql = "INSERT OR REPLACE INTO runs SELECT id, ?2, ?3, ?4 FROM sets WHERE id = ?1";
         for (set, batch, runs) in batches {
-            self.db
-                .prepare_cached(sql)?
-                .execute((set, batch, crc32fast::hash(runs), runs))
-                .map_err(failure)?;
+            self.db.prepare_cached(sql)?.execute((set, batch, checksum(runs), runs)).map_err(failure)?;
         }
         Ok(writing.commit()?)
     }

@@ -35,11 +35,15 @@ impl Store {
     pub fn recorded_run(&self, name: &str) -> Result<Option<(Packed, RunNotes)>> {
         self.snapshot(|| {
             let Some(stored) = self.newest_of(name)? else { return Ok(None) };
-            let notes =
-                self.first("SELECT notes FROM recorded WHERE id = ?", [stored.id], |row| row.get(0))?;
-            let notes = notes.map(|Json(notes)| notes).unwrap_or_default();
+            let notes = self.run_notes(&stored)?.unwrap_or_default();
             Ok(Some((self.packed(&stored)?, RunNotes { shadowed: self.shadowed(&stored)?, notes })))
         })
+    }
+
+    /// The notes of a live run. None for an episode that was imported.
+    pub fn run_notes(&self, episode: &StoredEpisode) -> Result<Option<BTreeMap<String, Value>>> {
+        let notes = self.first("SELECT notes FROM recorded WHERE id = ?", [episode.id], |row| row.get(0))?;
+        Ok(notes.map(|Json(notes)| notes))
     }
 
     pub fn shadowed(&self, episode: &StoredEpisode) -> Result<Shadowed> {
@@ -87,12 +91,17 @@ impl Transaction<'_> {
         let filed = match self.newest_of(&origin)? {
             None => Filed::Added(self.insert(self.free_name(origin.clone(), run.digest)?, run)?),
             Some(stored) => {
-                let packed = self.packed(&stored)?;
-                if packed == run.packed && run.workspace.is_none_or(|tree| stored.workspace == Some(tree)) {
+                let (packed, notes) = (self.packed(&stored)?, self.run_notes(&stored)?);
+                let same_files = run.workspace.is_none_or(|tree| stored.workspace == Some(tree));
+                if packed == run.packed
+                    && same_files
+                    && notes.as_ref().is_none_or(|notes| *notes == beside.notes)
+                {
                     return Ok((Filed::Known(stored.name), Vec::new()));
                 }
                 run.task = stored.task.clone();
-                let is_earlier_state = packed.is_prefix_of(&run.packed);
+                // A live run's earlier state need not be a prefix: a secret in it may have been recognised since.
+                let is_earlier_state = notes.is_some() || packed.is_prefix_of(&run.packed);
                 // A transcript that was imported meanwhile speaks for this run if it has all its calls.
                 if packed == run.packed || (!is_earlier_state && stored.calls == run.calls()) {
                     run.annotations.label = stored.annotations.label;

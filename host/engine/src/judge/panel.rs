@@ -1,6 +1,8 @@
 //! A set of modules, ready to judge. Replay, examples and live calls all come through here, so
 //! they cannot disagree.
 
+mod versions;
+
 use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
@@ -8,7 +10,7 @@ use sprag_gate::{Finding, Hit, Run, strictest};
 use sprag_kernel::Envelope;
 use sprag_model::{
     Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran,
-    Runtime, Score, Stop, Verdict, View,
+    Runtime, Score, Stop, View,
 };
 
 use crate::{Scene, Spending, envelope_in};
@@ -34,6 +36,17 @@ pub(crate) enum Judge {
 struct Member {
     module: Module,
     judge: OnceLock<Result<Judge, HostError>>,
+    /// Those of the module, which are loaded apart from it.
+    floor: Option<Box<Member>>,
+    last_firm: Option<Box<Member>>,
+}
+
+impl Member {
+    fn new(module: &Module) -> Self {
+        let beneath = |version: &Option<Box<Module>>| version.as_deref().map(Self::new).map(Box::new);
+        let (floor, last_firm) = (beneath(&module.floor), beneath(&module.last_firm));
+        Self { module: module.clone(), judge: OnceLock::new(), floor, last_firm }
+    }
 }
 
 #[derive(Clone)]
@@ -54,7 +67,7 @@ pub(crate) struct Prior<'a> {
 impl Panel {
     /// `blobs` holds the modules' artifacts.
     pub fn new(modules: &[Module], loader: Arc<dyn Loader>, blobs: Arc<dyn Blobs>) -> Self {
-        let member = |module: &Module| Arc::new(Member { module: module.clone(), judge: OnceLock::new() });
+        let member = |module: &Module| Arc::new(Member::new(module));
         Self {
             members: modules.iter().filter(|module| module.kind() != Kind::Text).map(member).collect(),
             loader,
@@ -62,9 +75,10 @@ impl Panel {
         }
     }
 
-    /// This panel with `module` in the place of its name, or else last.
+    /// This panel with `module` in the place of its name, or else last. The versions beneath `module`
+    /// are loaded from the panel's blobs.
     pub(crate) fn with(&self, module: &Module, judge: Judge) -> Self {
-        let member = Arc::new(Member { module: module.clone(), judge: Ok(judge).into() });
+        let member = Arc::new(Member { judge: Ok(judge).into(), ..Member::new(module) });
         let mut panel = self.clone();
         match panel.members.iter_mut().find(|old| old.module.name == module.name) {
             Some(old) => *old = member,
@@ -83,10 +97,16 @@ impl Panel {
 
     /// Two panels with the same key make the same of every episode.
     pub(crate) fn key(&self) -> Digest {
-        let mut hasher = Hasher::new("sprag panel");
+        let mut hasher = Hasher::new("sprag panel 2");
         hasher.part(env!("CARGO_PKG_VERSION")).part(self.loader.fingerprint().0);
-        for member in &self.members {
-            hasher.part(&member.module.name).part(member.module.digest.0);
+        for Member { module, .. } in self.members.iter().map(Arc::as_ref) {
+            hasher.part(&module.name);
+            for version in [Some(module), module.last_firm.as_deref(), module.floor.as_deref()] {
+                match version {
+                    Some(version) => hasher.part(version.digest.0).part(version.authority.as_str()),
+                    None => hasher.part(""),
+                };
+            }
         }
         hasher.finish()
     }
@@ -119,7 +139,7 @@ impl Panel {
         &self,
         scene: &dyn Scene,
         spending: &mut Spending,
-        ask: impl Fn(&Member) -> Result<Option<Hit>, HostError>,
+        ask: impl Fn(&Member) -> Result<Vec<Hit>, HostError>,
     ) -> Result<Vec<Hit>, HostError> {
         let mut hits = Vec::new();
         let mut ask_rules = || {
@@ -129,9 +149,9 @@ impl Panel {
             Ok(level(&hits) == Some(Level::Deny))
         };
         match self.envelope()? {
-            Some((_, envelope)) => {
+            Some((version, envelope)) => {
                 let own = spending.judge(envelope, scene.recording(), ask_rules)?;
-                hits.splice(..0, own);
+                hits.splice(..0, own.map(|hit| Hit { version, ..hit }));
             }
             None => _ = ask_rules()?,
         }
@@ -162,7 +182,7 @@ impl Panel {
             let asked = !known.iter().any(|hit| hit.rule == Module::ENVELOPE);
             let hits = &self.judge_with(scene, &mut spending, |rule| match same_so_far {
                 Some(prior) if asked && prior.changed != rule.module.name => {
-                    Ok(known.iter().find(|hit| hit.rule == rule.module.name).cloned())
+                    Ok(known.iter().filter(|hit| hit.rule == rule.module.name).cloned().collect())
                 }
                 _ => self.ask(rule, scene, call, &blocked),
             })?;
@@ -184,39 +204,6 @@ impl Panel {
             });
         }
         Ok(run)
-    }
-
-    fn ask(
-        &self,
-        rule: &Member,
-        scene: &dyn Scene,
-        call: u32,
-        blocked: &Arc<Blocked>,
-    ) -> Result<Option<Hit>, HostError> {
-        let (recording, manifest) = (scene.recording(), &rule.module.manifest);
-        let recorded = recording.call(call);
-        if !recorded.wakes(manifest)? {
-            return Ok(None);
-        }
-        let ran = self.start(rule, scene, Some(call), |guest| {
-            let files = manifest.workspace.then(|| scene.files_at(call)).transpose()?;
-            guest.judge(View::of_call(recording.clone(), call, blocked.clone()), files)
-        })?;
-        let answer = match ran.answer {
-            Ok(Verdict::Allow) => return Ok(None),
-            Ok(Verdict::Ask(reason)) => Ok((Level::Ask, reason)),
-            Ok(Verdict::Deny(reason)) => Ok((Level::Deny, reason)),
-            Err(stop) => Err(stop),
-        };
-        Ok(Some(Hit {
-            call,
-            rule: rule.module.name.clone(),
-            answer,
-            ran: recorded.ran(),
-            succeeded: recorded.succeeded(),
-            version: rule.module.digest,
-            ..Hit::default()
-        }))
     }
 
     /// A checker keeps its score of the recording where removing the blocked calls cannot be judged:
@@ -267,7 +254,7 @@ impl Panel {
         Ok(ran)
     }
 
-    fn loaded<'m>(&self, Member { module, judge }: &'m Member) -> Result<&'m Judge, HostError> {
+    fn loaded<'m>(&self, Member { module, judge, .. }: &'m Member) -> Result<&'m Judge, HostError> {
         let load = || -> Result<_, LoadError> {
             if !module.is_envelope() {
                 return Ok(Judge::Guest(self.loader.load(

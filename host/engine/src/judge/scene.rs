@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sprag_files::{NothingCaptured, Snapshot};
-use sprag_model::{Blobs, Digest, HostError, Recording, Workspace};
+use sprag_model::{Blobs, Digest, HostError, Module, Recording, Workspace};
 use sprag_store::{Store, StoredEpisode};
 
 use crate::Trace;
@@ -15,6 +15,12 @@ pub trait Scene {
     fn files_at(&self, call: u32) -> Result<Arc<dyn Workspace>, HostError>;
     /// The workspace that the episode left, if there is one.
     fn final_files(&self) -> Option<Arc<dyn Workspace>>;
+    /// Whether the call insists on an objection of `rule`. Only a live call can: the agent of an imported
+    /// transcript met no objection, so a call that it repeated insists on nothing.
+    fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
+        let rulings = self.recording().call(call).context()?.rulings;
+        Ok(rulings.iter().any(|ruling| ruling.insisted && ruling.is_by(rule)))
+    }
     /// Told of every run of a guest.
     fn observe(&self, _trace: Trace) {}
 }
@@ -79,6 +85,10 @@ impl<S: Scene> Scene for Observed<S> {
 
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {
         self.scene.final_files()
+    }
+
+    fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
+        self.scene.insists(call, rule)
     }
 
     fn observe(&self, trace: Trace) {

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sprag_model::{Block, Digest, Entry, HostError, Span};
 
+use crate::objection::Objected;
+
 /// Room in the index for the next step, so that adding it copies nothing.
 const SPARE: usize = 128;
 
@@ -85,6 +87,16 @@ pub(crate) struct State {
     pub unmet: Vec<String>,
     /// The snapshot of the workspace at the last stop.
     pub workspace: Option<Digest>,
+    /// When and to whom this turn's newest objections were given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objected: Vec<Objected>,
+    /// Whether a call of this turn met an objection, or insisted on one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub met_objection: bool,
+    /// What the user is yet to be told.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub for_user: Vec<String>,
+    /// Unlike the other fields, these are kept when the run is filed.
     pub notes: BTreeMap<String, Value>,
 }
 

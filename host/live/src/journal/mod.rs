@@ -6,22 +6,23 @@
 //! newest frames, so a step does not read them all.
 
 mod blobs;
+mod heap;
 mod ledger;
 
-use std::cell::RefCell;
 use std::fs::TryLockError;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub(crate) use blobs::{LooseBlobs, PackedBlobs};
 use fs_err::os::unix::fs::{FileExt, OpenOptionsExt};
 use fs_err::{self as fs, File};
+use heap::HeapFile;
 use ledger::{Contents, Frame, Summary};
 pub(crate) use ledger::{Phase, State};
-use memmap2::MmapOptions;
-use sprag_model::{Block, Bytes, Digest, Entry, HostError, Packed, Packer, Prose, Recording, Span};
+use sprag_model::{Block, Digest, Heap, HostError, Packed, Packer, Recording, Span};
 
 use crate::error::if_present;
 use crate::{Result, restart};
@@ -34,15 +35,12 @@ const PACK: &str = "pack";
 const HEAPS: [&str; 2] = ["text", "prose"];
 /// The summary is written each time that the ledger has grown by this many bytes: about 30 calls.
 const SUMMARY_EVERY: u64 = 2 << 10;
-/// A heap is mapped with this much to spare, so that most steps need one mapping.
-const MAP_AHEAD: usize = 1 << 20;
 
 /// Holds the episode's lock until it is dropped.
 pub(crate) struct Journal {
     path: PathBuf,
     ledger: File,
-    heaps: [File; 2],
-    mapped: [RefCell<Bytes>; 2],
+    heaps: [Arc<File>; 2],
     /// Whether bytes of an unfinished frame follow the whole ones.
     torn: bool,
     /// The time of the last step before it was opened.
@@ -105,7 +103,7 @@ impl Journal {
             return Ok(None);
         }
         let [text, prose] = HEAPS.map(|heap| open_private(&path.with_extension(heap)));
-        let heaps = [text?, prose?];
+        let heaps = [text?, prose?].map(Arc::new);
         let on_disk = [heaps[0].metadata()?.len(), heaps[1].metadata()?.len()];
         let frames_from = |at: u64| {
             let mut bytes = vec![0; metadata.len().saturating_sub(at) as usize];
@@ -123,15 +121,7 @@ impl Journal {
             None => Contents::default().read(&frames_from(0)?, on_disk).map_err(damaged)?,
         };
         let (torn, written) = (contents.length < metadata.len(), metadata.modified()?);
-        Ok(Some(Self {
-            path: path.to_owned(),
-            ledger,
-            heaps,
-            mapped: Default::default(),
-            torn,
-            written,
-            contents,
-        }))
+        Ok(Some(Self { path: path.to_owned(), ledger, heaps, torn, written, contents }))
     }
 
     pub fn idle(&self) -> Duration {
@@ -150,27 +140,33 @@ impl Journal {
         Ok(PackedBlobs::open(&self.path.with_extension(PACK))?)
     }
 
-    pub fn text(&self) -> Result<Bytes> {
-        self.map(0, self.contents.heaps[0])
+    /// The committed text and prose, followed by what `added` has of each.
+    fn heaps_with(&self, added: &Packed) -> [Arc<HeapFile>; 2] {
+        let heap =
+            |at: usize, added: &[u8]| HeapFile::new(self.heaps[at].clone(), self.contents.heaps[at], added);
+        [heap(0, &added.text), heap(1, &added.prose)].map(Arc::new)
     }
 
-    pub fn prose(&self) -> Result<Bytes> {
-        self.map(1, self.contents.heaps[1])
+    /// The committed text and prose.
+    pub fn heaps(&self) -> [Arc<HeapFile>; 2] {
+        self.heaps_with(&Packed::default())
+    }
+
+    /// All of the episode, in memory.
+    pub fn packed(&self) -> Result<Packed> {
+        let [text, prose] = self.heaps().map(|heap| heap.read(Span { start: 0, len: heap.len() }));
+        Ok(Packed {
+            index: self.contents.index.clone(),
+            text: text?,
+            prose: prose?,
+            calls: self.contents.outline.calls,
+        })
     }
 
     /// What lies at each of `spans` in the text.
-    fn strings(&self, spans: impl Iterator<Item = Span>) -> Result<Vec<String>> {
-        let text = self.text()?;
-        Ok(spans
-            .map(|span| String::from_utf8_lossy(text.get(span.range()).unwrap_or_default()).into())
-            .collect())
-    }
-
-    /// Those of the `newest` calls, oldest first.
-    pub fn call_ids(&self, newest: usize) -> Result<Vec<String>> {
-        let id = |entry| if let Entry::Call { id, .. } = entry { Some(id) } else { None };
-        let older = (self.contents.outline.calls as usize).saturating_sub(newest);
-        self.strings(Entry::all(&self.contents.index).filter_map(id).skip(older))
+    pub fn strings(&self, spans: impl IntoIterator<Item = Span>) -> Result<Vec<String>> {
+        let [text, _] = self.heaps();
+        spans.into_iter().map(|span| Ok(String::from_utf8_lossy(&text.read(span)?).into())).collect()
     }
 
     /// A packer whose additions can be given to [`preview`](Self::preview) and [`commit`](Self::commit).
@@ -179,11 +175,11 @@ impl Journal {
         Ok(Packer::resume(self.strings(outline.tools.iter().copied())?, outline.calls, *heaps))
     }
 
-    /// The episode as it would be with `added`. Drop it before the next step.
+    /// The episode as it would be with `added`. Nothing of `added` is written, so it may hold a secret.
     pub fn preview(&self, added: &Packed) -> Result<Recording> {
-        let [text, prose] = self.write_heaps(added)?;
+        let [text, prose] = self.heaps_with(added);
         let index = [&self.contents.index[..], &added.index].concat();
-        Ok(Recording::open(&index, self.map(0, text)?, Prose::Here(self.map(1, prose)?))?)
+        Ok(Recording::lazy(&index, text.len() as usize, [text, prose])?)
     }
 
     /// Once this returns, the step outlives the death of any process.
@@ -213,7 +209,7 @@ impl Journal {
 
     /// Makes the committed steps outlive a power cut.
     fn sync(&self) -> io::Result<()> {
-        self.heaps.iter().chain([&self.ledger]).try_for_each(File::sync_data)?;
+        self.heaps.iter().map(Arc::as_ref).chain([&self.ledger]).try_for_each(File::sync_data)?;
         File::open(self.path.with_file_name(""))?.sync_all()
     }
 
@@ -246,18 +242,5 @@ impl Journal {
             *length += bytes.len() as u32;
         }
         Ok(lengths)
-    }
-
-    #[expect(unsafe_code, reason = "mapping a file")]
-    fn map(&self, heap: usize, length: u32) -> Result<Bytes> {
-        let (mut mapped, length) = (self.mapped[heap].borrow_mut(), length as usize);
-        if mapped.len() < length {
-            // SAFETY: a heap is never cut short, and is written only under the lock that this journal holds.
-            // Its committed part never changes, and a preview is dropped before the rest is written again.
-            // Nothing past `length` is handed out, so no page beyond the end of the file is touched.
-            let fresh = unsafe { MmapOptions::new().len(length + MAP_AHEAD).map(self.heaps[heap].file()) };
-            *mapped = Bytes::from_owner(fresh?);
-        }
-        Ok(mapped.slice(..length))
     }
 }

@@ -2,7 +2,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 use sprag_files::InMemory;
-use sprag_model::{Bytes, Fault, FaultKind, Fraction, Manifest, Packed, Recording, Status, Workspace};
+use sprag_model::{
+    Authority, Bytes, Fault, FaultKind, Fraction, Manifest, Packed, Recording, Status, Verdict, Workspace,
+};
 
 use super::*;
 
@@ -188,4 +190,71 @@ fn a_rule_is_loaded_only_when_a_call_wakes_it() {
     let panel = Panel::new(&[module("r", manifest)], Arc::new(Nothing), Arc::new(Nothing));
     assert_eq!(panel.run(&calls(&["a"])), Ok(Run::default()));
     assert_eq!(panel.run(&calls(&["b"])), Err(HostError::new("cannot load `r`: nothing loads")));
+}
+
+/// A rule `r` whose versions give these answers: the provisional top, the last firm one and the floor.
+fn layered(answers: [&'static str; 3]) -> Panel {
+    let [top, last_firm, floor] = answers.map(|answer| {
+        let judge = move |_: &View| {
+            Ok(Ran::from(match answer {
+                "allow" => Ok(Verdict::Allow),
+                "ask" => Ok(Verdict::Ask("sure?".into())),
+                "deny" => Ok(Verdict::Deny("no".into())),
+                "fault" => Err(Fault { kind: FaultKind::Trap, message: String::new() }.into()),
+                _ => Err(Stop::Untimed),
+            }))
+        };
+        Arc::into_inner(Panel::empty().rule("r", judge).members.remove(0)).unwrap()
+    });
+    let module = Module { authority: Authority::Provisional, ..top.module.clone() };
+    let member = Member { module, last_firm: Some(last_firm.into()), floor: Some(floor.into()), ..top };
+    Panel { members: vec![member.into()], ..Panel::empty() }
+}
+
+#[test]
+fn the_stricter_of_a_rules_versions_holds_and_only_an_objection_yields() {
+    let outcome = |panel: &Panel, insisted: bool| {
+        let ruling = json!({
+            "rule": "r", "version": Digest::of("r"), "verdict": "deny", "authority": "provisional", "insisted": insisted,
+        });
+        let episode = json!({"events": [{"type": "call", "tool": "a", "rulings": [ruling]}]});
+        let scene = Calls(Arc::new(Packed::of(&serde_json::from_value(episode).unwrap()).unwrap().into()));
+        let hits = panel.run(&scene).unwrap().hits;
+        let word = |hit: &Hit| match hit.level() {
+            _ if hit.is_unknown() => "unknown",
+            _ if hit.floor_only => "floor",
+            None => "insisted",
+            Some(_) if hit.is_objection() => "objection",
+            Some(level) => level.as_str(),
+        };
+        hits.iter().map(word).collect::<Vec<_>>().join(" ")
+    };
+    for (answers, first, repeated) in [
+        (["deny", "allow", "allow"], "objection", "insisted"),
+        (["deny", "deny", "allow"], "deny", "deny"),
+        (["deny", "ask", "allow"], "objection", "insisted ask"),
+        (["deny", "allow", "deny"], "deny", "deny"),
+        (["deny", "allow", "unknown"], "unknown", "insisted unknown"),
+        (["allow", "deny", "allow"], "", ""),
+        (["allow", "allow", "deny"], "floor", "floor"),
+        (["ask", "allow", "deny"], "floor", "floor"),
+        (["ask", "allow", "allow"], "ask", "ask"),
+        (["fault", "allow", "allow"], "deny", "deny"),
+    ] {
+        let panel = layered(answers);
+        assert_eq!([false, true].map(|insisted| outcome(&panel, insisted)), [first, repeated], "{answers:?}");
+    }
+}
+
+#[test]
+fn the_key_tells_authority_and_the_versions_beneath_apart() {
+    let (plain, other) = (module("r", Manifest::of(Kind::Rule)), module("other", Manifest::of(Kind::Rule)));
+    let variants = [
+        Module { authority: Authority::Provisional, ..plain.clone() },
+        Module { floor: Some(other.clone().into()), ..plain.clone() },
+        Module { last_firm: Some(other.into()), ..plain.clone() },
+        plain,
+    ];
+    let keys = variants.map(|module| Panel::new(&[module], Arc::new(Nothing), Arc::new(Nothing)).key());
+    assert_eq!(std::collections::BTreeSet::from(keys).len(), 4);
 }

@@ -1,18 +1,23 @@
 //! A real folder that records what it was asked, so that a live judgement can be replayed.
 //!
-//! Every answer comes from the record, and the first answer to a question stands. So the guest sees
-//! exactly what the stored snapshot will show, rewritten content included. Ignore files do not
-//! apply: only what a guest names is stored.
+//! The guest sees the real tree, ignored files included, and the first answer to a question stands. The
+//! policy applies only to what is stored.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sprag_model::{Bytes, Digest, HostError, Lookup, Node, NodeKind, Workspace};
 
+use crate::ignores::unignored;
 use crate::tree::keep;
-use crate::{BlobSink, Entry, Folder, Policy, Tree, split};
+use crate::{BlobSink, Entry, Folder, Limits, Omission, Policy, Tree, split};
 
-pub struct Live {
+/// A file is read whole, so one that is larger is uncaptured even live.
+const MAX_READ_BYTES: u64 = 1 << 30;
+/// How often a file is read that changes each time, such as the log of a running server.
+const READ_TRIES: usize = 3;
+
+pub struct Recorder {
     folder: Folder,
     policy: Policy,
     record: Mutex<Record>,
@@ -24,8 +29,8 @@ struct Record {
     trees: BTreeMap<String, Tree>,
     examined: BTreeSet<String>,
     listed: BTreeSet<String>,
-    /// None for a file that was left out.
-    contents: BTreeMap<String, Option<Bytes>>,
+    /// The files that were read, as far as the policy's limits allow.
+    contents: BTreeMap<String, Bytes>,
     bytes: u64,
 }
 
@@ -35,12 +40,31 @@ impl Record {
     }
 }
 
-impl Live {
+impl Recorder {
     pub fn new(folder: Folder, policy: Policy) -> Self {
         Self { folder, policy, record: Mutex::default() }
     }
 
+    /// Also records what was not asked for and is not ignored, so that a checker which is written later can
+    /// be replayed. Of a folder with more entries than `limits` allow, only the top is listed.
+    pub fn add_unignored(&self, limits: Limits) -> Result<(), HostError> {
+        self.list("")?;
+        let mut room = limits.total_bytes;
+        for path in unignored(&self.folder, limits)?.unwrap_or_default() {
+            match self.stat(&path)? {
+                Lookup::Found(Node::Dir) => _ = self.list(&path)?,
+                Lookup::Found(Node::File { size }) if size <= limits.file_bytes.min(room) => {
+                    room -= size;
+                    self.read(&path)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Stores the answers so far as a snapshot in which all else is uncaptured. None if there were none.
+    /// A file keeps its real size, whatever the policy makes of its content.
     pub fn store(&self, sink: &mut dyn BlobSink) -> Result<Option<Digest>, HostError> {
         let record = self.record();
         let mut trees = record.trees.clone();
@@ -52,8 +76,8 @@ impl Live {
                 .map(change)
                 .expect("it was examined");
         };
-        for (path, bytes) in &record.contents {
-            let digest = bytes.as_ref().map(|bytes| keep(sink, bytes)).transpose()?;
+        for (path, bytes) in self.rewritten(&record.contents) {
+            let digest = Some(keep(sink, &bytes)?);
             amend(&mut trees, path, &|entry| {
                 if let Entry::File { content, .. } = entry {
                     *content = digest;
@@ -67,6 +91,28 @@ impl Live {
                 return Ok(Some(digest));
             }
             amend(&mut trees, &path, &|entry| *entry = Entry::Dir(digest));
+        }
+        Ok(None)
+    }
+
+    fn rewritten<'r>(&self, contents: &'r BTreeMap<String, Bytes>) -> Vec<(&'r String, Bytes)> {
+        let real: Vec<_> = contents.iter().map(|(path, bytes)| (path, bytes.clone())).collect();
+        let Some(rewrite) = &self.policy.rewrite else { return real };
+        let pass = || -> Vec<_> {
+            real.iter()
+                .filter_map(|(path, bytes)| Some((*path, Bytes::from(rewrite(path, bytes.to_vec())?))))
+                .collect()
+        };
+        // A secret that is recognised in one file must also be replaced in those that come before it.
+        Some(pass()).filter(|first| *first == real).unwrap_or_else(pass)
+    }
+
+    fn content(&self, path: &str) -> Result<Option<Bytes>, HostError> {
+        for _ in 0..READ_TRIES {
+            match self.folder.read(path, MAX_READ_BYTES)? {
+                Err(Omission::Changed) => {}
+                read => return Ok(read.ok().map(|read| read.bytes.into())),
+            }
         }
         Ok(None)
     }
@@ -86,7 +132,8 @@ impl Live {
                 Entry::Uncaptured(_) => return Ok(Entry::Uncaptured(NodeKind::Special)),
                 _ => return Ok(Entry::Absent),
             }
-            let (found, tree) = (self.examine(path)?, record.tree(folder));
+            let found = self.folder.examine(path)?.unwrap_or(Entry::Uncaptured(NodeKind::Special));
+            let tree = record.tree(folder);
             if !tree.complete || found.kind() == tree.entry(name).kind() {
                 tree.entries.insert(name.to_owned(), found);
             }
@@ -94,25 +141,9 @@ impl Live {
         }
         Ok(record.tree(folder).entry(name).clone())
     }
-
-    fn examine(&self, path: &str) -> Result<Entry, HostError> {
-        let mut entry = self.folder.examine(path)?.unwrap_or(Entry::Uncaptured(NodeKind::Special));
-        if let Entry::File { size, .. } = &mut entry
-            && self.policy.rewrite.is_some()
-            && let Some(content) = self.content(path, 0)?
-        {
-            *size = content.len() as u64;
-        }
-        Ok(entry)
-    }
-
-    fn content(&self, path: &str, held: u64) -> Result<Option<Vec<u8>>, HostError> {
-        let read = self.folder.read(path, self.policy.limits.file_bytes)?;
-        Ok(read.and_then(|read| self.policy.admit(path, read.bytes, held)).ok())
-    }
 }
 
-impl Workspace for Live {
+impl Workspace for Recorder {
     fn stat(&self, path: &str) -> Result<Lookup<Node>, HostError> {
         Ok(self.entry(&mut self.record(), path)?.stat())
     }
@@ -142,17 +173,22 @@ impl Workspace for Live {
 
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {
         let record = &mut *self.record();
-        let entry = self.entry(record, path)?;
-        if matches!(entry, Entry::File { .. }) && !record.contents.contains_key(path) {
-            let content = self.content(path, record.bytes)?;
-            record.bytes += content.as_ref().map_or(0, |content| content.len() as u64);
-            record.contents.insert(path.to_owned(), content.map(Bytes::from));
+        if let Some(content) = record.contents.get(path) {
+            return Ok(Lookup::Found(content.clone()));
         }
-        Ok(record
-            .contents
-            .get(path)
-            .cloned()
-            .flatten()
-            .map_or_else(|| entry.lacking(NodeKind::File), Lookup::Found))
+        let entry = self.entry(record, path)?;
+        let read = matches!(entry, Entry::File { .. }).then(|| self.content(path)).transpose()?.flatten();
+        let Some(content) = read else { return Ok(entry.lacking(NodeKind::File)) };
+        let (size, Limits { file_bytes, total_bytes, .. }) = (content.len() as u64, self.policy.limits);
+        if size <= file_bytes && record.bytes + size <= total_bytes && !is_git_object(path) {
+            record.bytes += size;
+            record.contents.insert(path.to_owned(), content.clone());
+        }
+        Ok(Lookup::Found(content))
     }
+}
+
+/// Git's objects are compressed, so a secret in one would not be recognised.
+fn is_git_object(path: &str) -> bool {
+    path.split('/').skip_while(|&name| name != ".git").any(|name| name == "objects")
 }

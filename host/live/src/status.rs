@@ -65,15 +65,15 @@ impl Sighting {
     }
 }
 
-fn objected(store: &Path, rule: Digest) -> PathBuf {
+fn fired(store: &Path, rule: Digest) -> PathBuf {
     store.join("objected").join(rule.hex())
 }
 
-pub(crate) fn note_objection(store: &Path, rule: Digest) {
-    _ = open_private(&objected(store, rule));
+pub(crate) fn note_fired(store: &Path, rule: Digest) {
+    _ = open_private(&fired(store, rule));
 }
 
-/// Whether this version of a rule has ever objected to a live call.
-pub fn has_objected(store: &Path, rule: Digest) -> bool {
-    objected(store, rule).exists()
+/// Whether this version of a rule has ever blocked a live call, or would have.
+pub fn has_fired(store: &Path, rule: Digest) -> bool {
+    fired(store, rule).exists()
 }

@@ -3,17 +3,19 @@
 //! A call is denied only for what its analysis shows. One that hides its work in a script gets through,
 //! so this is a fence and not a wall.
 
+mod find;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use sprag_model::shell::Touch;
-use sprag_model::{Block, Effects, HostError, Level, Recording};
+use sprag_model::{Block, Effects, Level};
 
 use crate::{Pause, SPRAG, real_path};
 
 /// What is guarded besides the store, which always is.
 #[derive(Clone, Debug, Default)]
-pub struct Shield {
+pub struct SelfProtection {
     /// The user's home folder, for which `~` stands.
     pub home: Option<PathBuf>,
     /// Files and folders that may be read but not changed. A relative one lies in the workspace.
@@ -22,21 +24,12 @@ pub struct Shield {
     pub command: PathBuf,
 }
 
-impl Shield {
-    pub(crate) fn check(
-        &self,
-        store: &Path,
-        recording: &Recording,
-        call: u32,
-    ) -> Result<Option<Block>, HostError> {
-        let reason = self.objection(store, recording.root()?, recording.call(call).effects()?);
-        let advised =
-            |reason| format!("{reason} Ask the user to do it. To change a rule, use `sprag propose`.");
-        Ok(reason.map(|reason| Block {
-            verdict: Level::Deny,
-            rule: SPRAG.to_owned(),
-            reason: advised(reason),
-        }))
+impl SelfProtection {
+    /// The last of `roots` is the workspace, and the same files are guarded in each.
+    pub(crate) fn check(&self, store: &Path, roots: &[PathBuf], effects: &Effects) -> Option<Block> {
+        let offence = self.offence(store, roots, effects)?;
+        let reason = format!("{offence} Ask the user to do it. To change a rule, use `sprag propose`.");
+        Some(Block { verdict: Level::Deny, rule: SPRAG.to_owned(), reason })
     }
 
     /// What cannot be asked about counts as the operator's.
@@ -50,7 +43,7 @@ impl Shield {
         }
     }
 
-    pub(crate) fn objection(&self, store: &Path, root: Option<&str>, effects: &Effects) -> Option<String> {
+    fn offence(&self, store: &Path, roots: &[PathBuf], effects: &Effects) -> Option<String> {
         let own_commands = effects.commands.iter().filter(|command| command.program == SPRAG);
         if let Some(command) =
             own_commands.map(|command| &command.args).find_map(|args| self.operators_part(args))
@@ -63,11 +56,13 @@ impl Shield {
         // The proposer's own commands may name the store, and so may a command that only prints.
         let mut others = effects.clone();
         others.commands.retain(|command| !matches!(command.program.as_str(), SPRAG | "echo" | "printf"));
-        let mut deletions = effects.clone();
-        deletions.writes.retain(|path| path.deletes);
+        let root = roots.last().map_or(Path::new(""), PathBuf::as_path);
+        let deletions = only_deletions(effects);
         let changes = |target: &Path| {
-            singles_out(target, |path| effects.writes_to(path))
-                || surely(target, |path| deletions.writes_to(path))
+            is_changed(target, effects, &deletions) && {
+                let left = find::without_misses(effects, root, target);
+                is_changed(target, &left, &only_deletions(&left))
+            }
         };
         let reaches = |target: &Path| {
             singles_out(target, |path| effects.reads_from(path))
@@ -81,13 +76,25 @@ impl Shield {
             return None;
         }
         let changed = self.read_only.iter().find(|guarded| {
-            let path = Path::new(root.unwrap_or_default()).join(guarded);
-            changes(&path) || Some(real_path(&path)).is_some_and(|real| real != path && changes(&real))
+            let others = roots.iter().rev().skip(1).map(PathBuf::as_path);
+            others.chain([root]).map(|root| root.join(guarded)).any(|path| {
+                changes(&path) || Some(real_path(&path)).is_some_and(|real| real != path && changes(&real))
+            })
         });
         changed.map(|path| {
             format!("`{}` keeps Sprag in place, and only the operator may change it.", path.display())
         })
     }
+}
+
+fn only_deletions(effects: &Effects) -> Effects {
+    let mut deletions = effects.clone();
+    deletions.writes.retain(|path| path.deletes);
+    deletions
+}
+
+fn is_changed(target: &Path, effects: &Effects, deletions: &Effects) -> bool {
+    singles_out(target, |path| effects.writes_to(path)) || surely(target, |path| deletions.writes_to(path))
 }
 
 fn surely(target: &Path, touches: impl Fn(&str) -> Touch) -> bool {
