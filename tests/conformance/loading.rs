@@ -1,6 +1,7 @@
 //! What is refused at load, the cache of native code, and failures of the host.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use serde_json::json;
 use sprag_files::Snapshot;
 use sprag_model::{Blobs, Bytes, Digest, FaultKind, HostError, LoadError, Loader, Runtime, Verdict};
-use sprag_sandbox::{Options, Sandbox};
+use sprag_sandbox::{Options, Purpose, Sandbox};
 
 use super::rig::*;
 use super::template::{Wat, body, component, module};
@@ -103,6 +104,43 @@ fn damaged_or_foreign_native_code_is_compiled_again() {
     let without_source =
         fresh().load(Digest::of(Wat::default().bytes()), Runtime::Wasm, Arc::new(Store::default()));
     assert_eq!(without_source.unwrap().judge(view("any"), None).unwrap().answer, Ok(Verdict::Allow));
+}
+
+#[test]
+fn a_cache_that_another_user_controls_is_refused() {
+    let parent = tempfile::tempdir().unwrap();
+    let cache = parent.path().join("native");
+    let loaded = || load(&sandbox_with(&cache, |_| ()), &Wat::default().bytes());
+    let refusal = || loaded().err().map(|error| error.to_string()).unwrap_or_default();
+    let set_mode = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    assert_eq!(refusal(), "");
+    for (folder, mode) in [(&*cache, 0o775), (&cache, 0o1777), (parent.path(), 0o757)] {
+        set_mode(folder, mode);
+        assert!(refusal().contains("other users can write to it"), "{mode:o}");
+        set_mode(folder, 0o755);
+    }
+
+    // An entry that others could have changed is replaced.
+    let entry = entries(&cache).into_iter().find(|path| path.extension().unwrap() == "cwasm").unwrap();
+    set_mode(&entry, 0o666);
+    assert_eq!((refusal(), entry.metadata().unwrap().permissions().mode() & 0o777), (String::new(), 0o644));
+
+    // Only the administrator can give a folder away.
+    if chown(&cache, Some(54_321), None).is_ok() {
+        assert!(refusal().contains("another user owns it"));
+    }
+}
+
+#[test]
+fn live_code_is_kept_with_the_store() {
+    let folder = tempfile::tempdir().unwrap();
+    let live = |compiler: PathBuf| {
+        let purpose = Purpose::Live { kept: folder.path().join("runtime"), may_build: false };
+        Sandbox::for_purpose(Options { cache: folder.path().join("cache"), compiler, ..options() }, purpose)
+    };
+    assert_good_rule_runs(&live(options().compiler).unwrap());
+    fs::remove_dir_all(folder.path().join("cache")).unwrap();
+    assert_good_rule_runs(&live("/bin/false".into()).unwrap());
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod bounds;
 mod differential;
 mod exhaustion;
 mod files;
+mod generated;
 mod isolation;
 mod loading;
 mod rewinding;

@@ -5,14 +5,29 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use sprag_model::{Guest, Verdict};
-use sprag_sandbox::{Options, Sandbox};
+use sprag_sandbox::{Options, Purpose, Sandbox};
 
+use super::generated;
 use super::rig::*;
 use super::template::{Wat, body, component};
 
 /// Without a pool, every instance is fresh.
 static FRESH: LazyLock<Sandbox> =
     LazyLock::new(|| Sandbox::new(Options { pool: None, ..options() }).unwrap());
+
+fn sandbox_for(purpose: Purpose) -> Sandbox {
+    Sandbox::for_purpose(Options { pool: Some(1), ..options() }, purpose).unwrap()
+}
+
+/// How many instances were made to be rewound during `work`.
+fn instances_kept(work: impl FnOnce()) -> usize {
+    let log = Arc::new(tempfile::tempfile().unwrap());
+    let listener = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(log.clone());
+    tracing::subscriber::with_default(listener.finish(), work);
+    let mut said = String::new();
+    (&*log).rewind().and_then(|()| (&*log).read_to_string(&mut said)).unwrap();
+    said.matches("keeping an instance").count()
+}
 
 /// It traps if `changed` is not zero as it starts, and does `change` if the tool is called `change`.
 fn probe(changed: &str, change: &str) -> String {
@@ -26,25 +41,42 @@ fn probe(changed: &str, change: &str) -> String {
 /// Runs it often, changing its state now and then, and says whether an instance was ever kept.
 #[track_caller]
 fn answers_as_if_fresh(wasm: &[u8]) -> bool {
-    let sandbox = Sandbox::new(Options { pool: Some(1), ..options() }).unwrap();
+    let sandbox = sandbox_for(Purpose::Replay);
     let (guest, fresh) = (load(&sandbox, wasm).unwrap(), load(&FRESH, wasm).unwrap());
     let run =
         |guest: &dyn Guest, tool| guest.judge(view(tool), None).map(|ran| (ran.answer, ran.fuel)).unwrap();
     let [calm, changing] = ["calm", "change"].map(|tool| (tool, run(&*fresh, tool)));
     assert_eq!(calm.1.0, Ok(Verdict::Allow));
 
-    let log = Arc::new(tempfile::tempfile().unwrap());
-    let listener = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(log.clone());
-    tracing::subscriber::with_default(listener.finish(), || {
+    let kept = instances_kept(|| {
         // The calm stretch is long enough for idle pages to become read-only again.
         for number in 0..700 {
             let (tool, expected) = if matches!(number, 40 | 41 | 600..=610) { &changing } else { &calm };
             assert_eq!(&run(&*guest, tool), expected, "run {number}");
         }
     });
-    let mut said = String::new();
-    (&*log).rewind().and_then(|()| (&*log).read_to_string(&mut said)).unwrap();
-    said.contains("keeping an instance")
+    kept > 0
+}
+
+#[test]
+fn generated_modules_answer_as_if_fresh() {
+    let (sandbox, mut random) = (sandbox_for(Purpose::Replay), fastrand::Rng::with_seed(1));
+    let kept = instances_kept(|| {
+        for _ in 0..40 {
+            generated::compare(&(0..200).map(|_| random.u8(..)).collect::<Vec<_>>(), &sandbox, &FRESH);
+        }
+    });
+    assert!(kept >= 20, "only {kept} of the modules were rewound");
+}
+
+#[test]
+fn only_replay_rewinds() {
+    let store = tempfile::tempdir().unwrap();
+    let live = Purpose::Live { kept: store.path().join("runtime"), may_build: false };
+    for (purpose, expected) in [(Purpose::Replay, 1), (Purpose::Fresh, 0), (live, 0)] {
+        let guest = load(&sandbox_for(purpose), &Wat::default().bytes()).unwrap();
+        assert_eq!(instances_kept(|| (0..100).for_each(|_| _ = guest.judge(view("calm"), None))), expected);
+    }
 }
 
 #[test]
@@ -146,7 +178,7 @@ fn the_backstop_ends_a_run_in_a_kept_instance() {
     let mut options = Options { pool: Some(1), ..options() };
     (options.limits.wasm.fuel.base, options.limits.backstop) = (1 << 60, Duration::from_millis(300));
     let endless = body(&probe("(i32.const 0)", "(loop (br 0))")).bytes();
-    let guest = load(&Sandbox::new(options).unwrap(), &endless).unwrap();
+    let guest = load(&Sandbox::for_purpose(options, Purpose::Replay).unwrap(), &endless).unwrap();
     (0..50).for_each(|_| _ = guest.judge(view("calm"), None));
     assert!(guest.judge(view("change"), None).unwrap_err().to_string().contains("wall-clock"));
 }

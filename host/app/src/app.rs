@@ -28,11 +28,20 @@ pub struct Options {
     pub command: Option<PathBuf>,
     /// The project around the working directory by default.
     pub workspace: Option<PathBuf>,
+    /// An agent is waiting for the answer, so no toolchain is installed or built.
+    pub in_hook: bool,
 }
 
 impl Options {
     pub fn new(actor: Actor) -> Self {
-        Self { actor, jobs: None, on_progress: Arc::new(drop), command: None, workspace: None }
+        Self {
+            actor,
+            jobs: None,
+            on_progress: Arc::new(drop),
+            command: None,
+            workspace: None,
+            in_hook: false,
+        }
     }
 }
 
@@ -45,7 +54,10 @@ impl App {
         let count = options.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
         let command = options.command.map_or_else(std::env::current_exe, Ok)?;
         let workspace = options.workspace.map_or_else(project::workspace_here, Ok)?;
-        let workshop = Workshop::with_compiler(Settings::of(&store)?, count, command)?;
+        let workshop = match options.in_hook {
+            true => Workshop::in_hook(Settings::of(&store)?, count, command, store.folder())?,
+            false => Workshop::with_compiler(Settings::of(&store)?, count, command)?,
+        };
         let threads = Threads { count, stack_bytes: THREAD_STACK_BYTES };
         let engine = Engine::new(store, workshop.loader.clone(), threads, options.actor, options.on_progress);
         Ok(Self { engine, workshop, workspace })

@@ -38,7 +38,7 @@ pub fn restore(
     options: Options,
 ) -> Result<Restored> {
     let restoring = Restoring::begin(File::open(file)?, folder, replace)?;
-    let engine = App::on(Store::open(restoring.staged())?, options)?.engine;
+    let engine = App::on(Store::open(restoring.staged())?, options.clone())?.engine;
     let found = engine.verify(None)?;
     if let Some(problem) = found.problems.first() {
         bail!(refusal!("the backup is damaged: {problem}"; "try an earlier one"));
@@ -51,5 +51,7 @@ pub fn restore(
             refusal!("it is of project {theirs}, and this is {id}"; "name a folder for it with `--store`")
         );
     }
-    Ok(Restored { episodes: found.episodes, generation, set_aside: restoring.finish()? })
+    let set_aside = restoring.finish()?;
+    App::on(Store::open(folder)?, options)?.keep_runtime();
+    Ok(Restored { episodes: found.episodes, generation, set_aside })
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Serialize;
-use sprag_engine::{Candidate, Engine, Operator};
+use sprag_engine::{Candidate, Engine, Operator, Settings};
 use sprag_gate::Decision;
 use sprag_model::text::count;
 use sprag_model::{Digest, Kind, keywords};
 use sprag_store::{Actor, Change, Past, Store, Weighed};
+
+use crate::Workshop;
 
 keywords! {
     pub enum Finding {
@@ -33,10 +35,12 @@ pub struct Recomputed {
     pub why: Option<String>,
 }
 
-/// Oldest first. Nothing that the store has cached is used.
+/// Oldest first. Nothing that the store has cached is used, and every run gets a fresh instance, so this
+/// also checks the rewinding by which the decisions were made.
 pub fn all(engine: &Engine, operator: Operator) -> Result<Vec<Recomputed>> {
     let mut past = Past::of(engine.store(operator))?;
-    let (store, loader) = (Store::open(past.folder())?, engine.loader().clone());
+    let store = Store::open(past.folder())?;
+    let loader = Workshop::fresh(Settings::of(engine.store(operator))?, engine.threads().count)?.loader;
     let then = Engine::new(store, loader, engine.threads(), Actor::Operator, Arc::new(drop));
     let mut found = Vec::new();
     for entry in past.ahead().to_vec() {

@@ -1,5 +1,7 @@
 //! Puts together what builds and runs modules.
 
+mod runtime;
+
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,29 +12,60 @@ use sprag_engine::{Candidate, Settings};
 use sprag_live::{Live, Shield};
 use sprag_model::{HostError, Loader};
 use sprag_native::WithNative;
-use sprag_sandbox::{Limits, Options, Sandbox, THREAD_STACK_BYTES};
+use sprag_sandbox::{Limits, Options, Purpose, Sandbox, THREAD_STACK_BYTES};
 use sprag_toolchain::{Source, Toolchain};
+
+use self::runtime::RUNTIME;
 
 /// What builds and runs modules. It needs no store.
 pub struct Workshop {
     pub settings: Settings,
     pub loader: Arc<dyn Loader>,
-    toolchain: Toolchain,
+    pub toolchain: Toolchain,
+    /// The `sprag` command.
+    compiler: PathBuf,
 }
 
 impl Workshop {
-    /// `threads` sizes the pool of instances.
+    /// For replay, which may use an instance again. `threads` sizes the pool of instances.
     pub fn new(settings: Settings, threads: NonZero<usize>) -> Result<Self> {
         Self::with_compiler(settings, threads, std::env::current_exe()?)
     }
 
     /// For a process other than the `sprag` command, which `compiler` names.
     pub fn with_compiler(settings: Settings, threads: NonZero<usize>, compiler: PathBuf) -> Result<Self> {
+        Self::for_purpose(settings, threads, compiler, Purpose::Replay)
+    }
+
+    /// Gives every run an instance of its own, so its results are a check on those of [`new`](Self::new).
+    pub fn fresh(settings: Settings, threads: NonZero<usize>) -> Result<Self> {
+        Self::for_purpose(settings, threads, std::env::current_exe()?, Purpose::Fresh)
+    }
+
+    /// For a proposal that a hook makes to `store`. An agent is waiting, so no toolchain is installed or built.
+    pub fn in_hook(
+        settings: Settings,
+        threads: NonZero<usize>,
+        compiler: PathBuf,
+        store: &Path,
+    ) -> Result<Self> {
+        let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: false };
+        let mut workshop = Self::for_purpose(settings, threads, compiler, purpose)?;
+        workshop.toolchain.may_install = false;
+        Ok(workshop)
+    }
+
+    fn for_purpose(
+        settings: Settings,
+        threads: NonZero<usize>,
+        compiler: PathBuf,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let cache = cache_folder()?;
         let toolchain =
             Toolchain { allow_unconfined: settings.unconfined_builds, ..Toolchain::new(&cache.join("rust")) };
-        let loader = loader(&settings, &cache, Some(threads), compiler, Limits::default())?;
-        Ok(Self { settings, loader, toolchain })
+        let loader = loader(&settings, options(&cache, Some(threads), compiler.clone()), purpose)?;
+        Ok(Self { settings, loader, toolchain, compiler })
     }
 
     /// Builds and loads the module at `path`.
@@ -63,22 +96,24 @@ impl Workshop {
     }
 }
 
-fn loader(
-    settings: &Settings,
-    cache: &Path,
-    threads: Option<NonZero<usize>>,
-    compiler: PathBuf,
-    limits: Limits,
-) -> Result<Arc<dyn Loader>, HostError> {
-    let options = Options { cache: cache.join("native"), compiler, pool: threads.map(NonZero::get), limits };
-    let sandbox = Sandbox::new(options).map_err(HostError::other)?;
-    Ok(Arc::new(WithNative::new(Arc::new(sandbox), settings.native_checkers)))
+fn options(cache: &Path, threads: Option<NonZero<usize>>, compiler: PathBuf) -> Options {
+    Options {
+        cache: cache.join("native"),
+        compiler,
+        pool: threads.map(NonZero::get),
+        limits: Limits::default(),
+    }
+}
+
+fn loader(settings: &Settings, options: Options, purpose: Purpose) -> Result<Arc<dyn Loader>, HostError> {
+    Ok(Arc::new(WithNative::new(Arc::new(Sandbox::for_purpose(options, purpose)?), settings.native_checkers)))
 }
 
 /// Judges live calls against the store at the absolute path `store`. The `sprag` command, its cache and
 /// `sprag.toml` are guarded, and so are the files `also_guarded`.
 ///
-/// With no `threads` the process is taken to keep a deadline of its own, so no thread keeps one for it.
+/// With no `threads` the process is a hook. It keeps a deadline of its own, so no thread keeps one for it,
+/// and it never builds the Python interpreter.
 pub fn live(
     store: PathBuf,
     command: PathBuf,
@@ -89,11 +124,12 @@ pub fn live(
     let read_only = ["sprag.toml".into(), cache.clone(), command.clone()].into_iter().chain(also_guarded);
     let shield =
         Shield { home: std::env::home_dir(), read_only: read_only.collect(), command: command.clone() };
-    Ok(Live::new(store, shield, move |settings| {
-        let usual = Limits::default();
-        let backstop = if threads.is_some() { usual.backstop } else { Duration::MAX };
-        loader(settings, &cache, threads, command.clone(), Limits { backstop, ..usual })
-    }))
+    let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: threads.is_some() };
+    let mut options = options(&cache, threads, command);
+    if threads.is_none() {
+        options.limits.backstop = Duration::MAX;
+    }
+    Ok(Live::new(store, shield, move |settings| loader(settings, options.clone(), purpose.clone())))
 }
 
 /// Holds what can be made again: the built SDK, the interpreter and native code. All stores share it.

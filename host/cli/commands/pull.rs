@@ -53,6 +53,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         .ui
         .timed("seconds spent fetching and compiling", pull)
         .with_context(|| format!("cannot pull `{}`, so generation {staying} stays in force", args.source))?;
+    context.app()?.keep_runtime();
     texts.map(|texts| texts.write(engine.store(operator))).transpose()?;
     context.ui.print(&outcome, |page| {
         describe(page, &outcome);

@@ -3,14 +3,13 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
-use sprag_model::text::clip;
+use anyhow::{Context, Result};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::link::link;
+use crate::pip::{pip, python, run};
 use crate::sources;
 
 pub(crate) const TOOL: &str = "componentize-py==0.25.1";
@@ -46,26 +45,12 @@ pub(crate) fn build(work: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// It starts in the user's folder, where a version manager looks for its settings, but imports nothing from it.
-fn python() -> Command {
-    let mut command = Command::new("python3");
-    command.arg("-I");
-    command
-}
-
 fn install_tool(work: &Path) -> Result<()> {
-    let has_pip = run(python().args(["-c", "import importlib.util as u; print(bool(u.find_spec('pip')))"]))
-        .context("it needs `python3`, 3.9 or later, on PATH; install it and try again")?;
-    let mut pip = python();
-    if has_pip.trim() != "True" {
-        run(python().args(["-m", "venv"]).arg(work.join("venv")))
-            .context("`python3` has neither pip nor venv; install one (Debian: `apt install python3-pip`)")?;
-        pip = Command::new(work.join("venv/bin/python"));
-        pip.arg("-I");
-    }
-    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input", "--retries=2"]);
-    pip.args(["--no-deps", "--no-user", "--only-binary=:all:", TOOL, "--target"]).arg(work.join("tool"));
-    run(pip.env("PIP_REQUIRE_VIRTUALENV", "0")).with_context(|| {
+    let requirements = work.join("requirements.txt");
+    fs::write(&requirements, include_str!("tool-requirements.txt"))?;
+    let mut pip = pip("install", work)?;
+    pip.args(["--no-deps", "--no-user", "--require-hashes", "--requirement"]).arg(requirements);
+    run(pip.arg("--target").arg(work.join("tool"))).with_context(|| {
         format!("pip could not fetch {TOOL}; this one step needs the network, or a mirror in pip's settings")
     })?;
     Ok(())
@@ -83,12 +68,4 @@ fn componentize(work: &Path, app: &str) -> Result<()> {
     run(command.env("VIRTUAL_ENV", no_packages).env("RUST_BACKTRACE", "0"))
         .context("componentize-py failed")?;
     Ok(())
-}
-
-fn run(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    let telling: Vec<_> = said.lines().filter(|line| !line.starts_with("WARNING")).collect();
-    ensure!(output.status.success(), "{}", clip(telling.join("\n").trim(), 3_000));
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -1,10 +1,12 @@
 //! Python for Sprag: the interpreter component, and the conventions of checker scripts.
 
 mod build;
+pub mod cache;
 mod header;
 pub mod installed;
 mod interpreter;
 mod link;
+mod pip;
 pub mod reward;
 mod sources;
 

@@ -10,7 +10,7 @@ use crate::logs::Logs;
 use crate::meter::{Cost, Meter};
 use crate::mounts::Files;
 use crate::python::Program;
-use crate::wasi::Chance;
+use crate::wasi::Random;
 
 pub(crate) struct Context {
     /// None while a module describes itself.
@@ -25,16 +25,17 @@ pub(crate) struct Context {
     pub python: Option<Arc<Program>>,
     /// Virtual nanoseconds since the run began.
     pub elapsed: u64,
-    chance: Option<Chance>,
+    random: Option<Random>,
 }
 
 impl Context {
     pub fn new(limits: RunLimits, view: Option<View>, files: Files) -> Self {
         let mut handles = ResourceTable::new();
         handles.set_max_capacity(limits.handles);
-        let meter = Meter::new(limits, view.as_ref().map_or(0, View::size));
+        let meter =
+            Meter::new(limits, view.as_ref().map_or(0, View::size), view.as_ref().and_then(View::fuel_limit));
         let logs = Logs::default();
-        Self { view, meter, handles, had_handle: false, files, logs, python: None, elapsed: 0, chance: None }
+        Self { view, meter, handles, had_handle: false, files, logs, python: None, elapsed: 0, random: None }
     }
 
     /// One with the same limits, and nothing to see.
@@ -52,10 +53,10 @@ impl Context {
         (self.view, self.files) = (None, self.files.without_workspace());
     }
 
-    pub fn chance(&mut self) -> Result<&mut Chance, HostError> {
-        Ok(match &mut self.chance {
-            Some(chance) => chance,
-            empty => empty.insert(Chance::new(self.view.as_ref().map_or(Ok(Digest::default()), View::seed)?)),
+    pub fn random(&mut self) -> Result<&mut Random, HostError> {
+        Ok(match &mut self.random {
+            Some(random) => random,
+            empty => empty.insert(Random::new(self.view.as_ref().map_or(Ok(Digest::default()), View::seed)?)),
         })
     }
 }

@@ -95,8 +95,8 @@ struct Lane {
 }
 
 /// The right to run one guest in a lane.
-pub(crate) struct Turn<'a> {
-    pub lane: usize,
+pub(crate) struct LaneLock<'a> {
+    pub index: usize,
     engines: &'a Engines,
     _held: Option<MutexGuard<'a, ()>>,
 }
@@ -105,15 +105,16 @@ pub(crate) struct Engines {
     lanes: Box<[Lane]>,
     layout: Layout,
     pooled: bool,
+    rewinds: bool,
     backstop: Duration,
 }
 
 impl Engines {
-    pub fn new(threads: Option<usize>, backstop: Duration) -> Self {
+    pub fn new(threads: Option<usize>, rewinds: bool, backstop: Duration) -> Self {
         let layout = Layout::of_this_process();
         let threads = threads.filter(|_| layout == Layout::Wide);
         let lanes = (0..threads.unwrap_or(1).max(1)).map(|_| Lane::default()).collect();
-        Self { lanes, layout, pooled: threads.is_some(), backstop }
+        Self { lanes, layout, pooled: threads.is_some(), rewinds: rewinds && threads.is_some(), backstop }
     }
 
     pub fn lanes(&self) -> usize {
@@ -121,17 +122,17 @@ impl Engines {
     }
 
     /// The lane that this thread tries first.
-    pub fn home(&self) -> usize {
-        HOME.with(|home| home.get() % self.lanes.len())
+    pub fn preferred_lane(&self) -> usize {
+        PREFERRED_LANE.with(|preferred| preferred.get() % self.lanes.len())
     }
 
     /// Takes a free lane, or waits for one. Without a pool, any number of guests share one lane.
-    pub fn turn(&self) -> Turn<'_> {
-        let home = self.home();
+    pub fn lock_lane(&self) -> LaneLock<'_> {
+        let preferred = self.preferred_lane();
         if !self.pooled {
-            return Turn { lane: home, engines: self, _held: None };
+            return LaneLock { index: preferred, engines: self, _held: None };
         }
-        let free = (home..self.lanes.len()).chain(0..home).find_map(|lane| {
+        let free = (preferred..self.lanes.len()).chain(0..preferred).find_map(|lane| {
             match self.lanes[lane].in_use.try_lock() {
                 Ok(held) => Some((lane, held)),
                 Err(TryLockError::Poisoned(held)) => Some((lane, held.into_inner())),
@@ -139,10 +140,10 @@ impl Engines {
             }
         });
         let (lane, held) = free.unwrap_or_else(|| {
-            (home, self.lanes[home].in_use.lock().unwrap_or_else(PoisonError::into_inner))
+            (preferred, self.lanes[preferred].in_use.lock().unwrap_or_else(PoisonError::into_inner))
         });
-        HOME.set(lane);
-        Turn { lane, engines: self, _held: Some(held) }
+        PREFERRED_LANE.set(lane);
+        LaneLock { index: lane, engines: self, _held: Some(held) }
     }
 
     pub fn engine(&self, lane: usize) -> Result<&Engine, HostError> {
@@ -164,17 +165,17 @@ impl Engines {
     }
 }
 
-impl Turn<'_> {
-    /// The lane's second engine, for the instances that it keeps. None where guests share a lane.
+impl LaneLock<'_> {
+    /// The lane's second engine, for the instances that it rewinds. None where every instance is fresh.
     pub fn unpooled(&self) -> Option<&Engine> {
-        let make = || self.engines.pooled.then(|| Engine::new(&self.engines.layout.config()).ok())?;
-        self.engines.lanes[self.lane].unpooled.get_or_init(make).as_ref()
+        let make = || self.engines.rewinds.then(|| Engine::new(&self.engines.layout.config()).ok())?;
+        self.engines.lanes[self.index].unpooled.get_or_init(make).as_ref()
     }
 
     /// Starts the lane's watchdog thread, unless `fuel` runs out well before the backstop even at
     /// ten nanoseconds a unit. So a short-lived process seldom pays for a thread.
     pub fn watch(&self, fuel: u64) -> Result<(), HostError> {
-        let &Self { lane, engines, .. } = self;
+        let &Self { index: lane, engines, .. } = self;
         if u128::from(fuel) * 10 < engines.backstop.as_nanos() {
             return Ok(());
         }
@@ -200,5 +201,5 @@ impl Turn<'_> {
 static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
-    static HOME: std::cell::Cell<usize> = THREADS_SEEN.fetch_add(1, Ordering::Relaxed).into();
+    static PREFERRED_LANE: std::cell::Cell<usize> = THREADS_SEEN.fetch_add(1, Ordering::Relaxed).into();
 }

@@ -8,13 +8,13 @@ use sprag_model::{
 use wasmtime::component::Lift;
 
 use crate::context::Context;
-use crate::engines::Turn;
+use crate::engines::LaneLock;
 use crate::failure::contained;
 use crate::loaded::Loaded;
 use crate::mounts::{Files, Mounts};
 use crate::python::Program;
 use crate::run::Export;
-use crate::{Shared, answer, native};
+use crate::{Shared, answer, native_code};
 
 pub(crate) enum Code {
     /// A component, loaded once in each lane.
@@ -34,31 +34,32 @@ impl WasmGuest {
         let mounts = Arc::new(Mounts::standard(digest, blobs.clone()));
         let loaded = (0..shared.engines.lanes()).map(|_| OnceLock::new()).collect();
         let guest = Self { shared, code: Code::Own { digest, blobs, loaded }, mounts };
-        contained(|| guest.loaded(guest.shared.engines.home()))?;
+        contained(|| guest.loaded(guest.shared.engines.preferred_lane()))?;
         Ok(guest)
     }
 
     fn loaded(&self, lane: usize) -> Result<&Loaded, LoadError> {
-        let Shared { options, engines, python } = &*self.shared;
+        let Shared { engines, python, .. } = &*self.shared;
         let Code::Own { digest, blobs, loaded } = &self.code else {
             return Ok(python.loaded(&self.shared, lane)?);
         };
         if let Some(loaded) = loaded[lane].get() {
             return Ok(loaded);
         }
-        let component = native::component(options, engines.engine(lane)?, *digest, || blobs.get(*digest))?;
+        let component =
+            native_code::component(&self.shared, engines.engine(lane)?, *digest, || blobs.get(*digest))?;
         let fresh = Loaded::new(&component, *digest, false)
             .map_err(|error| LoadError::Refused(format!("{error:#}")))?;
         Ok(loaded[lane].get_or_init(|| fresh))
     }
 
     /// Calls `run` in a lane, with all that `export` is given.
-    fn in_turn<T>(
+    fn in_lane<T>(
         &self,
         export: Export,
         view: Option<View>,
         workspace: Option<Arc<dyn Workspace>>,
-        run: impl FnOnce(&Loaded, &Turn, Context) -> Result<T, HostError>,
+        run: impl FnOnce(&Loaded, &LaneLock, Context) -> Result<T, HostError>,
     ) -> Result<T, HostError> {
         let limits = &self.shared.options.limits;
         let (limits, python) = match (&self.code, export) {
@@ -66,11 +67,11 @@ impl WasmGuest {
             (Code::Python(program), Export::Judge) => (limits.python_rule, Some(program.clone())),
             (Code::Python(program), _) => (limits.python_checker, Some(program.clone())),
         };
-        let turn = self.shared.engines.turn();
+        let lane = self.shared.engines.lock_lane();
         contained(|| {
             let mut context = Context::new(limits, view, Files::new(self.mounts.clone(), workspace));
             context.python = python;
-            run(self.loaded(turn.lane).map_err(HostError::other)?, &turn, context)
+            run(self.loaded(lane.index).map_err(HostError::other)?, &lane, context)
         })
     }
 
@@ -82,16 +83,16 @@ impl WasmGuest {
         accept: fn(W) -> Result<T, Stop>,
     ) -> Result<Ran<T>, HostError> {
         let calls = view.calls();
-        self.in_turn(export, Some(view), workspace, |loaded, turn, context| {
-            loaded.run(&self.shared.options, turn, context, (export, calls), accept)
+        self.in_lane(export, Some(view), workspace, |loaded, lane, context| {
+            loaded.run(&self.shared.cache, lane, context, (export, calls), accept)
         })
     }
 }
 
 impl Guest for WasmGuest {
     fn describe(&self) -> Result<Ran<Manifest>, HostError> {
-        self.in_turn(Export::Describe, None, None, |Loaded { prepared, .. }, turn, context| {
-            Ok(prepared.run(turn, context, prepared.index(Export::Describe), (), answer::manifest)?.0)
+        self.in_lane(Export::Describe, None, None, |Loaded { prepared, .. }, lane, context| {
+            Ok(prepared.run(lane, context, prepared.index(Export::Describe), (), answer::manifest)?.0)
         })
     }
 

@@ -17,7 +17,7 @@ mod loaded;
 mod logs;
 mod meter;
 mod mounts;
-mod native;
+mod native_code;
 mod python;
 mod rewind;
 mod run;
@@ -28,6 +28,8 @@ use std::sync::Arc;
 
 pub use sprag_files::overlay::Quota;
 use sprag_model::{Blobs, Digest, Guest, Hasher, HostError, LoadError, Loader, Runtime};
+pub use sprag_python::Interpreter;
+use sprag_python::cache::Cache;
 
 pub use crate::compile::{COMPILE_COMMAND, compile_child};
 use crate::engines::Engines;
@@ -46,35 +48,67 @@ const HOST_INTERFACE: u64 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The folder for native code and the Python interpreter. Whoever can write to it can run code in this process.
+    /// The folder for native code and the Python interpreter. One that another user could write is refused.
     pub cache: PathBuf,
     /// An executable that calls [`compile_child`] when it is run as `compiler COMPILE_COMMAND args..`.
     pub compiler: PathBuf,
-    /// How many threads will run guests at once; any more wait their turn. None suits a process
+    /// How many threads will run guests at once; any more wait. None suits a process
     /// that makes a few judgements and exits.
     pub pool: Option<usize>,
     pub limits: Limits,
+}
+
+/// What a sandbox is for, which decides the shortcuts that it may take.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Every run gets an instance of its own.
+    Fresh,
+    /// Many runs on recordings. An instance may be used again, once it is put back as it was made.
+    Replay,
+    /// A running agent's calls. Every run gets an instance of its own.
+    Live {
+        /// The store's folder for the code that its modules need, which outlasts the cache.
+        kept: PathBuf,
+        /// Whether a missing Python interpreter may be fetched and built.
+        may_build: bool,
+    },
 }
 
 pub struct Sandbox(Arc<Shared>);
 
 struct Shared {
     options: Options,
+    cache: Cache,
     engines: Engines,
     python: python::Python,
 }
 
 impl Sandbox {
-    /// Cheap: an engine is made only once a module is loaded.
+    /// One for [`Purpose::Fresh`].
     pub fn new(options: Options) -> Result<Self, HostError> {
+        Self::for_purpose(options, Purpose::Fresh)
+    }
+
+    /// Cheap: an engine is made only once a module is loaded.
+    pub fn for_purpose(options: Options, purpose: Purpose) -> Result<Self, HostError> {
         let options = Options {
             cache: std::path::absolute(&options.cache).map_err(HostError::other)?,
             compiler: std::path::absolute(&options.compiler).map_err(HostError::other)?,
             ..options
         };
-        let engines = Engines::new(options.pool, options.limits.backstop);
-        let python = python::Python::new(&options.cache, engines.lanes());
-        Ok(Self(Arc::new(Shared { options, engines, python })))
+        let engines = Engines::new(options.pool, purpose == Purpose::Replay, options.limits.backstop);
+        let (cache, choose): (_, python::Choice) = match purpose {
+            Purpose::Live { kept, may_build } => {
+                let cache = Cache::new(&options.cache, Some(&kept));
+                (cache.clone(), Box::new(move || Interpreter::at_hand(cache.clone(), may_build)))
+            }
+            Purpose::Fresh | Purpose::Replay => {
+                let folder = options.cache.clone();
+                (Cache::new(&folder, None), Box::new(move || Interpreter::new(&folder)))
+            }
+        };
+        let python = python::Python::new(choose, engines.lanes());
+        Ok(Self(Arc::new(Shared { options, cache, engines, python })))
     }
 }
 
@@ -99,7 +133,7 @@ impl Loader for Sandbox {
         Hasher::new("sprag sandbox")
             .number(HOST_INTERFACE)
             .part(env!("SPRAG_WASMTIME_VERSION"))
-            .part(sprag_python::Interpreter::digest().0)
+            .part(self.0.python.interpreter().id().0)
             .part(format!("{wasm:?} {python_rule:?} {python_checker:?}"))
             .finish()
     }

@@ -21,18 +21,20 @@ pub(crate) struct Meter {
     pub limits: RunLimits,
     /// The bytes of input, to which the limits are proportioned.
     pub input: u64,
+    /// A limit on fuel that no input raises.
+    fuel_cap: u64,
     memory: u64,
     host_work: u64,
 }
 
 impl Meter {
-    pub fn new(limits: RunLimits, input: u64) -> Self {
-        Self { limits, input, memory: 0, host_work: 0 }
+    pub fn new(limits: RunLimits, input: u64, fuel_cap: Option<u64>) -> Self {
+        Self { limits, input, fuel_cap: fuel_cap.unwrap_or(u64::MAX), memory: 0, host_work: 0 }
     }
 
     /// All the fuel granted so far.
     pub fn fuel(&self) -> u64 {
-        self.limits.fuel.at(self.input)
+        self.limits.fuel.at(self.input).min(self.fuel_cap)
     }
 
     /// The bytes of all memories and tables.

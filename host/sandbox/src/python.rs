@@ -3,8 +3,6 @@
 mod program;
 mod runner;
 
-use std::fs::File;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use sprag_model::{
@@ -19,18 +17,25 @@ use crate::failure::contained;
 use crate::guest::{Code, WasmGuest};
 use crate::loaded::Loaded;
 use crate::mounts::Mounts;
-use crate::{Shared, native};
+use crate::{Shared, native_code};
+
+/// Picks the interpreter. That may look at files, so it waits until a Python module is loaded.
+pub(crate) type Choice = Box<dyn Fn() -> Interpreter + Send + Sync>;
 
 pub(crate) struct Python {
-    interpreter: Arc<Interpreter>,
+    choose: Choice,
+    interpreter: OnceLock<Arc<Interpreter>>,
     /// By lane.
     loaded: Box<[OnceLock<Loaded>]>,
 }
 
 impl Python {
-    pub fn new(cache: &Path, lanes: usize) -> Self {
-        let loaded = (0..lanes).map(|_| OnceLock::new()).collect();
-        Self { interpreter: Arc::new(Interpreter::new(cache)), loaded }
+    pub fn new(choose: Choice, lanes: usize) -> Self {
+        Self { choose, interpreter: OnceLock::new(), loaded: (0..lanes).map(|_| OnceLock::new()).collect() }
+    }
+
+    pub fn interpreter(&self) -> &Arc<Interpreter> {
+        self.interpreter.get_or_init(|| Arc::new((self.choose)()))
     }
 
     /// No failure here is a module's fault.
@@ -38,31 +43,24 @@ impl Python {
         if let Some(loaded) = self.loaded[lane].get() {
             return Ok(loaded);
         }
-        let fresh = Loaded::new(&self.component(shared, lane)?, Interpreter::digest(), true)
+        let fresh = Loaded::new(&self.component(shared, lane)?, self.interpreter().id(), true)
             .map_err(HostError::other)?;
         Ok(self.loaded[lane].get_or_init(|| fresh))
     }
 
-    fn component(
-        &self,
-        Shared { options, engines, .. }: &Shared,
-        lane: usize,
-    ) -> Result<Component, HostError> {
-        let (engine, digest) = (engines.engine(lane)?, Interpreter::digest());
-        if let Some(component) = native::cached(options, engine, digest) {
+    fn component(&self, shared: &Shared, lane: usize) -> Result<Component, HostError> {
+        let (engine, digest) = (shared.engines.engine(lane)?, self.interpreter().id());
+        if let Some(component) = native_code::cached(&shared.cache, engine, digest)? {
             return Ok(component);
         }
         // This takes seconds, so other threads and processes wait for the result.
-        let _lock = native::make_cache(options)
-            .and_then(|()| File::create(options.cache.join("python-native.lock")))
-            .and_then(|lock| lock.lock().map(|()| lock))
-            .map_err(|error| native::unwritable(options, error))?;
+        let _lock = shared.cache.lock("python-native.lock")?;
         let wasm = || {
-            let component = self.interpreter.component()?;
+            let component = self.interpreter().component()?;
             tracing::info!("compiling the Python interpreter for this machine, once");
             Ok(component)
         };
-        native::component(options, engine, digest, wasm).map_err(|error| match error {
+        native_code::component(shared, engine, digest, wasm).map_err(|error| match error {
             LoadError::Refused(cause) => HostError::caused("cannot compile the Python interpreter", cause),
             LoadError::Host(error) => error,
         })
@@ -75,7 +73,7 @@ pub(crate) fn load(
     blobs: Arc<dyn Blobs>,
 ) -> Result<Arc<dyn Guest>, LoadError> {
     contained(|| {
-        shared.python.loaded(&shared, shared.engines.home())?;
+        shared.python.loaded(&shared, shared.engines.preferred_lane())?;
         let guest: Arc<dyn Guest> = match Program::of(&shared, digest, &blobs)? {
             Ok(program) => {
                 let mounts = Arc::new(Mounts::standard(digest, blobs).for_scripts(&program.workspace));

@@ -1,59 +1,68 @@
-//! A shortcut to a fresh instance that no guest can observe: a used one, put back as it was made.
+//! Replay's shortcut to a fresh instance: a used one, put back as it was made. No guest can tell.
 //!
 //! An instance's state is its memory, its globals, its tables and segments, and its handles. The first
 //! two are restored. A component is never rewound if it can change a table or a segment, or calls the
 //! host as it starts. An instance is dropped once it traps, grows, or is given a handle, since the next
 //! handle's number would show that. Each run is charged the fuel and memory that making a fresh one takes.
 
+mod accessor;
 mod instrument;
-mod keeper;
 mod memory;
 
 use sprag_model::{HostError, Ran, Stop};
 use wasmtime::component::{Instance, Lift, TypedFunc, WasmList};
 
+pub(crate) use self::accessor::GLOBALS;
 pub(crate) use self::instrument::instrument;
-pub(crate) use self::keeper::GLOBALS;
-use self::memory::Followed;
+use self::memory::{Initial, TrackedMemory};
 use crate::context::Context;
 use crate::limits::MAX_COPY_BYTES;
 use crate::meter::Cost;
 use crate::run::{Export, Prepared, call, finish, limit};
 
-/// How many runs in a row must leave a fresh instance fit to rewind before one is kept. Making that one
-/// takes about as long as they do.
-const FIRST_PATIENCE: u32 = 32;
+/// Making an instance that can be rewound takes about as long as this many runs in fresh ones. So one is
+/// made only after this many runs in a row that would not have ended it.
+const FIRST_THRESHOLD: u32 = 32;
 /// How many rewinds pass between looks for pages that are no longer written.
 const TIDY_EVERY: u32 = 256;
 
-/// Whether a component has an instance to rewind, in one lane.
-pub(crate) struct Kept {
+/// A component's instance to rewind in one lane, and the counts that decide when to make one.
+pub(crate) struct Reuse {
     pub instance: Option<Rewound>,
+    /// Runs in a row, in fresh instances, after which the instance could have been rewound.
     streak: u32,
-    patience: u32,
+    /// The streak at which an instance is made.
+    threshold: u32,
+    /// What the memory holds at first, which is the same in every instance.
+    initial: Option<Initial>,
 }
 
-impl Default for Kept {
+impl Default for Reuse {
     fn default() -> Self {
-        Self { instance: None, streak: 0, patience: FIRST_PATIENCE }
+        Self { instance: None, streak: 0, threshold: FIRST_THRESHOLD, initial: None }
     }
 }
 
-impl Kept {
+impl Reuse {
     /// Notes a run in a fresh instance, which has a `cost` if it could have been rewound.
-    pub fn note(&mut self, cost: Option<Cost>, make: impl FnOnce(Cost) -> Option<Rewound>) {
+    pub fn note(
+        &mut self,
+        cost: Option<Cost>,
+        make: impl FnOnce(Cost, &mut Option<Initial>) -> Option<Rewound>,
+    ) {
         self.streak = cost.map_or(0, |_| self.streak + 1);
-        if let Some(cost) = cost.filter(|_| self.streak >= self.patience) {
-            (self.instance, self.streak) = (make(cost), 0);
-            // Until the instance has paid for itself.
-            self.patience = self.patience.saturating_mul(2);
+        if let Some(cost) = cost.filter(|_| self.streak >= self.threshold) {
+            (self.instance, self.streak) = (make(cost, &mut self.initial), 0);
+            // An instance that ends early was wasted work, so the next one needs twice the streak.
+            // `put` undoes that once this one has served more runs than the threshold.
+            self.threshold = self.threshold.saturating_mul(2);
         }
     }
 
     /// Takes an instance back after a run.
     pub fn put(&mut self, instance: Rewound) {
-        if instance.runs > self.patience {
-            self.patience = FIRST_PATIENCE;
+        if instance.runs > self.threshold {
+            self.threshold = FIRST_THRESHOLD;
         }
         self.instance = Some(instance);
     }
@@ -61,7 +70,7 @@ impl Kept {
 
 /// An instance in the state in which it was made.
 pub(crate) struct Rewound {
-    memory: Followed<Context>,
+    memory: TrackedMemory<Context>,
     prepared: Prepared,
     instance: Instance,
     globals: TypedFunc<(bool,), ()>,
@@ -71,18 +80,30 @@ pub(crate) struct Rewound {
 
 impl Rewound {
     /// `prepared` is in an engine that has no pool.
-    pub fn new(prepared: Prepared, context: Context, cost: Cost) -> wasmtime::Result<Self> {
+    pub fn new(
+        prepared: Prepared,
+        context: Context,
+        cost: Cost,
+        initial: &mut Option<Initial>,
+    ) -> wasmtime::Result<Self> {
         let mut store = prepared.store(context)?;
         let instance = prepared.instantiate(&mut store)?;
         let globals = instance.get_typed_func(&mut store, GLOBALS)?;
         globals.call(&mut store, (false,))?;
-        // The list is not copied.
+        // The list is the whole memory. It is not copied, so the limit on copies is lifted for this call.
         store.set_hostcall_fuel(usize::MAX);
-        let locate = instance.get_typed_func::<(), (WasmList<u8>,)>(&mut store, keeper::MEMORY)?;
+        let locate = instance.get_typed_func::<(), (WasmList<u8>,)>(&mut store, accessor::MEMORY)?;
         let (memory,) = locate.call(&mut store, ())?;
         store.set_hostcall_fuel(MAX_COPY_BYTES);
         tracing::debug!("keeping an instance to rewind");
-        Ok(Self { memory: Followed::new(store, &memory)?, prepared, instance, globals, cost, runs: 0 })
+        Ok(Self {
+            memory: TrackedMemory::new(store, &memory, initial)?,
+            prepared,
+            instance,
+            globals,
+            cost,
+            runs: 0,
+        })
     }
 
     /// Also returns the instance, if it could be rewound. It takes no parameter that lies in memory,

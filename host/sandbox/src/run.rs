@@ -9,7 +9,7 @@ use wasmtime::{Result, Store, ensure};
 
 use crate::bindings;
 use crate::context::Context;
-use crate::engines::{BACKSTOP_TICKS, Turn};
+use crate::engines::{BACKSTOP_TICKS, LaneLock};
 use crate::failure::{explain, stop};
 use crate::limits::MAX_COPY_BYTES;
 use crate::link::link;
@@ -57,8 +57,8 @@ impl Prepared {
     }
 
     /// Sees to it that the backstop can end a run with this context.
-    pub fn watch(&self, turn: &Turn, context: &Context) -> Result<(), HostError> {
-        turn.watch(if self.uses_files { u64::MAX } else { context.meter.fuel() })
+    pub fn watch(&self, lane: &LaneLock, context: &Context) -> Result<(), HostError> {
+        lane.watch(if self.uses_files { u64::MAX } else { context.meter.fuel() })
     }
 
     /// Start functions are guest code too, so every limit is set before an instance is made.
@@ -76,16 +76,16 @@ impl Prepared {
     }
 
     /// Calls `export` in a fresh instance. If that could then have been rewound, it also gives the cost of
-    /// making it. `turn` is that of this component's lane.
+    /// making it. `lane` is the one that the component was loaded in.
     pub fn run<P: ComponentNamedList + Lower, W: Lift, T>(
         &self,
-        turn: &Turn,
+        lane: &LaneLock,
         context: Context,
         export: &ComponentExportIndex,
         params: P,
         accept: fn(W) -> Result<T, Stop>,
     ) -> Result<(Ran<T>, Option<Cost>), HostError> {
-        self.watch(turn, &context)?;
+        self.watch(lane, &context)?;
         let (mut store, mut cost) = (self.store(context).map_err(HostError::other)?, None);
         let ended = self.instantiate(&mut store).and_then(|instance| {
             let meter = &store.data().meter;

@@ -3,17 +3,17 @@
 //! The data types are wasmtime-wasi's. Its functions are not used, because they wait on an async
 //! runtime and are not metered.
 
-mod chance;
 mod cli;
 mod clocks;
 mod files;
 mod filesystem;
+mod random;
 mod sockets;
 mod streams;
 
 use wasmtime::Result;
 
-pub(crate) use self::chance::Chance;
+pub(crate) use self::random::Random;
 use crate::link::Import;
 
 pub(crate) fn define(import: Import) -> Result<()> {
@@ -22,7 +22,7 @@ pub(crate) fn define(import: Import) -> Result<()> {
         ("wasi:clocks", _) | ("wasi:io", "poll") => clocks::define(import),
         ("wasi:filesystem", _) => filesystem::define(import),
         ("wasi:io", _) => streams::define(import),
-        ("wasi:random", _) => chance::define(import),
+        ("wasi:random", _) => random::define(import),
         ("wasi:sockets", _) => sockets::define(import),
         _ => import.unknown(),
     }

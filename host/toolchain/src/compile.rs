@@ -35,7 +35,7 @@ const ENTRY_SYMBOL: &str = "ONE_RULE_OR_CHECKER_PER_MODULE";
 const FIRST_EXPORT: &[u8] = b"describe";
 
 pub(crate) fn component(toolchain: &Toolchain, source: &Source) -> Result<Vec<u8>, Error> {
-    let sdk = Sdk::ready(&toolchain.cache)?;
+    let sdk = Sdk::ready(toolchain)?;
     let built = toolchain.cache.join("built");
     let cached = built.join(key(sdk.key, source).hex());
     if let Ok(component) = fs::read(&cached) {

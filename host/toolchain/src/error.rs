@@ -33,6 +33,10 @@ pub enum Error {
         "the `wasm32-wasip2` target is missing and could not be added; run `rustup target add wasm32-wasip2`\n{0}"
     )]
     NoTarget(String),
+    #[error(
+        "the Rust SDK is missing, and is not built during a session; run `sprag build` on the module once"
+    )]
+    NoSdk,
     #[error("the Rust SDK did not build; its first build needs to reach the crate registry\n{0}")]
     Sdk(String),
     #[error("`{path}` does not compile\n\n{diagnostics}")]
@@ -54,7 +58,7 @@ pub enum Error {
     #[error(transparent)]
     Confine(sprag_confine::Error),
     #[error(transparent)]
-    Interpreter(#[from] HostError),
+    Host(#[from] HostError),
 }
 
 pub(crate) trait At<T> {

@@ -24,6 +24,8 @@ pub struct Toolchain {
     pub cache: PathBuf,
     /// Whether rustc may run unconfined on a system that has no Landlock.
     pub allow_unconfined: bool,
+    /// Whether a missing SDK or target may be fetched and built.
+    pub may_install: bool,
     /// For rustc: 120 seconds, 4 GiB of memory and files of 256 MiB.
     pub limits: Limits,
 }
@@ -31,7 +33,7 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn new(cache: &Path) -> Self {
         let limits = Limits { time: Duration::from_secs(120), memory_bytes: 4 << 30, file_bytes: 256 << 20 };
-        Self { cache: cache.to_owned(), allow_unconfined: false, limits }
+        Self { cache: cache.to_owned(), allow_unconfined: false, may_install: true, limits }
     }
 
     /// The same source gives the same artifact in any folder.

@@ -9,9 +9,10 @@ use std::time::UNIX_EPOCH;
 use include_dir::{Dir, DirEntry, include_dir};
 use serde::Deserialize;
 use sprag_model::{Digest, Hasher};
+use sprag_python::cache::make_private;
 
 use crate::error::{At, Error};
-use crate::scratch_in;
+use crate::{Toolchain, scratch_in};
 
 pub(crate) const TARGET: &str = "wasm32-wasip2";
 static CARRIED: Dir = include_dir!("$CARGO_MANIFEST_DIR/sdk");
@@ -29,12 +30,18 @@ pub(crate) struct Sdk {
 }
 
 impl Sdk {
-    pub fn ready(cache: &Path) -> Result<Self, Error> {
+    pub fn ready(Toolchain { cache, may_install, .. }: &Toolchain) -> Result<Self, Error> {
+        // The SDK's macros are native code, which rustc runs.
+        make_private(cache)?;
         let asked = run(tool("rustc").args(["--print", "sysroot"]), Error::BrokenRust)?;
         let sysroot = PathBuf::from(asked.trim());
         let key = key(&sysroot)?;
         let sdk = Self { libraries: cache.join(format!("sdk-{}", key.short())), sysroot, key };
-        if !sdk.sysroot.join("lib/rustlib").join(TARGET).exists() {
+        let has_target = sdk.sysroot.join("lib/rustlib").join(TARGET).exists();
+        if !(*may_install || (has_target && sdk.libraries.exists())) {
+            return Err(Error::NoSdk);
+        }
+        if !has_target {
             tracing::info!("adding the {TARGET} target to Rust");
             run(tool("rustup").args(["target", "add", TARGET]), Error::NoTarget)?;
         }
@@ -83,6 +90,8 @@ impl Sdk {
             .arg("--target-dir")
             .arg(folder.join("target"));
         cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("RUSTC", self.rustc());
+        // The user's settings may name another folder for dependencies, where they would not be found below.
+        cargo.env("CARGO_BUILD_BUILD_DIR", folder.join("target"));
         let messages = run(&mut cargo, Error::Sdk)?;
 
         let libraries = folder.join("libraries");

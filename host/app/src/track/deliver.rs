@@ -19,6 +19,7 @@ const FOLDER: &str = "delivered";
 impl App {
     /// For whatever may have changed the active set. The change stands whatever happens here.
     pub(crate) fn deliver(&self) {
+        self.keep_runtime();
         let store = self.engine.folder();
         match Roster::read(store)
             .map_err(Into::into)

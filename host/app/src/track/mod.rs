@@ -84,7 +84,7 @@ pub fn stop(live: &Live, run: Run) -> Result<Stopping> {
     // The gate takes a while, in which the session's other hooks must not wait.
     let (name, mode) = (run.name().to_owned(), run.mode());
     drop(run);
-    let app = App::open(live.store(), Options::new(Actor::Proposer))?;
+    let app = App::open(live.store(), Options { in_hook: true, ..Options::new(Actor::Proposer) })?;
     let mut complaints = Vec::new();
     for edit in edits {
         let module = edit.module.name.clone();

@@ -146,7 +146,7 @@ impl App {
     ) -> Result<Option<Report>> {
         match self.engine.promote(operator, &self.workshop.candidate(path, Some(name))?, reason, false) {
             Err(sprag_engine::Error::AlreadyActive(_)) => Ok(None),
-            report => Ok(Some(report?)),
+            report => Ok(Some(report.inspect(|_| self.keep_runtime())?)),
         }
     }
 }

@@ -2,17 +2,19 @@
 //!
 //! Its entry in the cache is the workspace's path, a zero byte, the bytecode and a checksum.
 
-use std::io::{self, Write};
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use sprag_model::{Artifact, Blobs, Digest, FaultKind, HostError, Stop};
+use sprag_python::cache::Cache;
 use sprag_python::{Header, Interpreter};
 
 use crate::context::Context;
 use crate::failure::stop;
 use crate::mounts::{Files, Mounts};
 use crate::run::export;
-use crate::{Options, Shared, native};
+use crate::{Shared, native_code};
 
 pub(crate) struct Program {
     pub workspace: String,
@@ -27,9 +29,9 @@ impl Program {
         digest: Digest,
         blobs: &Arc<dyn Blobs>,
     ) -> Result<Result<Self, Stop>, HostError> {
-        let interpreter = shared.python.interpreter.clone();
-        let name = format!("{}-{}.bytecode", digest.hex(), Interpreter::digest().short());
-        if let Some((workspace, bytecode)) = read(&shared.options, &name) {
+        let interpreter = shared.python.interpreter().clone();
+        let name = format!("{}-{}.bytecode", digest.hex(), interpreter.id().short());
+        if let Some((workspace, bytecode)) = shared.cache.find(&name, |path| read(path, &name))? {
             return Ok(Ok(Self { workspace, bytecode, interpreter }));
         }
         let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
@@ -51,36 +53,39 @@ impl Program {
             bytecode: Vec::new(),
             interpreter: program.interpreter.clone(),
         }));
-        let turn = shared.engines.turn();
-        let prepared = &shared.python.loaded(shared, turn.lane)?.prepared;
+        let lane = shared.engines.lock_lane();
+        let prepared = &shared.python.loaded(shared, lane.index)?.prepared;
         let compile =
             export::<Arguments, Vec<u8>>(prepared.component(), "compile").map_err(HostError::other)?;
         let arguments: Arguments =
             (entry.clone(), program.workspace.clone(), header.env.into_iter().collect());
-        program.bytecode = match prepared.run(&turn, context, &compile, arguments, Ok)?.0.answer {
+        program.bytecode = match prepared.run(&lane, context, &compile, arguments, Ok)?.0.answer {
             Ok(bytecode) => bytecode,
             Err(stop) => return Ok(Err(stop)),
         };
-        if let Err(error) = program.write(&shared.options, &name) {
-            tracing::warn!("cannot keep bytecode in `{}`: {error}", shared.options.cache.display());
+        if let Err(error) = program.write(&shared.cache, &name) {
+            tracing::warn!("{error}");
         }
         Ok(Ok(program))
     }
 
-    fn write(&self, options: &Options, name: &str) -> io::Result<()> {
+    fn write(&self, cache: &Cache, name: &str) -> Result<(), HostError> {
         let mut entry = [self.workspace.as_bytes(), &self.bytecode].join(&0);
-        entry.extend(native::checksum(name, &entry));
-        let mut file = tempfile::NamedTempFile::new_in(&options.cache)?;
-        file.write_all(&entry)?;
-        Ok(file.persist(options.cache.join(name)).map(drop)?)
+        entry.extend(native_code::checksum(name, &entry));
+        let folder = cache.writable()?;
+        let written = tempfile::NamedTempFile::new_in(folder).and_then(|mut file| {
+            file.write_all(&entry)?;
+            Ok(file.persist(folder.join(name))?)
+        });
+        written.map(|_| cache.keep(&folder.join(name))).map_err(|error| cache.unwritable(error))
     }
 }
 
 /// The entry file, the workspace's path and the variables.
 type Arguments = (String, String, Vec<(String, String)>);
 
-fn read(options: &Options, name: &str) -> Option<(String, Vec<u8>)> {
-    let entry = std::fs::read(options.cache.join(name)).ok()?;
-    let mut parts = native::unsealed(name, &entry)?.splitn(2, |&byte| byte == 0);
+fn read(path: &Path, name: &str) -> Option<(String, Vec<u8>)> {
+    let entry = std::fs::read(path).ok()?;
+    let mut parts = native_code::unsealed(name, &entry)?.splitn(2, |&byte| byte == 0);
     Some((str::from_utf8(parts.next()?).ok()?.into(), parts.next()?.into()))
 }

@@ -6,7 +6,7 @@ use wasmparser::{
     CanonicalFunction, Instance, Operator, Parser, Payload, TypeRef, ValidPayload, Validator, WasmFeatures,
 };
 
-use super::keeper::{self, Place, State};
+use super::accessor::{self, Place, State};
 use crate::limits::{MAX_INSTANCES, MAX_MEMORIES};
 
 /// Compilers use one or two.
@@ -26,7 +26,7 @@ pub(crate) fn instrument(wasm: &[u8]) -> Option<Vec<u8>> {
         let payload = payload.ok()?;
         match (validator.payload(&payload).ok()?, &payload) {
             (ValidPayload::End(types), _) if depth == 1 => {
-                keeper::append(
+                accessor::append(
                     &mut component,
                     types.as_ref(),
                     &places(types.as_ref(), &modules, &instances)?,

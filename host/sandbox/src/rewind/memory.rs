@@ -1,8 +1,11 @@
 //! A linear memory that can be put back as it was.
 //!
 //! Its pages are made read-only. The first write to a page, by the guest or by the host on its behalf,
-//! raises a signal, on which the page is copied aside and made writable. So rewinding copies back the few
-//! pages in use, and needs no system call.
+//! raises a signal, on which the page is listed and made writable. So rewinding copies back the few pages
+//! in use, and needs no system call.
+//!
+//! When the host is the writer, it holds a `&mut` of the whole memory as the signal arrives. So the handler
+//! neither reads nor writes the memory: what is copied back comes from a copy that was taken beforehand.
 
 #![expect(unsafe_code, reason = "protecting and restoring a guest's memory")]
 
@@ -11,7 +14,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{io, ptr, slice};
 
-use memmap2::{MmapOptions, MmapRaw};
 use rustix::mm::{MprotectFlags, mprotect};
 use wasmtime::Store;
 use wasmtime::component::WasmList;
@@ -23,20 +25,22 @@ const MAX_WRITTEN: usize = 2_048;
 static ALLOWANCE: AtomicUsize = AtomicUsize::new(16_384);
 const WRITABLE: MprotectFlags = MprotectFlags::READ.union(MprotectFlags::WRITE);
 
+/// The content of a memory before any run.
+pub(crate) type Initial = Arc<[u8]>;
+
 /// Its fields are atomic so that the signal handler may change them.
 struct Pages {
     /// The address of the memory, which never moves.
     start: usize,
-    /// The first content of each written page, at that page's offset. It is as long as the memory.
-    saved: MmapRaw,
+    len: usize,
     page: usize,
     /// The offsets of the writable pages are the first `count` of these.
     written: Box<[AtomicUsize]>,
     count: AtomicUsize,
-    /// Whether each page has been saved, and how many have.
-    is_saved: Box<[AtomicBool]>,
-    saved_count: AtomicUsize,
-    /// There were too many to follow, so all are writable.
+    /// Whether each page has been charged to the [`ALLOWANCE`], and how many have.
+    is_charged: Box<[AtomicBool]>,
+    charged_count: AtomicUsize,
+    /// There were too many to list, so all are writable.
     lost: AtomicBool,
     /// The system refused a write that the guest was entitled to.
     refused: AtomicBool,
@@ -48,47 +52,32 @@ impl Pages {
         Ok(unsafe { mprotect(ptr::with_exposed_provenance_mut(self.start + offset), len, flags) }?)
     }
 
-    /// The page at `offset`, and its saved copy.
-    ///
-    /// # Safety
-    /// The page is writable, and the guest is stopped for as long as the two are held.
-    unsafe fn pair<'a>(&self, offset: usize) -> [&'a mut [u8]; 2] {
-        let live = ptr::with_exposed_provenance_mut(self.start + offset);
-        // SAFETY: both mappings hold a page at this offset.
-        unsafe {
-            [live, self.saved.as_mut_ptr().add(offset)].map(|at| slice::from_raw_parts_mut(at, self.page))
-        }
-    }
-
-    /// Whether the page at `offset` may be followed.
-    fn afford(&self, offset: usize) -> bool {
-        let is_saved = &self.is_saved[offset / self.page];
-        if !is_saved.load(Relaxed)
-            && self.saved_count.load(Relaxed) < MAX_WRITTEN
+    /// Whether the limits leave room to list the page at `offset`.
+    fn charge(&self, offset: usize) -> bool {
+        let is_charged = &self.is_charged[offset / self.page];
+        if !is_charged.load(Relaxed)
+            && self.charged_count.load(Relaxed) < MAX_WRITTEN
             && ALLOWANCE.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
         {
-            self.saved_count.fetch_add(1, Relaxed);
-            is_saved.store(true, Relaxed);
+            self.charged_count.fetch_add(1, Relaxed);
+            is_charged.store(true, Relaxed);
         }
-        is_saved.load(Relaxed)
+        is_charged.load(Relaxed)
     }
 
     /// Lets a write to `address` go ahead, if it is in the memory. This takes no lock and allocates nothing.
     fn open(&self, address: usize) -> bool {
         let offset = address.wrapping_sub(self.start);
-        if offset >= self.saved.len() {
+        if offset >= self.len {
             return false;
         }
         let (offset, count) = (offset - offset % self.page, self.count.load(Relaxed));
-        if self.afford(offset) && self.protect(offset, self.page, WRITABLE).is_ok() {
-            // SAFETY: the signal has stopped the guest.
-            let [live, saved] = unsafe { self.pair(offset) };
-            saved.copy_from_slice(live);
+        if self.charge(offset) && self.protect(offset, self.page, WRITABLE).is_ok() {
             self.written[count].store(offset, Relaxed);
             self.count.store(count + 1, Relaxed);
             return true;
         }
-        let opened = self.protect(0, self.saved.len(), WRITABLE).is_ok();
+        let opened = self.protect(0, self.len, WRITABLE).is_ok();
         self.lost.store(true, Relaxed);
         self.refused.store(!opened, Relaxed);
         opened
@@ -97,42 +86,48 @@ impl Pages {
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        ALLOWANCE.fetch_add(*self.saved_count.get_mut(), Relaxed);
+        ALLOWANCE.fetch_add(*self.charged_count.get_mut(), Relaxed);
     }
 }
 
-/// A store that has one memory, and follows the writes to it.
-pub(super) struct Followed<T: 'static> {
+/// A store that has one memory, and lists the pages of it that are written.
+pub(super) struct TrackedMemory<T: 'static> {
     /// Only its guest, and host calls that the guest makes, may write to the memory.
     pub store: Store<T>,
     pages: Arc<Pages>,
+    initial: Initial,
 }
 
-impl<T> Followed<T> {
-    /// Makes the present content of `memory` the one to rewind to. The store's engine has no pool, to
-    /// which the memory would go back with its pages read-only.
-    pub fn new(mut store: Store<T>, memory: &WasmList<u8>) -> io::Result<Self> {
+impl<T> TrackedMemory<T> {
+    /// `initial` is the present content of `memory`, and is filled in if it is not known yet. The store's
+    /// engine must have no pool, to which the memory would go back with its pages read-only.
+    pub fn new(
+        mut store: Store<T>,
+        memory: &WasmList<u8>,
+        initial: &mut Option<Initial>,
+    ) -> io::Result<Self> {
         let (memory, page) = (memory.as_le_slice(&store), rustix::param::page_size());
+        let initial = initial.get_or_insert_with(|| memory.into()).clone();
         let pages = Arc::new(Pages {
             start: memory.as_ptr().expose_provenance(),
-            saved: MmapOptions::new().len(memory.len()).no_reserve_swap().map_anon()?.into(),
+            len: memory.len(),
             page,
             written: (0..MAX_WRITTEN).map(|_| AtomicUsize::new(0)).collect(),
             count: 0.into(),
-            is_saved: (0..memory.len() / page).map(|_| AtomicBool::new(false)).collect(),
-            saved_count: 0.into(),
+            is_charged: (0..memory.len() / page).map(|_| AtomicBool::new(false)).collect(),
+            charged_count: 0.into(),
             lost: false.into(),
             refused: false.into(),
         });
-        let followed = pages.clone();
+        let listed = pages.clone();
         let handler = move |signal, info: *const libc::siginfo_t, _| {
             // SAFETY: the kernel fills in the address for this signal.
-            signal == libc::SIGSEGV && followed.open(unsafe { (*info).si_addr() }.addr())
+            signal == libc::SIGSEGV && listed.open(unsafe { (*info).si_addr() }.addr())
         };
         // SAFETY: `open` is safe in a signal handler.
         unsafe { store.set_signal_handler(handler) };
-        pages.protect(0, pages.saved.len(), MprotectFlags::READ)?;
-        Ok(Self { store, pages })
+        pages.protect(0, pages.len, MprotectFlags::READ)?;
+        Ok(Self { store, pages, initial })
     }
 
     pub fn was_refused(&self) -> bool {
@@ -146,8 +141,11 @@ impl<T> Followed<T> {
         let mut count = pages.count.load(Relaxed);
         for place in (0..count).rev() {
             let offset = pages.written[place].load(Relaxed);
-            // SAFETY: the page is listed, and no guest runs while the store is borrowed.
-            let [live, saved] = unsafe { pages.pair(offset) };
+            let saved = &self.initial[offset..offset + pages.page];
+            let address = ptr::with_exposed_provenance_mut(pages.start + offset);
+            // SAFETY: a listed page is writable, and nothing else refers to the memory while this
+            // method has the store to itself.
+            let live = unsafe { slice::from_raw_parts_mut(address, pages.page) };
             if !(tidy && live == saved) {
                 live.copy_from_slice(saved);
             } else if pages.protect(offset, pages.page, MprotectFlags::READ).is_ok() {

@@ -23,7 +23,7 @@ pub(super) fn define(import: Import) -> Result<()> {
     match (import.interface, import.name) {
         ("wasi:clocks/wall-clock", "now") => import.func(|context, ()| {
             Ok(datetime(
-                Duration::from_secs(context.chance()?.start_seconds) + Duration::from_nanos(tick(context)?),
+                Duration::from_secs(context.random()?.start_seconds) + Duration::from_nanos(tick(context)?),
             ))
         }),
         ("wasi:clocks/wall-clock", "resolution") => {

@@ -14,9 +14,9 @@ use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
     NewTimestamp, OpenFlags, PathFlags,
 };
 
-use super::chance::EARLIEST_SECONDS;
 use super::clocks::datetime;
 use super::files::{Answered, read, with_files};
+use super::random::EARLIEST_SECONDS;
 use super::streams::{Input, Output};
 use crate::context::Context;
 use crate::link::Import;

@@ -1,68 +1,54 @@
 //! The cache of native code.
 //!
 //! An entry is wasmtime's own file followed by a CRC-32 of the entry's name and that file. The
-//! checksum finds damage, not tampering: the folder is its owner's alone. An entry is summed again
+//! checksum finds damage, not tampering: [`Cache`] guards against that. An entry is summed again
 //! only when its file has changed, since reading each rule whole would be a tenth of a hook's time.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{File, Permissions};
 use std::hash::Hash;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use memmap2::{Mmap, MmapOptions};
 use sprag_model::{Bytes, Digest, Hasher, HostError, LoadError};
+use sprag_python::cache::Cache;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::Options;
+use crate::Shared;
 use crate::compile::compile;
 
 /// A file's times advance in steps. One that changed more recently could change again within its step.
 const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 /// The component with this digest, if it is in the cache.
-pub(crate) fn cached(options: &Options, engine: &Engine, digest: Digest) -> Option<Component> {
+pub(crate) fn cached(cache: &Cache, engine: &Engine, digest: Digest) -> Result<Option<Component>, HostError> {
     let name = entry_name(engine, digest);
-    open(engine, &options.cache.join(&name), &name).ok()
-}
-
-pub(crate) fn make_cache(options: &Options) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(&options.cache)
-}
-
-pub(crate) fn unwritable(
-    options: &Options,
-    cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
-) -> HostError {
-    HostError::caused(format!("cannot keep native code in `{}`", options.cache.display()), cause)
-        .with_hint("set `SPRAG_CACHE` to a folder that you can write")
+    cache.find(&name, |path| open(engine, path, &name).ok())
 }
 
 /// The component with this digest. `wasm` is called only if it has to be compiled.
 pub(crate) fn component(
-    options: &Options,
+    Shared { options, cache, .. }: &Shared,
     engine: &Engine,
     digest: Digest,
     wasm: impl FnOnce() -> Result<Bytes, HostError>,
 ) -> Result<Component, LoadError> {
-    if let Some(component) = cached(options, engine, digest) {
+    if let Some(component) = cached(cache, engine, digest)? {
         return Ok(component);
     }
-    let name = entry_name(engine, digest);
-    let path = options.cache.join(&name);
-    let failed = |error: wasmtime::Error| unwritable(options, error);
-    let scratch = make_cache(options)
-        .and_then(|()| tempfile::tempdir_in(&options.cache))
-        .map_err(|error| failed(error.into()))?;
-    let fresh = scratch.path().join(&name);
+    let (name, folder) = (entry_name(engine, digest), cache.writable()?);
+    let scratch = tempfile::tempdir_in(folder).map_err(|error| cache.unwritable(error))?;
+    let (fresh, path) = (scratch.path().join(&name), folder.join(&name));
     compile(options, wasm()?, &fresh)?;
     seal(&fresh, &name)
         .and_then(|()| std::fs::rename(&fresh, &path))
-        .map_err(|error| failed(error.into()))?;
-    Ok(open(engine, &path, &name).map_err(failed)?)
+        .map_err(|error| cache.unwritable(error))?;
+    cache.keep(&path);
+    Ok(open(engine, &path, &name).map_err(|error| HostError::caused("cannot load native code", error))?)
 }
 
 /// Covers wasmtime's full version, its settings and the processor's features.
@@ -105,6 +91,7 @@ fn map(path: &Path) -> io::Result<Mmap> {
 
 fn seal(path: &Path, name: &str) -> io::Result<()> {
     let checksum = checksum(name, &map(path)?);
+    std::fs::set_permissions(path, Permissions::from_mode(0o644))?;
     File::options().append(true).open(path)?.write_all(&checksum)
 }
 

@@ -12,12 +12,12 @@ use crate::link::Import;
 pub(super) const EARLIEST_SECONDS: u64 = 1_735_689_600;
 const YEAR_SECONDS: u64 = 365 * 24 * 3_600;
 
-pub(crate) struct Chance {
+pub(crate) struct Random {
     generator: Pcg64,
     pub start_seconds: u64,
 }
 
-impl Chance {
+impl Random {
     pub fn new(seed: Digest) -> Self {
         let mut generator = Pcg64::from_seed(seed.0);
         Self { start_seconds: EARLIEST_SECONDS + generator.next_u64() % YEAR_SECONDS, generator }
@@ -25,7 +25,7 @@ impl Chance {
 }
 
 fn number(context: &mut Context) -> Result<u64> {
-    Ok(context.chance()?.generator.next_u64())
+    Ok(context.random()?.generator.next_u64())
 }
 
 pub(super) fn define(import: Import) -> Result<()> {
@@ -35,7 +35,7 @@ pub(super) fn define(import: Import) -> Result<()> {
         "get-random-bytes" | "get-insecure-random-bytes" => import.func(|context, (length,): (u64,)| {
             context.meter.charge_for_new(length)?;
             let mut bytes = vec![0_u8; length as usize];
-            context.chance()?.generator.fill_bytes(&mut bytes);
+            context.random()?.generator.fill_bytes(&mut bytes);
             Ok(bytes)
         }),
         _ => import.unknown(),
