@@ -201,3 +201,64 @@ fn a_result_that_was_cut_within_a_character_is_recorded() {
     let result = &events(&project, "e", "result")[0];
     assert_eq!((&result["output"], &result["failed"]), (&json!("cut \u{fffd}"), &json!(false)));
 }
+
+fn handshake(revision: &str) -> Value {
+    let params = json!({"protocolVersion": revision, "capabilities": {"elicitation": {}}});
+    json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})
+}
+
+#[test]
+fn each_call_of_a_batch_is_judged_and_the_responses_go_back_together() {
+    let project = careful();
+    let (process, mut lines) = start(&project);
+    passes(&mut lines, &handshake("2025-03-26"));
+    passes(&mut lines, &response(0, json!({"protocolVersion": "2025-03-26"})));
+    let refund =
+        |id: u32, order: u32, amount: u32| tool_call(id, "refund", json!({"order": order, "amount": amount}));
+    passes(&mut lines, &refund(1, 1, 5));
+    passes(&mut lines, &response(1, said("refunded")));
+
+    let (note, never_answered) = (json!({"method": "notifications/x"}), json!({"id": 5, "method": "ping"}));
+    lines.send(json!([refund(2, 1, 5), refund(3, 3, 5), note, refund(4, 4, 500), never_answered, 7]));
+    // The proxy's own question does not pass through the server, so it may overtake the other lines.
+    let (questions, forwarded): (Vec<_>, Vec<_>) =
+        (0..4).map(|_| lines.read()).partition(|line| line["method"] == "elicitation/create");
+    assert_eq!(forwarded, [refund(3, 3, 5), note, never_answered]);
+    lines.send(response(questions[0]["id"].clone(), json!({"action": "decline"})));
+    passes(&mut lines, &json!({"method": "notifications/cancelled", "params": {"requestId": 5}}));
+
+    let replies = lines.ask(response(3, said("three")));
+    let ids: Vec<_> = replies.as_array().unwrap().iter().map(|reply| reply["id"].as_u64()).collect();
+    assert_eq!(ids, [Some(2), None, Some(4), Some(3)]);
+    assert_eq!(outcome(&replies[0]), Err("careful: This order was refunded already."));
+    assert_eq!((&replies[1]["error"]["code"], outcome(&replies[3])), (&json!(-32600), Ok("three")));
+    finish(process, lines);
+    assert_eq!(events(&project, "e", "result").last().unwrap()["output"], "three");
+}
+
+#[test]
+fn sprags_own_server_takes_batches_in_the_revision_that_has_them() {
+    let project = Project::new();
+    project.write("a.txt", "A");
+    let batch = json!([tool_call(1, "read_file", json!({"path": "a.txt"})), {"method": "x"}, {"id": 2, "method": "ping"}]);
+    for (revision, is_taken) in [("2025-03-26", true), ("2025-06-18", false)] {
+        let (process, mut lines) = Process::start(&mut project.command(&["mcp", "files", "."]));
+        assert_eq!(lines.ask(handshake(revision))["result"]["protocolVersion"], revision);
+        let replies = lines.ask(&batch);
+        match is_taken {
+            true => assert_eq!((outcome(&replies[0]), &replies[1]), (Ok("A"), &response(2, json!({})))),
+            false => assert_eq!(replies[0]["error"]["code"], -32600),
+        }
+        finish(process, lines);
+    }
+}
+
+#[test]
+fn a_result_within_a_servers_batch_is_recorded() {
+    let project = Project::new();
+    let batch = json!([{"method": "notifications/progress"}, response(1, said("built"))]).to_string();
+    project.write("reply", &batch);
+    let proxy = ["mcp", "proxy", "--episode", "e", "--", "sh", "-c", "read -r call; cat reply"];
+    project.pipe(&proxy, tool_call(1, "build", json!({})).to_string()).exits(0).says(&batch);
+    assert_eq!(events(&project, "e", "result")[0]["output"], "built");
+}

@@ -3,6 +3,7 @@
 //!
 //! [`serve`] offers any [`Tools`], such as [`Files`]. [`proxy`] judges the calls to another server.
 
+mod batch;
 mod files;
 mod proxy;
 mod relay;

@@ -77,18 +77,21 @@ fn tell_client(line: &[u8]) -> io::Result<()> {
     wire::send(&mut io::stdout().lock(), line)
 }
 
+fn refusal(reason: &str) -> Vec<u8> {
+    wire::line(&wire::error(&Value::Null, INVALID_REQUEST, reason))
+}
+
 fn relay_client(relay: &Mutex<Relay>, mut input: impl BufRead, mut server: impl Write) -> io::Result<()> {
     while let Some(line) = wire::read_line(&mut input)? {
-        let send = match line {
+        let sends = match line {
             Ok(line) => locked(relay).hear_client(line),
-            Err(reason) => {
-                Some(Send::ToClient(wire::line(&wire::error(&Value::Null, INVALID_REQUEST, &reason))))
-            }
+            Err(reason) => vec![Send::ToClient(refusal(&reason))],
         };
-        match send {
-            Some(Send::ToServer(line)) => wire::send(&mut server, &line)?,
-            Some(Send::ToClient(line)) => tell_client(&line)?,
-            None => {}
+        for send in sends {
+            match send {
+                Send::ToServer(line) => wire::send(&mut server, &line)?,
+                Send::ToClient(line) => tell_client(&line)?,
+            }
         }
     }
     Ok(())
@@ -96,13 +99,8 @@ fn relay_client(relay: &Mutex<Relay>, mut input: impl BufRead, mut server: impl 
 
 fn relay_server(relay: &Mutex<Relay>, mut input: impl BufRead) -> io::Result<()> {
     while let Some(line) = wire::read_line(&mut input)? {
-        match line {
-            Ok(line) => {
-                locked(relay).hear_server(&line);
-                tell_client(&line)?;
-            }
-            Err(reason) => tell_client(&wire::line(&wire::error(&Value::Null, INVALID_REQUEST, &reason)))?,
-        }
+        let lines = line.map_or_else(|reason| vec![refusal(&reason)], |line| locked(relay).hear_server(line));
+        lines.iter().try_for_each(|line| tell_client(line))?;
     }
     Ok(())
 }

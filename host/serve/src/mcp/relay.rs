@@ -10,6 +10,7 @@ use sprag_model::Level;
 
 use self::asking::Held;
 use self::outcome::Outcome;
+use crate::mcp::batch::{self, OpenBatches};
 use crate::mcp::wire::{self, INVALID_REQUEST, error, tool_response};
 use crate::mcp::{Judging, strict, unjudged};
 
@@ -36,6 +37,7 @@ enum Awaited {
     Call(Judged),
     /// It asks after the task with this id.
     Task(String),
+    Handshake,
     Other,
 }
 
@@ -54,27 +56,87 @@ pub(in crate::mcp) struct Relay {
     unfinished: Vec<(Judged, Value)>,
     /// The ids of calls that go on as tasks, by the task's id.
     tasks: HashMap<String, String>,
+    /// None unless client and server have agreed on the revision that has batches.
+    batches: Option<OpenBatches>,
 }
 
 impl Relay {
     pub fn new(judging: Judging, tag: String) -> Self {
         let (awaited, held, unfinished, tasks) = Default::default();
-        Self { judging, tag, made: 0, capabilities: Value::Null, awaited, held, unfinished, tasks }
+        Self {
+            judging,
+            tag,
+            made: 0,
+            capabilities: Value::Null,
+            awaited,
+            held,
+            unfinished,
+            tasks,
+            batches: None,
+        }
     }
 
-    pub fn hear_client(&mut self, line: Vec<u8>) -> Option<Send> {
-        let message = match strict::message(&line) {
-            Ok(message) => message,
-            Err(refusal) => return reply(&refusal),
-        };
+    pub fn hear_client(&mut self, line: Vec<u8>) -> Vec<Send> {
+        let lines = self.batches.as_ref().and_then(|_| batch::split(&line));
+        let is_batch = lines.is_some();
+        let (mut sends, mut unanswered, mut responses) = (Vec::new(), Vec::new(), Vec::new());
+        for line in lines.unwrap_or_else(|| vec![line]) {
+            let message = strict::message(&line);
+            let (id, is_refused) =
+                (message.as_ref().map_or(&Value::Null, strict::request_id).clone(), message.is_err());
+            let was_open = self.is_open(&id);
+            let cancelled =
+                message.as_ref().ok().filter(|message| message["method"] == "notifications/cancelled");
+            let cancelled = cancelled.map(|message| message["params"]["requestId"].to_string());
+            let send =
+                message.map_or_else(|refusal| reply(&refusal), |message| self.hear_message(message, line));
+            let is_left_open = !was_open && self.is_open(&id);
+            let is_answered = is_refused || !(id.is_null() || is_left_open);
+            match send {
+                Some(Send::ToClient(response)) if is_answered && is_batch => responses.push(response),
+                Some(Send::ToClient(line)) if !is_answered => {
+                    sends.extend(self.batched(line).map(Send::ToClient))
+                }
+                send => sends.extend(send),
+            }
+            unanswered.extend((is_batch && is_left_open).then(|| id.to_string()));
+            // A server need not answer a request that was cancelled, so its batch stops waiting for it.
+            if let Some((id, batches)) = cancelled.zip(self.batches.as_mut()) {
+                unanswered.retain(|other| *other != id);
+                sends.extend(batches.settle(&id, None).map(Send::ToClient));
+            }
+        }
+        sends.extend(
+            self.batches.as_mut().and_then(|all| all.open(unanswered, responses)).map(Send::ToClient),
+        );
+        sends
+    }
+
+    /// Whether a request with this id waits for the server or for the person.
+    fn is_open(&self, id: &Value) -> bool {
+        self.awaited.contains_key(&id.to_string()) || self.held.values().any(|held| held.is_request(id))
+    }
+
+    /// What the client gets for this line now. A response to a request of a batch waits for the others.
+    fn batched(&mut self, line: Vec<u8>) -> Option<Vec<u8>> {
+        let Some(batches) = &mut self.batches else { return Some(line) };
+        match outcome::response_id(&line) {
+            Some(id) => batches.settle(&id, Some(line)),
+            None => Some(line),
+        }
+    }
+
+    fn hear_message(&mut self, message: Value, line: Vec<u8>) -> Option<Send> {
         let (id, params) = (strict::request_id(&message), &message["params"]);
-        if self.awaited.contains_key(&id.to_string()) || self.held.values().any(|held| held.is_request(id)) {
+        if self.is_open(id) {
             return reply(&error(id, INVALID_REQUEST, "a request with this id is still unanswered"));
         }
         let mut awaited = Awaited::Other;
         match message["method"].as_str() {
             Some("tools/call") => return self.call(message, line),
-            Some("initialize") => self.capabilities = params["capabilities"].clone(),
+            Some("initialize") => {
+                (self.capabilities, awaited) = (params["capabilities"].clone(), Awaited::Handshake)
+            }
             Some("tasks/get" | "tasks/result") => {
                 awaited = Awaited::Task(params["taskId"].as_str().unwrap_or_default().to_owned());
             }
@@ -92,9 +154,27 @@ impl Relay {
         Some(Send::ToServer(line))
     }
 
-    /// Records what the line says of a call. It is then passed on as it is.
-    pub fn hear_server(&mut self, line: &[u8]) {
-        let Some((id, read)) = outcome::of_response(line) else { return };
+    /// Records what the line says of calls, and returns the lines for the client.
+    pub fn hear_server(&mut self, line: Vec<u8>) -> Vec<Vec<u8>> {
+        let Some(lines) = batch::split(&line) else {
+            self.record(&line);
+            return Vec::from_iter(self.batched(line));
+        };
+        lines.iter().for_each(|line| self.record(line));
+        let is_awaited = |line: &Vec<u8>| {
+            outcome::response_id(line)
+                .zip(self.batches.as_ref())
+                .is_some_and(|(id, batches)| batches.awaits(&id))
+        };
+        match lines.iter().any(is_awaited) {
+            true => lines.into_iter().filter_map(|line| self.batched(line)).collect(),
+            false => vec![line],
+        }
+    }
+
+    fn record(&mut self, line: &[u8]) {
+        let Some(id) = outcome::response_id(line) else { return };
+        let read = || outcome::of_response(line);
         let (id, output, failed) = match self.awaited.remove(&id) {
             Some(Awaited::Call(call)) => match read() {
                 Outcome::Done { output, failed } => (call.id, output, failed),
@@ -105,6 +185,12 @@ impl Relay {
                 let Outcome::Done { output, failed } = read() else { return };
                 let Some(id) = self.tasks.remove(&task) else { return };
                 (id, output, failed)
+            }
+            Some(Awaited::Handshake) => {
+                let response: Value = serde_json::from_slice(line).unwrap_or_default();
+                let are_allowed = batch::are_allowed(&response["result"]["protocolVersion"]);
+                self.batches = self.batches.take().or(are_allowed.then(OpenBatches::default));
+                return;
             }
             Some(Awaited::Other) | None => return,
         };

@@ -31,7 +31,7 @@ pub(in crate::mcp) fn message(line: &[u8]) -> Result<Value, Value> {
         Value::Array(batch) if !batch.is_empty() => {
             return Err(batch
                 .iter()
-                .map(|part| refusal(part, "send one message a line, not a batch"))
+                .map(|part| refusal(part, "this revision has no batches; send one message a line"))
                 .collect());
         }
         Value::Object(_) if line.trim_ascii().contains(&b'\r') => "a message may hold no line break",

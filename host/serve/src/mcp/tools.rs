@@ -4,8 +4,8 @@ use std::io::{self, BufRead, Write};
 
 use serde_json::{Value, json};
 
-use crate::mcp::strict;
 use crate::mcp::wire::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, STATELESS, error, response};
+use crate::mcp::{batch, strict};
 
 /// The revisions with a handshake, newest first.
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -37,15 +37,19 @@ pub fn serve(
         identity: json!({ "name": name, "version": env!("CARGO_PKG_VERSION") }),
         listed: tools.list(),
         tools,
+        allows_batches: false,
     };
     while let Some(line) = wire::read_line(&mut input)? {
-        let line = line.map_err(|reason| error(&Value::Null, INVALID_REQUEST, &reason));
-        let reply = match line.and_then(|line| strict::message(&line)) {
-            Ok(message) if strict::request_id(&message).is_null() => continue,
-            Ok(request) => server.answer(&request),
-            Err(refusal) => refusal,
+        let reply = match line {
+            Ok(line) => match server.allows_batches.then(|| batch::split(&line)).flatten() {
+                Some(lines) => {
+                    batch::joined(&Vec::from_iter(lines.iter().filter_map(|line| server.hear(line))))
+                }
+                None => server.hear(&line),
+            },
+            Err(reason) => Some(wire::line(&error(&Value::Null, INVALID_REQUEST, &reason))),
         };
-        wire::send(&mut output, &wire::line(&reply))?;
+        reply.iter().try_for_each(|line| wire::send(&mut output, line))?;
     }
     Ok(())
 }
@@ -54,9 +58,19 @@ struct Server<'a> {
     identity: Value,
     listed: Vec<Tool>,
     tools: &'a mut dyn Tools,
+    allows_batches: bool,
 }
 
 impl Server<'_> {
+    /// The reply to one message. Only a request gets one.
+    fn hear(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        match strict::message(line) {
+            Ok(message) if strict::request_id(&message).is_null() => None,
+            Ok(request) => Some(wire::line(&self.answer(&request))),
+            Err(refusal) => Some(wire::line(&refusal)),
+        }
+    }
+
     fn answer(&mut self, request: &Value) -> Value {
         let (id, version) = (&request["id"], wire::meta(request, "protocolVersion"));
         if wire::is_stateless(request) && version != STATELESS {
@@ -75,7 +89,8 @@ impl Server<'_> {
             "initialize" => {
                 let known =
                     WITH_HANDSHAKE.iter().find(|known| request["params"]["protocolVersion"] == **known);
-                let version = known.unwrap_or(&WITH_HANDSHAKE[0]);
+                let version = json!(known.unwrap_or(&WITH_HANDSHAKE[0]));
+                self.allows_batches = batch::are_allowed(&version);
                 json!({ "protocolVersion": version, "capabilities": capabilities, "serverInfo": self.identity })
             }
             "server/discover" => cacheable(json!({

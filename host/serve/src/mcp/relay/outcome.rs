@@ -16,14 +16,19 @@ struct Heading {
     method: Option<IgnoredAny>,
 }
 
-/// If the line is a response: the JSON of its id, and a way to read the rest.
-pub(super) fn of_response(line: &[u8]) -> Option<(String, impl FnOnce() -> Outcome)> {
-    let heading = serde_json::from_slice::<Heading>(line).ok().filter(|heading| heading.method.is_none())?;
+/// If the line is a response, the JSON of its id.
+pub(super) fn response_id(line: &[u8]) -> Option<String> {
+    // Serde would also read a list as the fields of a struct.
+    let object = Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?;
+    let heading = serde_json::from_slice::<Heading>(object).ok()?;
+    heading.method.is_none().then(|| heading.id.to_string())
+}
+
+pub(super) fn of_response(line: &[u8]) -> Outcome {
     let unread =
         |cause| Outcome::Done { output: format!("the response cannot be read: {cause}"), failed: true };
-    let repaired = |_| serde_json::from_str(&sprag_import::repaired(&String::from_utf8_lossy(line)));
-    let outcome = move || serde_json::from_slice(line).or_else(repaired).map_or_else(unread, |it| read(&it));
-    Some((heading.id.to_string(), outcome))
+    let repaired = |_| serde_json::from_str(&sprag_hosts::repaired(&String::from_utf8_lossy(line)));
+    serde_json::from_slice(line).or_else(repaired).map_or_else(unread, |it| read(&it))
 }
 
 /// `holder` is a response, or a task that has ended.
