@@ -10,11 +10,14 @@ use crate::refusal::quoted;
 
 pub type Tools = BTreeMap<String, Tool>;
 
-pub const PRESETS: [(&str, &str); 5] = [
+pub const PRESETS: [(&str, &str); 8] = [
     ("claude-code", include_str!("../../presets/claude-code.toml")),
     ("codex", include_str!("../../presets/codex.toml")),
     ("gemini", include_str!("../../presets/gemini.toml")),
     ("cursor", include_str!("../../presets/cursor.toml")),
+    ("copilot", include_str!("../../presets/copilot.toml")),
+    ("vscode", include_str!("../../presets/vscode.toml")),
+    ("opencode", include_str!("../../presets/opencode.toml")),
     ("files", include_str!("../../presets/files.toml")),
 ];
 
