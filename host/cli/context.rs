@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use sprag_api::hook::is_agents_command;
 use sprag_api::refusal;
 use sprag_api::server::Parse;
 use sprag_api::{App, Options, Project, Workshop, project};
@@ -34,13 +35,15 @@ impl Context {
         }
     }
 
-    /// Whom this process acts for. `SPRAG_ROLE` says so, and it is the operator otherwise.
+    /// Whom this process acts for. `SPRAG_ROLE` says so. Otherwise it is the proposer in the shell of an agent that
+    /// Sprag judges, and the operator anywhere else.
     pub fn actor(&self) -> Result<Actor> {
         match (self.role, environment::get("SPRAG_ROLE")) {
             (Some(role), _) => Ok(role),
             (None, Some(role)) => {
                 role.to_string_lossy().parse().map_err(anyhow::Error::msg).context("`SPRAG_ROLE`")
             }
+            (None, None) if is_agents_command(|| self.store_folder().ok()?) => Ok(Actor::Proposer),
             (None, None) => Ok(Actor::Operator),
         }
     }

@@ -38,7 +38,7 @@ fn each_host_gets_its_own_format_and_never_an_approval_or_an_empty_question() {
     for (host, event, replies) in [
         ("claude-code", "PreToolUse", [json!({}), nested("ask", asked), nested("deny", denied)]),
         ("codex", "PreToolUse", [json!({}), nested("deny", asked), nested("deny", denied)]),
-        ("gemini", "BeforeTool", [json!({}), gemini("ask", asked), gemini("deny", denied)]),
+        ("gemini", "BeforeTool", [json!({}), gemini("deny", asked), gemini("deny", denied)]),
         ("cursor", "preToolUse", [json!({"permission": "allow"}), cursor(asked), cursor(denied)]),
     ] {
         assert_eq!(["nothing", "ask", "deny"].map(|what| send(&project, host, event, act(what))), replies);
@@ -151,10 +151,11 @@ fn status_names_the_rules_that_never_fired() {
     assert_eq!(project.json(&["status"], 0)["live"]["never_fired"], json!(["three-sends"]));
 }
 
-/// Whether each result of the episode failed, by its call's id.
+/// Whether each result of the episode failed, by its call's id. It is null where that is unknown.
 fn failures(project: &Project, episode: &str) -> Value {
     let results = events(project, episode).into_iter().filter(|event| event["type"] == "result");
-    results.map(|result| (result["id"].as_str().unwrap().to_owned(), result["failed"].clone())).collect()
+    let failed = |result: &Value| if result["unknown"] == true { Value::Null } else { result["failed"].clone() };
+    results.map(|result| (result["id"].as_str().unwrap().to_owned(), failed(&result))).collect()
 }
 
 #[test]
@@ -190,7 +191,7 @@ fn a_codex_command_succeeds_only_where_its_transcript_says_so() {
     send(&project, "codex", "Stop", json!({}));
     assert_eq!(
         failures(&project, "codex/s"),
-        json!({"good": false, "bad": true, "polled": false, "nested": false, "lost": true, "unlisted": true, "alone": true})
+        json!({"good": false, "bad": true, "polled": false, "nested": false, "lost": null, "unlisted": null, "alone": null})
     );
     assert!(events(&project, "codex/s").iter().any(|event| event["output"] == "Exit code: 0\n"));
 }

@@ -56,8 +56,9 @@ fn installing_can_be_repeated_and_undone_and_keeps_the_rest() {
         project.run(&["uninstall", host]).exits(0);
         assert!(host == "cursor" || read(&project, file) == own);
 
-        project.write(file, "{ // mine\n}").run(&["install", host]).exits(1).says(file);
-        assert_eq!(read(&project, file), "{ // mine\n}");
+        // Only Gemini CLI allows comments.
+        project.write(file, "{ // mine\n}").run(&["install", host]).exits((host != "gemini").into()).says(file);
+        assert!(read(&project, file).starts_with("{ // mine\n"));
     }
 }
 

@@ -50,6 +50,7 @@ pub(crate) static PROFILE: Profile = Profile {
         files: &[".claude/settings.local.json", ".claude/settings.json", "~/settings.json"],
     }],
     after_install: None,
+    unhooked: None,
 };
 
 /// A hook at the end of a session gets 1.5 seconds, unless its entry has a timeout.

@@ -12,8 +12,10 @@ use crate::payload::{common_event, returned};
 use crate::reply::common_reply;
 use crate::{Event, Outcome, Stage, Switch};
 
+/// The tool of code mode, which runs a script that calls other tools. Those calls reach a hook.
+pub const SCRIPT_TOOL: &str = "exec";
 /// The tools in a transcript whose calls reach a hook. Web search and `write_stdin`, among others, never do.
-pub const HOOKED_TOOLS: [&str; 5] = ["apply_patch", "exec", "exec_command", "shell", "shell_command"];
+pub const HOOKED_TOOLS: [&str; 5] = ["apply_patch", SCRIPT_TOOL, "exec_command", "shell", "shell_command"];
 
 const EXITS: [&str; 2] = ["Exit code: ", "Process exited with code "];
 const CONFIG_FILES: &[&str] = &[".codex/config.toml", "~/config.toml"];
@@ -43,6 +45,9 @@ pub(crate) static PROFILE: Profile = Profile {
         Switch { key: &["features", "codex_hooks"], is_off: |value| *value == false, files: CONFIG_FILES },
     ],
     after_install: Some("Codex skips a new or changed hook until you trust it under /hooks."),
+    unhooked: Some(
+        "Codex calls no hook for a web search, or for input to a command that is already running.",
+    ),
 };
 
 /// Codex trusts a hook by a hash of its entry, so a change here makes every user trust it again.

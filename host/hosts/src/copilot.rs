@@ -63,6 +63,7 @@ pub(crate) static PROFILE: Profile = Profile {
         },
     ],
     after_install: Some("Copilot runs a project's hooks only in a folder that you have trusted."),
+    unhooked: None,
 };
 
 /// VS Code blocks a call on exit status 2 alone, and the CLI on every status but that. So a program that

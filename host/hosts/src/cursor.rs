@@ -36,6 +36,7 @@ pub(crate) static PROFILE: Profile = Profile {
     guarded: &[".cursor/hooks.json", "~/hooks.json"],
     switches: &[],
     after_install: None,
+    unhooked: None,
 };
 
 fn entry(command: &str, stage: Stage, must_block: bool) -> Value {

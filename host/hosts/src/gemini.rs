@@ -44,6 +44,7 @@ pub(crate) static PROFILE: Profile = Profile {
         Switch { key: &["hooksConfig", "disabled"], is_off: names_sprag, files: &["~/settings.json"] },
     ],
     after_install: None,
+    unhooked: Some("Gemini CLI calls no tool hook when an editor drives it over ACP."),
 };
 
 fn names_sprag(disabled: &Value) -> bool {

@@ -66,6 +66,7 @@ pub(crate) struct Profile {
     pub guarded: &'static [&'static str],
     pub switches: &'static [Switch],
     pub after_install: Option<&'static str>,
+    pub unhooked: Option<&'static str>,
 }
 
 /// How Sprag is entered in a host's settings file.
@@ -151,6 +152,11 @@ impl Host {
     /// What the user has to do before the host runs a new hook.
     pub fn after_install(self) -> Option<&'static str> {
         self.profile().after_install
+    }
+
+    /// What the host does without calling a hook, as a sentence.
+    pub fn unhooked(self) -> Option<&'static str> {
+        self.profile().unhooked
     }
 
     /// Whether a reply can show the user a notice.

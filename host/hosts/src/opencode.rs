@@ -37,6 +37,7 @@ pub(crate) static PROFILE: Profile = Profile {
     guarded: &[PLUGIN_FILE],
     switches: &[],
     after_install: Some("opencode loads plugins as it starts, so restart it."),
+    unhooked: None,
 };
 
 /// The plugin's text, with the words of the command that it runs.

@@ -58,6 +58,7 @@ pub struct Payload {
     /// The host in whose settings the hook stands.
     pub installed_for: Host,
     pub event_name: &'static str,
+    pub stage: Stage,
     pub session: String,
     pub event: Event,
     /// The first workspace that the host names.
@@ -144,7 +145,18 @@ impl Payload {
             _ => own,
         });
         let (batch, event) = (text(&json, &["batch"]), (host.profile().event)(event_name, stage, &mut json)?);
-        Ok(Some(Self { host, installed_for, event_name, session, event, workspace, cwd, transcript, batch }))
+        Ok(Some(Self {
+            host,
+            installed_for,
+            event_name,
+            stage,
+            session,
+            event,
+            workspace,
+            cwd,
+            transcript,
+            batch,
+        }))
     }
 }
 

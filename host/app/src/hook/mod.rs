@@ -1,37 +1,38 @@
-//! What each event of an agent host does.
+//! The hook: a host sends one event, and gets one reply.
 
-mod host;
-mod output;
-mod payload;
-pub mod reply;
+mod exchange;
+mod last_event;
 mod respond;
-mod rollout;
 mod served;
+mod subagents;
+mod transcript;
 
 use std::num::NonZero;
-use std::path::PathBuf;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use host::{Host, Stage};
-pub use payload::{Event, Payload, read_json};
-use reply::Answer;
-use respond::respond;
+pub use exchange::{Options, answer};
+pub use last_event::LastEvent;
 pub use served::answer_served;
-use sprag_live::{Live, Mode, Sighting};
+use sprag_hosts::Host;
+use sprag_live::Live;
 
 /// As [`crate::live`], with the hosts' hook settings guarded too.
 pub fn open_live(store: PathBuf, threads: Option<NonZero<usize>>) -> Result<Live> {
     let home = std::env::home_dir();
-    let settings = Host::ALL.iter().flat_map(|host| host.guarded_files(home.as_deref()));
+    let mut settings: Vec<_> =
+        Host::ALL.iter().flat_map(|host| host.guarded_files(home.as_deref())).collect();
+    settings.sort();
+    settings.dedup();
     crate::live(store, std::env::current_exe()?, threads, settings)
 }
 
-pub fn attend(live: &Live, payload: Payload, mode: Mode, began: Instant) -> Result<Answer> {
-    let (host, event, episode) = (payload.host, payload.event_name.to_owned(), payload.episode.clone());
-    let answer = respond(live, payload, mode)?;
-    let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let microseconds = began.elapsed().as_micros() as u64;
-    Sighting { time, event, episode, microseconds }.note(live.store(), host.as_str());
-    Ok(answer)
+/// Whether this process is a command of an agent whose calls Sprag judges. `store` is called only if a
+/// host's variable is set. An agent that has never reported to that store, such as one that is setting
+/// Sprag up for its user, does not count.
+pub fn is_agents_command(store: impl Fn() -> Option<PathBuf>) -> bool {
+    let has_reported = |store: &Path, host| LastEvent::of(store, host).is_some();
+    Host::ALL
+        .iter()
+        .any(|&host| host.started_this_process() && store().is_some_and(|store| has_reported(&store, host)))
 }

@@ -1,25 +1,63 @@
 //! What each event of a host does to the run.
 
-use anyhow::Result;
-use sprag_live::{Live, Mode, Run};
-use sprag_model::{Block, Call, Role};
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::host::Host;
-use super::payload::{Event, Payload};
-use super::reply::Answer;
-use super::rollout;
+use anyhow::Result;
+use serde_json::Value;
+use sprag_hosts::{Answer, Audience, Event, Host, Outcome, Payload, Reply, Returned};
+use sprag_live::{Asking, Live, Mode, Run, Stopping};
+use sprag_model::text::clip;
+use sprag_model::{Block, Call, CallResult, Role};
+use sprag_serve::Desk;
+
+use super::{LastEvent, subagents, transcript};
 use crate::project::workspace;
 use crate::track;
 
 /// How far back to look for a call that Cursor reports twice.
 const RECENT_CALLS: usize = 32;
+/// Hosts cut a longer reply, or put it in a file.
+const MAX_CHARS: usize = 8_000;
+/// The run's note that Copilot reports it through its own settings.
+const HAS_OWN_HOOKS: &str = "own-hooks";
 
-pub fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
-    let start = payload.start();
-    let mut run = live.join(&payload.episode, mode, || start.as_deref().map(workspace))?;
+/// What is known of an event besides its payload.
+pub struct Arrival<'a> {
+    pub time: SystemTime,
+    pub mode: Mode,
+    /// The folder in which the session began.
+    pub start: Option<PathBuf>,
+    pub served_in: Option<&'a Desk>,
+}
+
+/// The reply for the host.
+pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value> {
+    let (host, stage, event) = (payload.host, payload.stage, payload.event_name.to_owned());
+    let parent = subagents::parent_of(live.store(), &payload, arrival.start.as_deref())?;
+    let episode = parent.clone().unwrap_or_else(|| host.episode_name(&payload.session, None));
+    // A subagent's turn is no turn of the session's, so only its calls and their results count.
+    let reply = match parent.is_none() || matches!(payload.event, Event::Call(..) | Event::Result(_)) {
+        true => apply(live, &episode, payload, &arrival)?,
+        false => Reply::default(),
+    };
+    let time = arrival.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let microseconds = arrival.time.elapsed().unwrap_or_default().as_micros() as u64;
+    LastEvent { time, event, episode, microseconds }.write(live.store(), host);
+    Ok(reply.render(host, stage))
+}
+
+fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Result<Reply> {
+    let mut run = match arrival.served_in {
+        Some(desk) => desk.join(episode, arrival.mode)?,
+        None => live.join(episode, arrival.mode, || arrival.start.as_deref().map(workspace))?,
+    };
+    if is_second_report(&mut run, &payload)? {
+        return Ok(Reply::default());
+    }
     match payload.event {
-        Event::Call(..) => rollout::settle(&mut run, true)?,
-        Event::Prompt(_) | Event::Stop(_) | Event::End => rollout::settle(&mut run, false)?,
+        Event::Call(..) => transcript::record_held(&mut run, true)?,
+        Event::Prompt(_) | Event::Stop(_) | Event::End => transcript::record_held(&mut run, false)?,
         _ => {}
     }
     match payload.event {
@@ -27,36 +65,91 @@ pub fn respond(live: &Live, payload: Payload, mode: Mode) -> Result<Answer> {
             track::begin_turn(&mut run)?;
             let briefing = run.briefing()?;
             run.save()?;
-            return Ok(briefing.map_or(Answer::Nothing, Answer::Brief));
+            return Ok(briefing.map(Answer::Brief).unwrap_or_default().into());
         }
         Event::Prompt(text) => {
             track::hear_user(&mut run)?;
             run.message(Role::User, text)?;
         }
-        Event::Call(call, asking) => {
-            track::begin_turn(&mut run)?;
-            let known = if payload.host == Host::Cursor { reported_before(&run, &call)? } else { None };
-            return Ok(known
-                .map_or_else(|| run.judge(*call, asking), Ok)?
-                .map_or(Answer::Nothing, Answer::from));
-        }
-        Event::Result(result) => _ = run.result(result)?,
-        Event::Untold(result, transcript) => rollout::hold(&mut run, result, transcript)?,
-        Event::Other => {}
-        Event::Stop(said) => {
-            if !said.is_empty() {
-                run.message(Role::Assistant, said)?;
+        Event::HostPrompt(text) => run.message(Role::System, text)?,
+        Event::Call(call, audience) => {
+            let subagent = (payload.host.subagent_tool() == Some(&call.tool)).then(|| call.id.clone());
+            let answer =
+                judge(&mut run, payload.host, *call, audience)?.map(Answer::from).unwrap_or_default();
+            if let Some(call) = subagent.filter(|_| !matches!(answer, Answer::Deny(_))) {
+                subagents::expect(live.store(), payload.host, episode, &call, arrival.start.as_deref())?;
             }
-            return Ok(track::stop(live, run)?.into());
+            return Ok(answer.into());
+        }
+        Event::Result(returned) => match payload.transcript.filter(|_| payload.host == Host::Codex) {
+            Some(path) if returned.outcome == Outcome::Unknown => transcript::hold(&mut run, returned, path)?,
+            _ => record(&mut run, returned)?,
+        },
+        Event::Message(said) => say(&mut run, said)?,
+        Event::Stop(said) => {
+            say(&mut run, said)?;
+            return Ok(reply_to_stop(track::stop(live, run)?));
         }
         Event::End => run.close()?,
+        Event::Other => {}
     }
-    Ok(Answer::Nothing)
+    Ok(Reply::default())
+}
+
+fn judge(run: &mut Run, host: Host, call: Call, audience: Audience) -> Result<Option<Block>> {
+    track::begin_turn(run)?;
+    if host == Host::Cursor
+        && let Some(verdict) = verdict_on_first_report(run, &call)?
+    {
+        return Ok(verdict);
+    }
+    Ok(run.judge(call, if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible })?)
+}
+
+/// A command that goes on in the background has no result.
+pub(super) fn record(run: &mut Run, Returned { id, output, outcome }: Returned) -> Result<()> {
+    if outcome != Outcome::Running {
+        let (failed, unknown, hint) = (outcome.failed(), outcome == Outcome::Unknown, outcome.hint());
+        run.result(CallResult { id, output, failed, unknown, hint, ..CallResult::default() })?;
+    }
+    Ok(())
+}
+
+fn say(run: &mut Run, said: String) -> Result<()> {
+    if !said.is_empty() {
+        run.message(Role::Assistant, said)?;
+    }
+    Ok(())
+}
+
+fn reply_to_stop(Stopping { send_back, complaints, .. }: Stopping) -> Reply {
+    let list: String = complaints.iter().map(|complaint| format!("\n- {complaint}")).collect();
+    let list = clip(&list, MAX_CHARS);
+    match send_back {
+        true => Answer::SendBack(format!("Before you stop, Sprag reports:{list}")).into(),
+        false if complaints.is_empty() => Reply::default(),
+        false => Reply {
+            notice: Some(format!("Sprag let the agent stop with this unmet:{list}")),
+            ..Reply::default()
+        },
+    }
+}
+
+/// Copilot runs Claude Code's hooks as well as its own, and its CLI gives calls no id by which to tell a
+/// second report from a repeated call. So once its own hooks have reported a run, only they count.
+fn is_second_report(run: &mut Run, payload: &Payload) -> Result<bool> {
+    Ok(match (payload.host, payload.installed_for) {
+        (Host::Copilot, Host::Copilot) => run.set_note(HAS_OWN_HOOKS, &true).map(|()| false)?,
+        (Host::Copilot, _) if run.note(HAS_OWN_HOOKS)? == Some(true) => {
+            run.root()?.is_some_and(|root| root.join(Host::Copilot.settings_file()).exists())
+        }
+        _ => false,
+    })
 }
 
 /// Cursor runs Claude Code's hooks as well as its own, and follows `preToolUse` with a second event,
 /// which has no id, for a shell or MCP call.
-fn reported_before(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
+fn verdict_on_first_report(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
     let call = run.in_force().redacted_call(call.clone());
     let same_work = |earlier: &Call| match call.tool.as_str() {
         "Shell" => earlier.input["command"] == call.input["command"],

@@ -1,0 +1,75 @@
+//! What a hook learns from the end of the host's transcript.
+//!
+//! Codex does not tell its hooks how a command ended, and writes that to its transcript a moment later.
+//! So such a result is held back until the next event, and recorded before that.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sprag_hosts::{Outcome, Returned, codex};
+use sprag_live::Run;
+use sprag_model::Digest;
+use sprag_serve::as_agent;
+
+use super::respond::record;
+
+const NOTE: &str = "untold";
+/// How much of a transcript's end is read, each in turn until the answer is found.
+const WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
+
+#[derive(Serialize, Deserialize)]
+struct Held {
+    id: String,
+    /// The run keeps it.
+    output: Digest,
+    transcript: PathBuf,
+}
+
+pub fn hold(run: &mut Run, result: Returned, transcript: PathBuf) -> Result<()> {
+    let output = run.keep(run.in_force().redacted(result.output).as_bytes())?;
+    let mut held: Vec<Held> = run.note(NOTE)?.unwrap_or_default();
+    held.push(Held { id: result.id, output, transcript });
+    run.set_note(NOTE, &held)?;
+    Ok(run.save()?)
+}
+
+/// Records the results that are held. With `may_wait`, one whose end the transcript has yet to tell stays
+/// held. The status of any other that is not found there is unknown.
+pub fn record_held(run: &mut Run, may_wait: bool) -> Result<()> {
+    let held: Vec<Held> = run.note(NOTE)?.unwrap_or_default();
+    let looked_up =
+        |held: Held| (search(&held.transcript, |end| codex::outcome_in_transcript(end, &held.id)), held);
+    let (waiting, ended): (Vec<_>, Vec<_>) = held
+        .into_iter()
+        .map(looked_up)
+        .partition(|(outcome, _)| may_wait && *outcome == Some(Outcome::Running));
+    if !ended.is_empty() {
+        run.set_note(NOTE, &waiting.into_iter().map(|(_, held)| held).collect::<Vec<_>>())?;
+    }
+    for (outcome, Held { id, output, .. }) in ended {
+        let output = String::from_utf8_lossy(&run.kept(output)?.unwrap_or_default()).into_owned();
+        let outcome = outcome.filter(|&outcome| outcome != Outcome::Running).unwrap_or(Outcome::Unknown);
+        record(run, Returned { id, output, outcome })?;
+    }
+    Ok(())
+}
+
+/// The first answer that `find` gives on a longer and longer end of the file. The agent may have named
+/// the file, so a server reads it with the agent's rights.
+fn search<T: Send>(transcript: &Path, find: impl Fn(&str) -> Option<T> + Sync) -> Option<T> {
+    let read = || {
+        let length = transcript.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+        let mut file = File::open(transcript).ok()?;
+        let needed = WINDOWS.iter().position(|&window| window >= length).map_or(WINDOWS.len(), |at| at + 1);
+        WINDOWS[..needed].iter().find_map(|&window| {
+            let mut bytes = Vec::new();
+            file.seek(SeekFrom::Start(length.saturating_sub(window))).ok()?;
+            file.read_to_end(&mut bytes).ok()?;
+            find(&String::from_utf8_lossy(&bytes))
+        })
+    };
+    as_agent(read).ok().flatten()
+}
