@@ -1,1 +1,7 @@
 //! Each agent host, through sample payloads.
+
+mod captures;
+mod doctor;
+mod everywhere;
+mod quirks;
+pub mod stand_in;

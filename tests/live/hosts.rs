@@ -154,7 +154,8 @@ fn status_names_the_rules_that_never_fired() {
 /// Whether each result of the episode failed, by its call's id. It is null where that is unknown.
 fn failures(project: &Project, episode: &str) -> Value {
     let results = events(project, episode).into_iter().filter(|event| event["type"] == "result");
-    let failed = |result: &Value| if result["unknown"] == true { Value::Null } else { result["failed"].clone() };
+    let failed =
+        |result: &Value| if result["unknown"] == true { Value::Null } else { result["failed"].clone() };
     results.map(|result| (result["id"].as_str().unwrap().to_owned(), failed(&result))).collect()
 }
 

@@ -57,7 +57,11 @@ fn installing_can_be_repeated_and_undone_and_keeps_the_rest() {
         assert!(host == "cursor" || read(&project, file) == own);
 
         // Only Gemini CLI allows comments.
-        project.write(file, "{ // mine\n}").run(&["install", host]).exits((host != "gemini").into()).says(file);
+        project
+            .write(file, "{ // mine\n}")
+            .run(&["install", host])
+            .exits((host != "gemini").into())
+            .says(file);
         assert!(read(&project, file).starts_with("{ // mine\n"));
     }
 }

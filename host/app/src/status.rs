@@ -36,7 +36,7 @@ impl App {
         let (corpus, folder) = (self.engine.corpus()?, self.engine.folder());
         let (active, episodes) =
             corpus.at_one_moment(|| anyhow::Ok((self.engine.active()?, corpus.totals()?)))?;
-        let is_live = crate::hook::LastEvent::any(folder);
+        let is_live = sprag_live::Sighting::any(folder);
         let is_idle =
             |module: &&Module| is_live && module.kind() == Kind::Rule && !has_objected(folder, module.digest);
         let mut running = Vec::new();

@@ -49,6 +49,9 @@ pub fn run(store: Option<PathBuf>, &Args { host, shadow, deadline, detached }: &
 
 fn exit(reply: Result<Value, String>) -> ! {
     let status = match reply {
+        Ok(Value::Array(lines)) => {
+            lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}")).map_or(2, |()| 0)
+        }
         Ok(reply) => writeln!(io::stdout(), "{reply}").map_or(2, |()| 0),
         Err(reason) => {
             _ = writeln!(io::stderr(), "{reason}");

@@ -34,7 +34,9 @@ pub(crate) static PROFILE: Profile = Profile {
     ],
     event,
     reply: common_reply,
-    shows_notices: true,
+    briefed_at: &[Stage::Start, Stage::Prompt, Stage::Result],
+    headless: "claude -p --permission-mode bypassPermissions --output-format json",
+    skills: ".claude/skills",
     subagent_tool: None,
     settings_file: ".claude/settings.local.json",
     layout: Layout::Hooks { entry, is_versioned: false, allows_comments: false },
@@ -97,17 +99,22 @@ fn has_running_subagents(json: &Value) -> bool {
 
 fn result(json: &Value) -> Event {
     let response = &json["tool_response"];
-    let outcome = if response["backgroundTaskId"].is_string() {
-        Outcome::Running
+    let outcome = outcome_of_response(response).unwrap_or(Outcome::Succeeded);
+    returned(json, words(response["file"].get("content").unwrap_or(response)), outcome)
+}
+
+/// How a call ended, where the tool's response says so. A transcript has that as `toolUseResult`.
+pub fn outcome_of_response(response: &Value) -> Option<Outcome> {
+    if response["backgroundTaskId"].is_string() {
+        Some(Outcome::Running)
     } else if response["interrupted"] == true {
-        Outcome::Interrupted
+        Some(Outcome::Interrupted)
     } else if response["returnCodeInterpretation"].is_string() {
         // Claude Code reports status 1 of `diff`, `test`, `grep` and `find` as a success, with this remark.
-        Outcome::Failed
+        Some(Outcome::Failed)
     } else {
-        Outcome::of_response(response).unwrap_or(Outcome::Succeeded)
-    };
-    returned(json, words(response["file"].get("content").unwrap_or(response)), outcome)
+        Outcome::of_response(response)
+    }
 }
 
 /// A subagent's payloads name the session's transcript, and its calls are in a file of its own.
@@ -128,12 +135,24 @@ pub fn made_together(records: &str, first: &str, second: &str) -> bool {
     response_with(first).is_some_and(|response| Some(response) == response_with(second))
 }
 
+/// The text of the result of the call with this id, if these lines of a transcript hold it.
+pub fn result_in_transcript(records: &str, id: &str) -> Option<String> {
+    records.lines().filter(|line| line.contains(id) && line.contains("tool_result")).find_map(|line| {
+        let record: Value = serde_json::from_str(line).ok()?;
+        let result =
+            record["message"]["content"].as_array()?.iter().find(|block| block["tool_use_id"] == id)?;
+        Some(words(&result["content"]))
+    })
+}
+
 /// How a call ended, where the text of its result says so.
 pub fn outcome(output: &str) -> Option<Outcome> {
     const OPENINGS: &[(&str, Outcome)] = &[
         ("The user doesn't want to proceed", Outcome::Refused),
         ("The user doesn't want to take this action", Outcome::Refused),
         ("[Request interrupted by user", Outcome::Interrupted),
+        ("Command running in background", Outcome::Running),
+        ("Command was manually backgrounded", Outcome::Running),
         ("<tool_use_error>", Outcome::Failed),
     ];
     Outcome::by_opening(output, OPENINGS).or_else(|| number_after(output, "Exit code ").map(Outcome::of_exit))

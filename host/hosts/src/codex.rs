@@ -35,7 +35,9 @@ pub(crate) static PROFILE: Profile = Profile {
     ],
     event,
     reply: common_reply,
-    shows_notices: true,
+    briefed_at: &[Stage::Start, Stage::Prompt, Stage::Result],
+    headless: "codex exec --json --sandbox workspace-write --dangerously-bypass-hook-trust -",
+    skills: ".agents/skills",
     subagent_tool: None,
     settings_file: ".codex/hooks.json",
     layout: Layout::Hooks { entry, is_versioned: false, allows_comments: false },
@@ -142,8 +144,11 @@ pub fn outcome(output: &str) -> Option<Outcome> {
     }
 }
 
-/// The exit code that Codex has put before a command's output.
+/// The exit code that Codex has put before a command's output. Early releases wrapped both in JSON.
 pub fn exit_code(output: &str) -> Option<i64> {
+    if output.starts_with("{\"output\"") {
+        return serde_json::from_str::<Value>(output).ok()?["metadata"]["exit_code"].as_i64();
+    }
     header(output).find_map(|line| EXITS.iter().find_map(|opening| number_after(line, opening)))
 }
 

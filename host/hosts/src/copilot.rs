@@ -31,7 +31,9 @@ pub(crate) static PROFILE: Profile = Profile {
     ],
     event,
     reply,
-    shows_notices: true,
+    briefed_at: &[Stage::Start, Stage::Result],
+    headless: "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true copilot --allow-all-tools --no-ask-user",
+    skills: ".agents/skills",
     subagent_tool: Some("task"),
     settings_file: HOOKS_FILE,
     layout: Layout::Hooks { entry, is_versioned: true, allows_comments: false },
@@ -66,8 +68,8 @@ pub(crate) static PROFILE: Profile = Profile {
     unhooked: None,
 };
 
-/// VS Code blocks a call on exit status 2 alone, and the CLI on every status but that. So a program that
-/// cannot run is followed by a denial that both understand.
+/// VS Code blocks a call on exit status 2 alone, which some releases of the CLI take as a warning. So a
+/// program that cannot run is followed by a denial that both understand.
 fn entry(command: &str, stage: Stage, must_block: bool) -> Value {
     let reason = "sprag: blocked, as its hook failed. Ask the user to run sprag doctor.";
     let denial = reply(stage, Answer::Deny(reason.to_owned()));
@@ -78,6 +80,11 @@ fn entry(command: &str, stage: Stage, must_block: bool) -> Value {
 /// The CLI reads a reply's fields at the top, and VS Code reads them under `hookSpecificOutput`.
 fn reply(stage: Stage, answer: Answer) -> Value {
     let mut json = common_reply(stage, answer);
+    // VS Code promises a denial's reason only to the user, and the context to the model.
+    if json["hookSpecificOutput"]["permissionDecision"] == "deny" {
+        let nested = &mut json["hookSpecificOutput"];
+        nested["additionalContext"] = nested["permissionDecisionReason"].clone();
+    }
     if let Some(nested) = json["hookSpecificOutput"].as_object().cloned() {
         nested
             .into_iter()

@@ -56,8 +56,11 @@ pub(crate) struct Profile {
     /// Reads a payload, given the name and stage of its event.
     pub event: fn(&str, Stage, &mut Value) -> Result<Event, HostError>,
     pub reply: fn(Stage, Answer) -> Value,
-    /// Whether the user is shown a reply's `systemMessage`.
-    pub shows_notices: bool,
+    /// The stages at which a reply can add text to the agent's context.
+    pub briefed_at: &'static [Stage],
+    pub headless: &'static str,
+    /// The folder of a project in which the host looks for skills.
+    pub skills: &'static str,
     /// The tool that starts a subagent, on a host that gives the subagent a session id of its own.
     pub subagent_tool: Option<&'static str>,
     pub settings_file: &'static str,
@@ -106,7 +109,8 @@ impl Host {
         std::env::var_os(self.variable()?).map(PathBuf::from)
     }
 
-    fn own_folder(self, home: Option<&Path>, moved: Option<&Path>) -> Option<PathBuf> {
+    /// The host's folder for the user's own settings and data, given the value of its [variable](Self::variable).
+    pub fn own_folder(self, home: Option<&Path>, moved: Option<&Path>) -> Option<PathBuf> {
         match moved.filter(|path| !path.as_os_str().is_empty()).zip(self.profile().moved_by) {
             Some((moved, (_, below))) => Some(moved.join(below)),
             None => Some(home?.join(self.profile().folder)),
@@ -159,9 +163,21 @@ impl Host {
         self.profile().unhooked
     }
 
-    /// Whether a reply can show the user a notice.
-    pub fn shows_notices(self) -> bool {
-        self.profile().shows_notices
+    /// Whether a reply at this stage can add text to the agent's context.
+    pub fn takes_brief(self, stage: Stage) -> bool {
+        self.profile().briefed_at.contains(&stage)
+    }
+
+    /// The shell command that runs the agent to its end on a prompt from standard input. It asks nobody
+    /// and runs the hooks of a folder that was never trusted, so it is only fit for a confined copy.
+    /// Where the host can, its last line of output is JSON that says what the run used.
+    pub fn headless_command(self) -> &'static str {
+        self.profile().headless
+    }
+
+    /// The folder of a project in which the host looks for skills.
+    pub fn skills_folder(self) -> &'static str {
+        self.profile().skills
     }
 
     /// The tool that starts a subagent, if this host gives the subagent a session id that names no parent.

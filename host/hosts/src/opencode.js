@@ -85,7 +85,10 @@ export const Sprag = async ({ client, directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { output, metadata, content, isError } = result ?? {}
       const tool_response = { output, exit: metadata?.exit, content, isError }
-      await report(await sessionOf(sessionID), "tool.execute.after", { tool_name: tool, tool_use_id: callID, tool_response })
+      const returned = { tool_name: tool, tool_use_id: callID, tool_response }
+      const { brief } = await report(await sessionOf(sessionID), "tool.execute.after", returned)
+      if (brief && typeof output === "string") result.output += `\n\n${brief}`
+      else if (brief) content?.push?.({ type: "text", text: brief })
     },
 
     // A terminal that the user opens in opencode belongs to no session.

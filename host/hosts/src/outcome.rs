@@ -39,6 +39,16 @@ impl Outcome {
         }
     }
 
+    /// How a call ended that opencode or Copilot reports as an error. The user may be its cause.
+    pub fn of_error(error: &str) -> Self {
+        const OPENINGS: &[(&str, Outcome)] = &[
+            ("The user rejected ", Outcome::Refused),
+            ("Denied by user", Outcome::Refused),
+            ("Tool execution aborted", Outcome::Interrupted),
+        ];
+        Self::by_opening(error.trim_start_matches("Error: "), OPENINGS).unwrap_or(Self::Failed)
+    }
+
     /// The outcome that a response states in a field: an exit code, or the error flag of an MCP result.
     pub(crate) fn of_response(response: &Value) -> Option<Self> {
         let is_error = ["isError", "is_error"].iter().any(|&key| response[key] == true);
@@ -55,4 +65,14 @@ impl Outcome {
 /// The number with which `line` goes on after `opening`.
 pub(crate) fn number_after(line: &str, opening: &str) -> Option<i64> {
     line.strip_prefix(opening)?.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
+}
+
+/// The reason that the user typed as they refused a call, from the result that the host made of it.
+pub fn users_reason(refusal: &str) -> Option<&str> {
+    const LEADS: [&str; 4] =
+        ["the user said:", "reason for the rejection:", "following feedback:", "User feedback:"];
+    let (_, reason) = LEADS.iter().find_map(|lead| refusal.split_once(lead))?;
+    // Claude Code follows the reason with advice of its own.
+    let reason = reason.split_once("\n\nNote: The user's next message").map_or(reason, |(reason, _)| reason);
+    Some(reason.trim()).filter(|reason| !reason.is_empty())
 }

@@ -11,7 +11,7 @@ use sprag_model::text::decoded;
 use sprag_model::{Call, Context, Digest, HostError};
 
 use crate::json::{text, words};
-use crate::{Host, Outcome, Stage, claude_code, cursor, repaired};
+use crate::{Channel, Host, Outcome, Stage, claude_code, cursor, repaired};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -69,6 +69,7 @@ pub struct Payload {
     pub transcript: Option<PathBuf>,
     /// The id of the model's response that made the call, where the host gives it.
     pub batch: Option<String>,
+    pub channel: Channel,
 }
 
 /// The fields that say what a payload is. They can be read even where the rest cannot.
@@ -144,6 +145,9 @@ impl Payload {
             Some(agent) if host == Host::ClaudeCode => claude_code::subagent_transcript(&own, &agent),
             _ => own,
         });
+        // Of Copilot's two programs, only the CLI gives a reason for a stop.
+        let is_copilot_cli = host == Host::Copilot && json.get("stop_reason").is_some();
+        let channel = if is_copilot_cli { Channel::ProgressLine } else { Channel::usual(host) };
         let (batch, event) = (text(&json, &["batch"]), (host.profile().event)(event_name, stage, &mut json)?);
         Ok(Some(Self {
             host,
@@ -156,6 +160,7 @@ impl Payload {
             cwd,
             transcript,
             batch,
+            channel,
         }))
     }
 }
@@ -171,8 +176,10 @@ pub(crate) fn common_event(stage: Stage, json: &mut Value) -> Result<Event, Host
             returned(json, words(response), Outcome::of_response(response).unwrap_or(Outcome::Succeeded))
         }
         Stage::Failure => {
-            let outcome = if json["is_interrupt"] == true { Outcome::Interrupted } else { Outcome::Failed };
-            returned(json, text(json, &["error", "error_message"]).unwrap_or_default(), outcome)
+            let error = text(json, &["error", "error_message"]).unwrap_or_default();
+            let outcome =
+                if json["is_interrupt"] == true { Outcome::Interrupted } else { Outcome::of_error(&error) };
+            returned(json, error, outcome)
         }
         Stage::Message => Event::Message(text(json, &["text"]).unwrap_or_default()),
         Stage::Stop => Event::Stop(last_words(json)),

@@ -15,15 +15,33 @@ pub enum Answer {
     Deny(String),
     /// The agent is not to stop yet.
     SendBack(String),
-    /// Text for the agent, as its session starts.
+    /// Text for the agent, at a stage at which [the host takes that](Host::takes_brief).
     Brief(String),
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reply {
     pub answer: Answer,
-    /// Text for the user, which only [some hosts](Host::shows_notices) can show.
+    /// Text for the user.
     pub notice: Option<String>,
+}
+
+/// How a notice reaches the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    /// The reply's `systemMessage`.
+    Field,
+    /// A line of JSON before the reply, which Copilot CLI shows in its timeline.
+    ProgressLine,
+    /// Cursor shows nothing of a hook's but a follow-up prompt, so the agent has to be given the notice.
+    ThroughAgent,
+}
+
+impl Channel {
+    /// The channel of `host`, where nothing is known of the payload.
+    pub fn usual(host: Host) -> Self {
+        if host == Host::Cursor { Self::ThroughAgent } else { Self::Field }
+    }
 }
 
 impl From<Block> for Answer {
@@ -42,14 +60,24 @@ impl From<Answer> for Reply {
 }
 
 impl Reply {
-    /// The JSON to print.
-    pub fn render(self, host: Host, stage: Stage) -> Value {
+    /// The JSON to print. An array stands for several lines. A notice that could only go through the agent
+    /// is left out.
+    pub fn render(self, host: Host, stage: Stage, channel: Channel) -> Value {
         let mut json = (host.profile().reply)(stage, self.answer);
-        if let Some(notice) = self.notice.filter(|_| host.shows_notices()) {
-            let earlier = json["systemMessage"].as_str().map(|earlier| format!("{earlier}\n"));
-            json["systemMessage"] = (earlier.unwrap_or_default() + &notice).into();
+        if let Some(name) = json.pointer_mut("/hookSpecificOutput/hookEventName")
+            && let Some((event, _)) = host.events().iter().find(|(_, at)| *at == stage)
+        {
+            *name = (*event).into();
         }
-        json
+        match (self.notice, channel) {
+            (Some(notice), Channel::Field) => {
+                let earlier = json["systemMessage"].as_str().map(|earlier| format!("{earlier}\n"));
+                json["systemMessage"] = (earlier.unwrap_or_default() + &notice).into();
+                json
+            }
+            (Some(notice), Channel::ProgressLine) => json!([{ "type": "progress", "message": notice }, json]),
+            _ => json,
+        }
     }
 }
 

@@ -14,7 +14,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, Result, anyhow};
 use serde_json::{Value, json};
-use sprag_hosts::{Answer, Event, Host, Payload, Reply, Stage, claude_code, environment, read_payload};
+use sprag_hosts::{
+    Answer, Channel, Event, Host, Payload, Reply, Stage, claude_code, environment, read_payload,
+};
 use sprag_live::{Mode, Pause};
 use sprag_serve::{Request, Service};
 
@@ -35,7 +37,7 @@ pub struct Options {
     pub is_detached: bool,
 }
 
-/// Ends the process with JSON for standard output. Where the event is not known, neither is its reply's
+/// Ends the process with JSON for standard output, of which an array is printed an item a line. Where the event is not known, neither is its reply's
 /// format, so the error is a reason for standard error and exit status 2, which hosts take as a block.
 type Exit = fn(Result<Value, String>) -> !;
 
@@ -91,7 +93,9 @@ impl Exchange {
     fn finish(&self, outcome: Result<Value>) -> ! {
         (self.exit)(outcome.or_else(|error| match (self.reply_to_failure(&error), self.stage) {
             (Reply { answer: Answer::Deny(reason), .. }, None) => Err(reason),
-            (reply, stage) => Ok(reply.render(self.host, stage.unwrap_or(Stage::Call))),
+            (reply, stage) => {
+                Ok(reply.render(self.host, stage.unwrap_or(Stage::Call), Channel::usual(self.host)))
+            }
         }))
     }
 
@@ -157,7 +161,8 @@ fn handle(
     // Unloading the modules would only delay the exit.
     let live = Box::leak(Box::new(open_live(store, None)?));
     let mode = if options.shadow { Mode::Shadow } else { Mode::Enforce };
-    respond(live, payload, Arrival { time: arrived, mode, start, served_in: None })
+    let deadline = arrived + Duration::from_secs(options.deadline.unwrap_or(payload.stage.deadline()));
+    respond(live, payload, Arrival { time: arrived, deadline, mode, start, served_in: None })
 }
 
 /// The folder in which the session began, as far as can be told.

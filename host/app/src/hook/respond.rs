@@ -6,25 +6,24 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use serde_json::Value;
 use sprag_hosts::{Answer, Audience, Event, Host, Outcome, Payload, Reply, Returned};
-use sprag_live::{Asking, Live, Mode, Run, Stopping};
-use sprag_model::text::clip;
+use sprag_live::{Asking, Live, Mode, Run, Sighting};
 use sprag_model::{Block, Call, CallResult, Role};
 use sprag_serve::Desk;
 
-use super::{LastEvent, subagents, transcript};
+use super::{briefs, corrected, stopping, subagents, tell_agent, transcript};
 use crate::project::workspace;
 use crate::track;
 
 /// How far back to look for a call that Cursor reports twice.
 const RECENT_CALLS: usize = 32;
-/// Hosts cut a longer reply, or put it in a file.
-const MAX_CHARS: usize = 8_000;
 /// The run's note that Copilot reports it through its own settings.
 const HAS_OWN_HOOKS: &str = "own-hooks";
 
 /// What is known of an event besides its payload.
 pub struct Arrival<'a> {
     pub time: SystemTime,
+    /// When the hook has to have answered.
+    pub deadline: SystemTime,
     pub mode: Mode,
     /// The folder in which the session began.
     pub start: Option<PathBuf>,
@@ -33,7 +32,8 @@ pub struct Arrival<'a> {
 
 /// The reply for the host.
 pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value> {
-    let (host, stage, event) = (payload.host, payload.stage, payload.event_name.to_owned());
+    let (host, stage, channel, event) =
+        (payload.host, payload.stage, payload.channel, payload.event_name.to_owned());
     let parent = subagents::parent_of(live.store(), &payload, arrival.start.as_deref())?;
     let episode = parent.clone().unwrap_or_else(|| host.episode_name(&payload.session, None));
     // A subagent's turn is no turn of the session's, so only its calls and their results count.
@@ -43,8 +43,8 @@ pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value>
     };
     let time = arrival.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let microseconds = arrival.time.elapsed().unwrap_or_default().as_micros() as u64;
-    LastEvent { time, event, episode, microseconds }.write(live.store(), host);
-    Ok(reply.render(host, stage))
+    Sighting { time, event, episode, microseconds }.note(live.store(), host.as_str());
+    Ok(reply.render(host, stage, channel))
 }
 
 fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Result<Reply> {
@@ -60,13 +60,23 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::Prompt(_) | Event::Stop(_) | Event::End => transcript::record_held(&mut run, false)?,
         _ => {}
     }
+    if let Some(transcript) = &payload.transcript {
+        corrected::record_unreported(&mut run, payload.host, &payload.event, transcript)?;
+    }
     match payload.event {
         Event::Start => {
             track::begin_turn(&mut run)?;
             let briefing = run.briefing()?;
             run.save()?;
-            return Ok(briefing.map(Answer::Brief).unwrap_or_default().into());
+            let texts: Vec<_> =
+                briefing.into_iter().chain(briefs::take(&mut run, payload.host, payload.stage)?).collect();
+            return Ok(Some(texts.join("\n\n"))
+                .filter(|text| !text.is_empty())
+                .map(Answer::Brief)
+                .unwrap_or_default()
+                .into());
         }
+        Event::Prompt(text) if stopping::is_own_prompt(&text) => run.message(Role::System, text)?,
         Event::Prompt(text) => {
             track::hear_user(&mut run)?;
             run.message(Role::User, text)?;
@@ -88,12 +98,12 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::Message(said) => say(&mut run, said)?,
         Event::Stop(said) => {
             say(&mut run, said)?;
-            return Ok(reply_to_stop(track::stop(live, run)?));
+            return stopping::reply(live, run, payload.channel);
         }
-        Event::End => run.close()?,
+        Event::End => return Ok(run.close().map(|()| Reply::default())?),
         Event::Other => {}
     }
-    Ok(Reply::default())
+    Ok(briefs::take(&mut run, payload.host, payload.stage)?.map(Answer::Brief).unwrap_or_default().into())
 }
 
 fn judge(run: &mut Run, host: Host, call: Call, audience: Audience) -> Result<Option<Block>> {
@@ -106,11 +116,18 @@ fn judge(run: &mut Run, host: Host, call: Call, audience: Audience) -> Result<Op
     Ok(run.judge(call, if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible })?)
 }
 
-/// A command that goes on in the background has no result.
+/// A command that goes on in the background has no result. Nor has a call that Sprag asked about and the
+/// user refused, since a result is what shows that they approved.
 pub(super) fn record(run: &mut Run, Returned { id, output, outcome }: Returned) -> Result<()> {
-    if outcome != Outcome::Running {
+    let was_asked = || run.verdict_on(RECENT_CALLS, |call, answered| call.id == id && !answered);
+    let is_declined = outcome == Outcome::Refused && was_asked()?.flatten().is_some();
+    if outcome != Outcome::Running && !is_declined {
         let (failed, unknown, hint) = (outcome.failed(), outcome == Outcome::Unknown, outcome.hint());
-        run.result(CallResult { id, output, failed, unknown, hint, ..CallResult::default() })?;
+        if run.result(CallResult { id, output, failed, unknown, hint, ..CallResult::default() })?
+            && hint.is_some()
+        {
+            tell_agent(run, corrected::ADVICE)?;
+        }
     }
     Ok(())
 }
@@ -120,19 +137,6 @@ fn say(run: &mut Run, said: String) -> Result<()> {
         run.message(Role::Assistant, said)?;
     }
     Ok(())
-}
-
-fn reply_to_stop(Stopping { send_back, complaints, .. }: Stopping) -> Reply {
-    let list: String = complaints.iter().map(|complaint| format!("\n- {complaint}")).collect();
-    let list = clip(&list, MAX_CHARS);
-    match send_back {
-        true => Answer::SendBack(format!("Before you stop, Sprag reports:{list}")).into(),
-        false if complaints.is_empty() => Reply::default(),
-        false => Reply {
-            notice: Some(format!("Sprag let the agent stop with this unmet:{list}")),
-            ..Reply::default()
-        },
-    }
 }
 
 /// Copilot runs Claude Code's hooks as well as its own, and its CLI gives calls no id by which to tell a

@@ -1,6 +1,6 @@
 //! Hooks where the store is out of reach: the hook passes the payload to a server, which answers it.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -18,10 +18,11 @@ pub fn answer_served(desk: &Desk, host: &str, shadow: bool, payload: &str) -> Re
     if let Event::Call(_, audience) = &mut payload.event {
         *audience = Audience::Anyone.min(*audience);
     }
+    let deadline = time + Duration::from_secs(payload.stage.deadline());
     let mode = if shadow { Mode::Shadow } else { desk.mode };
     respond(
         &desk.live,
         payload,
-        Arrival { time, mode, start: Some(desk.workspace.clone()), served_in: Some(desk) },
+        Arrival { time, deadline, mode, start: Some(desk.workspace.clone()), served_in: Some(desk) },
     )
 }

@@ -18,7 +18,7 @@ use super::respond::record;
 
 const NOTE: &str = "untold";
 /// How much of a transcript's end is read, each in turn until the answer is found.
-const WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
+pub const WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
 
 #[derive(Serialize, Deserialize)]
 struct Held {
@@ -40,8 +40,9 @@ pub fn hold(run: &mut Run, result: Returned, transcript: PathBuf) -> Result<()> 
 /// held. The status of any other that is not found there is unknown.
 pub fn record_held(run: &mut Run, may_wait: bool) -> Result<()> {
     let held: Vec<Held> = run.note(NOTE)?.unwrap_or_default();
-    let looked_up =
-        |held: Held| (search(&held.transcript, |end| codex::outcome_in_transcript(end, &held.id)), held);
+    let looked_up = |held: Held| {
+        (search(&held.transcript, &WINDOWS, |end| codex::outcome_in_transcript(end, &held.id)), held)
+    };
     let (waiting, ended): (Vec<_>, Vec<_>) = held
         .into_iter()
         .map(looked_up)
@@ -57,14 +58,18 @@ pub fn record_held(run: &mut Run, may_wait: bool) -> Result<()> {
     Ok(())
 }
 
-/// The first answer that `find` gives on a longer and longer end of the file. The agent may have named
+/// The first answer that `find` gives on ends of the file of these growing lengths. The agent may have named
 /// the file, so a server reads it with the agent's rights.
-fn search<T: Send>(transcript: &Path, find: impl Fn(&str) -> Option<T> + Sync) -> Option<T> {
+pub fn search<T: Send>(
+    transcript: &Path,
+    windows: &[u64],
+    find: impl Fn(&str) -> Option<T> + Sync,
+) -> Option<T> {
     let read = || {
         let length = transcript.metadata().ok().filter(|metadata| metadata.is_file())?.len();
         let mut file = File::open(transcript).ok()?;
-        let needed = WINDOWS.iter().position(|&window| window >= length).map_or(WINDOWS.len(), |at| at + 1);
-        WINDOWS[..needed].iter().find_map(|&window| {
+        let needed = windows.iter().position(|&window| window >= length).map_or(windows.len(), |at| at + 1);
+        windows[..needed].iter().find_map(|&window| {
             let mut bytes = Vec::new();
             file.seek(SeekFrom::Start(length.saturating_sub(window))).ok()?;
             file.read_to_end(&mut bytes).ok()?;

@@ -6,21 +6,25 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 use sprag_hosts::{Host, Switch, read_commented};
-use sprag_live::{Pause, real_path};
+use sprag_live::{Pause, Sighting, real_path};
 
 use super::settings_file::{SettingsFile, read_text};
 use super::unjudged;
-use crate::hook::{LastEvent, open_live};
+use crate::hook::open_live;
 use crate::{explain, fence, open_store};
 
 const HOOKS_ONLY: &str = "Same user, hooks only: calls that touch the store, the hook settings or an operator's command are \
     denied, and edits to tracked files are found by hash. A determined agent with a shell can still get round this.";
 const CONFINED: &str = "Confined: the store, keys and hook settings are out of the agent's reach.";
+const SERVED: &str =
+    "Served: Sprag judges the calls that your program sends it, and that program has to heed the answers.";
 const NO_PROMISE: &str = "None: no hook blocks anything in this project.";
 
 #[derive(Serialize)]
 pub struct Checkup {
     pub hosts: Vec<HostCheckup>,
+    /// The last episode that a server or the library began. Its `event` is `enforce` or `shadow`.
+    pub served: Option<Sighting>,
     pub paused: bool,
     pub promise: &'static str,
     pub problems: Vec<String>,
@@ -33,7 +37,7 @@ pub struct HostCheckup {
     pub shadow: bool,
     /// Whether the host is set up so that it does not run the installed hooks.
     pub switched_off: bool,
-    pub last_event: Option<LastEvent>,
+    pub last_event: Option<Sighting>,
     /// What the host does without calling a hook.
     pub unhooked: Option<&'static str>,
 }
@@ -63,18 +67,20 @@ pub fn checkup(folder: &Path, project: &Path) -> Result<Checkup> {
             installed: command.is_some(),
             shadow: command.iter().flatten().any(|word| word == "--shadow"),
             switched_off,
-            last_event: LastEvent::of(folder, host),
+            last_event: Sighting::last(folder, host.as_str()),
             unhooked: host.unhooked(),
         });
     }
     let is_enforced =
         !paused && hosts.iter().any(|host| host.installed && !host.shadow && !host.switched_off);
+    let served = Sighting::last(folder, "serve");
     let promise = match std::env::var_os(fence::FENCE) {
         Some(_) => CONFINED,
         None if is_enforced => HOOKS_ONLY,
+        None if !paused && served.as_ref().is_some_and(|last| last.event == "enforce") => SERVED,
         None => NO_PROMISE,
     };
-    Ok(Checkup { hosts, paused, promise, problems })
+    Ok(Checkup { hosts, served, paused, promise, problems })
 }
 
 fn misinstalled(host: Host, file: &SettingsFile, command: &[String], store: &Path) -> Option<String> {
