@@ -12,4 +12,5 @@ pub mod reruns;
 pub mod review;
 pub mod status;
 pub mod tracked;
+pub mod witness;
 pub mod workspace;
