@@ -40,11 +40,11 @@ fn a_pattern_and_an_exception_are_seen_through() {
 
 #[test]
 fn a_rust_rule_on_parsed_commands_gets_commands_made_of_its_words() {
-    let source = r#"use sprag_sdk::{Call, History, Verdict, deny, rule};
+    let source = r#"use sprag_sdk::{Call, History, Verdict, rule};
 #[rule(programs = ["git"])]
 fn judge(call: &Call, _: &History) -> Verdict {
     let forces = call.commands().iter().any(|it| it.subcommand() == Some("push") && it.has_flag(["--force", "-f"]));
-    if forces { deny("Do not force.") } else { Verdict::Allow }
+    if forces { Verdict::deny("Do not force.") } else { Verdict::Allow }
 }"#;
     let line = Edited::new("force.rs", source).witness(&source.replace(r#", "-f""#, ""));
     assert!(line.contains("`git push -f`"), "{line}");

@@ -73,6 +73,23 @@ impl Change {
         matches!(self, Self::Drop(_) | Self::Flip(_) | Self::Repeat { .. } | Self::Move { .. })
     }
 
+    /// This change as it would be had `earlier` not come before it. None where it builds on `earlier`.
+    pub fn without(&self, earlier: &Self) -> Option<Self> {
+        match (self, earlier) {
+            (Self::Edit { place, range, with }, Self::Edit { place: same, range: old, with: new })
+                if place == same && range.end > old.start =>
+            {
+                let start = range.start.checked_sub(old.start + new.len())? + old.end;
+                Some(Self::Edit {
+                    place: place.clone(),
+                    range: start..start + range.len(),
+                    with: with.clone(),
+                })
+            }
+            _ => Some(self.clone()),
+        }
+    }
+
     /// Changes that do a part of what this one does, the smallest first. `text` is what an edit applies to.
     pub fn smaller(&self, text: &[u8]) -> Vec<Self> {
         match self {

@@ -317,7 +317,20 @@ impl Searcher {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!self.only_adds_what_is_harmless(start, changes)?)
+    }
+
+    /// Whether the start gets through already, with evidence for that, and the last change is one that the old
+    /// version does not mind by itself.
+    fn only_adds_what_is_harmless(&self, start: &Start, changes: &[Change]) -> Result<bool, HostError> {
+        let [earlier @ .., accounted, last] = changes else { return Ok(false) };
+        if start.changes.last() != Some(accounted) || !start.outcomes[1].is_laxer_than(&start.outcomes[0]) {
+            return Ok(false);
+        }
+        let Some(alone) = last.without(accounted) else { return Ok(false) };
+        let Some(input) = start.origin.input.after(&[earlier, &[alone]].concat())? else { return Ok(false) };
+        let old = self.runner.on_a_thread(|| self.runner.versions[0].run(&input, Some(start.most_fuel())))?;
+        Ok(old.is_some_and(|old| old.accepts()))
     }
 
     /// Leaves out changes, and makes the last one smaller, for as long as a witness remains.
