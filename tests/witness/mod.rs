@@ -18,6 +18,9 @@ use sprag_toolchain::{Source, Toolchain};
 
 use crate::support::{Project, SPRAG, cache};
 
+/// Paths, each with its text.
+type Files<'a> = &'a [(&'a str, &'a str)];
+
 /// A project in which one module is in force, and is then edited.
 struct Edited {
     project: Project,
@@ -36,8 +39,8 @@ impl Edited {
     }
 
     /// Imports episodes, each given as its name, its label and the files that it left.
-    fn with_workspaces(self, episodes: &[(&str, Option<&str>, &[(&str, &str)])]) -> Self {
-        let episode = |&(name, label, files): &(&str, Option<&str>, &[(&str, &str)])| {
+    fn with_workspaces(self, episodes: &[(&str, Option<&str>, Files)]) -> Self {
+        let episode = |&(name, label, files): &(&str, Option<&str>, Files)| {
             files
                 .iter()
                 .for_each(|(path, text)| _ = self.project.write(&format!("after/{name}/{path}"), text));
