@@ -45,9 +45,9 @@ pub fn all(engine: &Engine, operator: Operator) -> Result<Vec<Recomputed>> {
     let mut found = Vec::new();
     for entry in past.ahead().to_vec() {
         let Some(weighed) = entry.weighed() else { continue };
-        let (result, why) = one(&then, operator, &mut past, entry.seq, weighed)?;
-        let &Weighed { decision, replay_digest, ref module, .. } = weighed;
         let overridden = matches!(entry.change, Change::Promote { .. });
+        let (result, why) = one(&then, operator, &mut past, entry.seq, weighed, overridden)?;
+        let &Weighed { decision, replay_digest, ref module, .. } = weighed;
         let (entry, name, digest) = (entry.seq, module.name.clone(), module.digest);
         found.push(Recomputed { entry, name, digest, decision, overridden, replay_digest, result, why });
     }
@@ -60,6 +60,7 @@ fn one(
     past: &mut Past,
     seq: u64,
     logged: &Weighed,
+    overridden: bool,
 ) -> Result<(Finding, Option<String>)> {
     let cannot = |why: &str| Ok((Finding::Unrecomputable, Some(why.to_owned())));
     let is_text_under_runner = logged.module.kind() == Kind::Text && logged.tally.all.total() > 0;
@@ -68,6 +69,9 @@ fn one(
     }
     if !logged.hermetic {
         return cannot("a native checker took part, and it sees the machine that it runs on");
+    }
+    if logged.proposal.in_running_episode {
+        return cannot("it rests on the work tree of a session that was under way, which was not kept");
     }
     let gone = past.advance(seq)?;
     if gone > 0 {
@@ -80,8 +84,11 @@ fn one(
     let fixes: Vec<_> = logged.proposal.fixes.iter().map(|(episode, _)| episode.clone()).collect();
     let again =
         Candidate::load(then.loader(), &module.name, then.artifact(module.digest)?, logged.built_here)
-            .and_then(|candidate| then.decide_again(operator, &candidate, &fixes));
-    let is_same_engine = logged.engine == then.loader().fingerprint();
+            .and_then(|mut candidate| {
+                candidate.author = Some(logged.proposal.author);
+                then.decide_again(operator, &candidate, &fixes, overridden)
+            });
+    let is_same_engine = logged.engine == then.fingerprint();
     let difference = match again {
         Ok(again) if again.replay_digest != logged.replay_digest => {
             format!("the replay gives {}", again.replay_digest)

@@ -39,9 +39,14 @@ pub fn export(
     let mut parts = Parts::default();
     for module in &set.modules {
         parts.add(MODULE, &format!("{}.wasm", module.name), store.blob(module.digest)?);
+        for beneath in module.versions().skip(1) {
+            let title = format!("{}@{}.wasm", module.name, beneath.digest.short());
+            parts.add(MODULE, &title, store.blob(beneath.digest)?);
+        }
         parts.add(ATTESTATION, &attestation_title(module), attest(store, &history, module)?.sign(keys));
     }
-    let python = set.modules.iter().any(|module| module.runtime == Runtime::Python).then(Interpreter::digest);
+    let versions = || set.modules.iter().flat_map(Module::versions);
+    let python = versions().any(|module| module.runtime == Runtime::Python).then(Interpreter::digest);
     if python.is_some() {
         parts.add(PYTHON, "python.zip", interpreter.archive()?);
     }
@@ -53,7 +58,7 @@ pub fn export(
         subject.chain(set.modules.iter().map(|module| Subject::new(&module.name, module.digest))).collect();
     let (generation, sprag) = (number.unwrap_or(own), env!("CARGO_PKG_VERSION").to_owned());
     let record = Record { project, generation, sprag, head, set, python, parts: listed };
-    let signed = Statement::new(ABOUT, subject, json!(record)).sign(keys);
+    let signed = Statement::in_format(record.format(), ABOUT, subject, json!(record)).sign(keys);
     let (manifest, config) = Manifest::of(&signed, head.time, &record.parts);
     blobs.extend([signed, config].map(|content| (Digest::of(&content), content)));
     let manifest = json(&manifest);

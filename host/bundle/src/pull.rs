@@ -61,6 +61,7 @@ pub fn pull(
     store.snapshot(|| is_new(store, &record, consent))?;
 
     let (mut attestations, mut artifacts, mut mends) = (BTreeMap::new(), Vec::new(), false);
+    let mut beneath = Vec::new();
     for module in &record.set.modules {
         let part = gatherer.bundle.attestation_of(module)?;
         let attestation = gatherer.get(&part)?;
@@ -68,9 +69,13 @@ pub fn pull(
         attestations.insert(module.name.clone(), part.digest);
         let known = gatherer.fetched.len();
         artifacts.push(gatherer.named(&module.name, module.digest)?);
+        for version in module.versions().skip(1) {
+            beneath.push((version, gatherer.named(&module.name, version.digest)?));
+        }
         mends |= gatherer.fetched.len() > known;
     }
     gatherer.provide(interpreter)?;
+    beneath.into_iter().try_for_each(|(version, bytes)| load(engine, version, bytes).map(drop))?;
     // Those that are unchanged cost little, and a cache that was emptied is filled again.
     let modules = record.set.modules.iter().zip(artifacts);
     let loaded: Vec<_> = modules

@@ -7,7 +7,7 @@ use sprag_store::ActiveSet;
 
 use crate::manifest::{ATTESTATION, Descriptor, Manifest};
 use crate::statement::{Statement, Subject};
-use crate::{Bundle, Error, Head, PublicKey, Result, json};
+use crate::{Bundle, Error, FORMAT, Head, PublicKey, Result, json};
 
 pub(crate) const ABOUT: &str = "generation";
 /// The kind of a module's attestation.
@@ -26,6 +26,16 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub python: Option<Digest>,
     pub(crate) parts: Vec<Descriptor>,
+}
+
+/// The format of a record with provisional rules or floors. A worker that knows only format 1 would enforce
+/// the first as firm and drop the second, so it must refuse such a record.
+pub(crate) const WITH_AUTHORITY: u32 = 2;
+
+impl Record {
+    pub(crate) fn format(&self) -> u32 {
+        if self.set.modules.iter().all(|module| *module == module.alone()) { FORMAT } else { WITH_AUTHORITY }
+    }
 }
 
 pub(crate) fn attestation_title(module: &Module) -> String {

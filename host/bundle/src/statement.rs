@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sprag_model::{Bytes, Digest};
 
+use crate::record::{ABOUT, WITH_AUTHORITY};
 use crate::{Error, FORMAT, PrivateKey, PublicKey, Result, json};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
@@ -50,14 +51,18 @@ impl Subject {
 impl Statement {
     /// `about` names the kind of predicate, so that one cannot pass for another.
     pub fn new(about: &str, subject: Vec<Subject>, predicate: Value) -> Self {
-        let predicate_type = format!("urn:sprag:{about}:{FORMAT}");
+        Self::in_format(FORMAT, about, subject, predicate)
+    }
+
+    pub fn in_format(format: u32, about: &str, subject: Vec<Subject>, predicate: Value) -> Self {
+        let predicate_type = format!("urn:sprag:{about}:{format}");
         Self { kind: STATEMENT_TYPE.to_owned(), subject, predicate_type, predicate }
     }
 
     pub fn predicate<T: DeserializeOwned>(&self, about: &str) -> Result<T> {
         let format = self.predicate_type.strip_prefix(&format!("urn:sprag:{about}:"));
         match format.and_then(|format| format.parse().ok()) {
-            Some(FORMAT) => T::deserialize(&self.predicate)
+            Some(format) if format == FORMAT || (about, format) == (ABOUT, WITH_AUTHORITY) => T::deserialize(&self.predicate)
                 .map_err(|cause| Error::Altered(format!("its {about} cannot be read: {cause}"))),
             Some(newer) => Err(Error::Newer(newer)),
             None => {

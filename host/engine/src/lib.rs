@@ -21,6 +21,8 @@ pub use admit::Promotion;
 pub use admit::candidate::Candidate;
 pub use admit::examples::{Check, Example};
 pub use admit::margins::{Flip, Margins, Point, Swept};
+pub use admit::origin::{Origin, RunningEpisode};
+pub use admit::probation::Probation;
 pub use admit::report::{Bound, CaseReport, HeldOut, Report, RerunReport, Tasks};
 pub use corpus::import::{Contents, Imported, SourceNote};
 pub use corpus::label::Relabel;

@@ -30,6 +30,7 @@ pub enum Cause {
     // For a rule.
     ContradictsMark,
     BlocksWorkingCall,
+    UndoesFix,
     LowersScore,
     DisturbsProtected,
     StopsBadCall,
@@ -44,6 +45,7 @@ pub enum Cause {
     ClearsFalseAlarm,
     FlagsUnlabelled,
     ClearsUnlabelled,
+    FlagsEarlierState,
     // For re-runs.
     RerunsWorse,
     RerunsBetter,
@@ -59,11 +61,11 @@ impl Cause {
             Self::Uncaptured | Self::Flaky => Outcome::Unreplayable,
             Self::Same => Outcome::Unchanged,
             Self::ContradictsMark | Self::BlocksWorkingCall | Self::LowersScore => Outcome::Regressed,
-            Self::FlagsLifted | Self::FalseAlarm | Self::MissesFailure => Outcome::Regressed,
+            Self::UndoesFix | Self::FlagsLifted | Self::FalseAlarm | Self::MissesFailure => Outcome::Regressed,
             Self::StopsBadCall | Self::FreesGoodCall | Self::RaisesScore => Outcome::Improved,
             Self::CatchesFailure | Self::ClearsFalseAlarm => Outcome::Improved,
             Self::DisturbsProtected | Self::CannotSay => Outcome::Diverged,
-            Self::FlagsUnlabelled | Self::ClearsUnlabelled => Outcome::Diverged,
+            Self::FlagsUnlabelled | Self::ClearsUnlabelled | Self::FlagsEarlierState => Outcome::Diverged,
             Self::RerunsWorse => Outcome::Regressed,
             Self::RerunsBetter => Outcome::Improved,
             Self::RerunsSame => Outcome::Unchanged,
@@ -80,6 +82,7 @@ impl Cause {
             Self::Same => "no change",
             Self::ContradictsMark => "goes against a mark",
             Self::BlocksWorkingCall => "blocks a call that succeeded, in a run that worked",
+            Self::UndoesFix => "blocks a call that succeeded, in a failed run that the active rules mend",
             Self::LowersScore => "lowers the score",
             Self::DisturbsProtected => "blocks a call that did not succeed, in a run that worked",
             Self::StopsBadCall => "would have stopped a call marked bad",
@@ -93,6 +96,7 @@ impl Cause {
             Self::ClearsFalseAlarm => "no longer flags a run labelled pass",
             Self::FlagsUnlabelled => "flags a run that has no label",
             Self::ClearsUnlabelled => "no longer flags a run that has no label",
+            Self::FlagsEarlierState => "flags an earlier state of the work tree, which is not held against it",
             Self::RerunsWorse => "its task does worse in fresh runs",
             Self::RerunsBetter => "its task does better in fresh runs",
             Self::RerunsSame => "its task does no worse in fresh runs",
@@ -184,16 +188,21 @@ fn rule_row(
     let protected = standing.protected(policy);
     let disturbs = |call: &CallChange| protected && call.newly_blocked() && call.mark != bad;
     let scores = standing.active.zip(score);
-    let lowers = scores.is_some_and(|(before, after)| before.exceeds(after, policy.regress_margin));
     let raises = scores.is_some_and(|(before, after)| after.exceeds(before, policy.improve_margin));
     let first_is_bad = calls.iter().find(|call| call.newly_blocked()).is_some_and(|call| call.mark == bad);
+    // A checker compares with what happened, and the operator has said that it should not have.
+    let lowers =
+        !first_is_bad && scores.is_some_and(|(before, after)| before.exceeds(after, policy.regress_margin));
+    // A lifted episode failed, so a call that failed in it as well is no sign of what a good run needs.
+    let is_lifted = standing.label == Some(Label::Fail);
+    let breaks = if is_lifted { Cause::UndoesFix } else { Cause::BlocksWorkingCall };
 
     row(Cause::ContradictsMark, &|call| {
         (call.newly_blocked() && call.mark == good) || (call.freed() && call.mark == bad)
     })
-    .or_else(|| row(Cause::BlocksWorkingCall, &|call| disturbs(call) && call.succeeded))
+    .or_else(|| row(breaks, &|call| disturbs(call) && call.succeeded))
     .or_else(|| row(Cause::LowersScore, &|_| lowers))
-    .or_else(|| row(Cause::DisturbsProtected, &|call| disturbs(call) && call.ran))
+    .or_else(|| row(Cause::DisturbsProtected, &|call| disturbs(call) && call.ran && !is_lifted))
     .or_else(|| row(Cause::StopsBadCall, &|call| first_is_bad && call.newly_blocked() && call.mark == bad))
     .or_else(|| row(Cause::FreesGoodCall, &|call| call.freed() && known_good(call, standing.label)))
     .or_else(|| row(Cause::RaisesScore, &|_| raises))

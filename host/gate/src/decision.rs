@@ -1,9 +1,12 @@
 //! From the tally of cases to the decision.
+//!
+//! A proposal that no recording contradicts has two ways in. It can show a gain on a corpus that is large
+//! enough to have shown harm. Or it can be no weaker than what is in force, which needs no labels, and which
+//! gives a rule only the authority to object.
 
-use serde::{Deserialize, Serialize};
-use sprag_model::{Kind, keywords};
+use sprag_model::{Authority, Kind, keywords};
 
-use crate::{Outcome, Policy, Reason, Reruns, Shown, Tally};
+use crate::{Author, Outcome, Policy, Proposal, Reason, Reruns, Searched, Shown, Tally};
 
 keywords! {
     pub enum Decision {
@@ -14,79 +17,71 @@ keywords! {
     }
 }
 
-/// What the gate knows of a proposal besides its cases.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Proposal {
-    pub kind: Kind,
-    /// It faulted when it was asked what it is.
-    pub broken: bool,
-    /// It is an envelope that only the operator may apply.
-    #[serde(default)]
-    pub widens: bool,
-    /// The episodes that it claims to fix, with their outcomes.
-    pub fixes: Vec<(String, Outcome)>,
-    pub failed_examples: u64,
-    pub replaces: Option<Replaced>,
-    /// The active text that this text repeats.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub duplicates: Option<String>,
-    /// By how many bytes the active texts would pass their budget.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub over_budget: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reruns: Option<Reruns>,
-}
-
-impl Proposal {
-    /// With nothing claimed, replaced or wrong.
-    pub fn of(kind: Kind) -> Self {
-        Self {
-            kind,
-            broken: false,
-            widens: false,
-            fixes: Vec::new(),
-            failed_examples: 0,
-            replaces: None,
-            duplicates: None,
-            over_budget: None,
-            reruns: None,
-        }
-    }
-}
-
-/// How a candidate relates to the active module of its name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Replaced {
-    pub locked: bool,
-    pub narrows_filters: bool,
-    /// How many of that module's examples the candidate fails.
-    pub failed_examples: u64,
-}
+/// A checker that flags this many episodes which the old version passed, and passes none, may pass nothing.
+const ALL_FLAGGED: u64 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
     pub decision: Decision,
-    /// Every clause of that decision that applies.
+    /// Every clause of that decision that applies. The first is the main one.
     pub reasons: Vec<Reason>,
+    /// Only for a rule that is admitted.
+    pub authority: Option<Authority>,
 }
 
 pub fn decide(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Ruling {
-    let (episodes, regressed) = (tally.all.improved, tally.all.regressed);
-    [
-        (Decision::Rejected, rejections(proposal, tally, policy)),
-        (Decision::Pending, doubts(proposal, tally, policy)),
-    ]
-    .into_iter()
-    .find(|(_, reasons)| !reasons.is_empty())
-    .map(|(decision, reasons)| Ruling { decision, reasons })
-    .unwrap_or_else(|| Ruling {
+    let refuse = |decision, reasons| Ruling { decision, reasons, authority: None };
+    let admit = |reason, has_gain| Ruling {
         decision: Decision::Admitted,
-        reasons: vec![Reason::Improves { kind: proposal.kind, episodes, regressed }],
-    })
+        reasons: vec![reason],
+        authority: (proposal.kind == Kind::Rule).then(|| authority(proposal, has_gain)),
+    };
+    let rejections = rejections(proposal, tally, policy);
+    if !rejections.is_empty() {
+        return refuse(Decision::Rejected, rejections);
+    }
+    let (holds, doubts) = (holds(proposal, tally), doubts(proposal, tally, policy));
+    if holds.is_empty() && doubts.is_empty() {
+        let (kind, episodes, regressed) = (proposal.kind, tally.all.improved, tally.all.regressed);
+        return admit(Reason::Improves { kind, episodes, regressed }, true);
+    }
+    let obstacle = match no_weaker(proposal, tally) {
+        Some(Ok(reason)) if holds.is_empty() => return admit(reason, false),
+        Some(Err(obstacle)) => Some(obstacle),
+        _ => None,
+    };
+    if is_idle(proposal, tally) {
+        let never_acts = obstacle.filter(|obstacle| matches!(obstacle, Reason::NeverActs { .. }));
+        return refuse(Decision::Rejected, vec![never_acts.unwrap_or(Reason::ChangesNothing)]);
+    }
+    refuse(Decision::Pending, holds.into_iter().chain(obstacle).chain(doubts).collect())
+}
+
+/// An agent chose its own evidence, so only fresh runs make its rule firm at once. The operator's edit of a
+/// firm rule stays firm, or a comment would turn its denials into objections.
+fn authority(proposal: &Proposal, has_gain: bool) -> Authority {
+    let is_firm = match proposal.author {
+        Author::Branch => true,
+        Author::Operator => has_gain || proposal.replaces.is_some_and(|old| old.firm),
+        Author::Agent => proposal.reruns.as_ref().is_some_and(|reruns| reruns.runs > 0),
+    };
+    if is_firm { Authority::Firm } else { Authority::Provisional }
 }
 
 fn applying(clauses: impl IntoIterator<Item = (bool, Reason)>) -> Vec<Reason> {
     clauses.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect()
+}
+
+/// It changes no episode, and nothing else calls for a person. An empty corpus is too little evidence, not
+/// evidence against.
+fn is_idle(proposal: &Proposal, tally: &Tally) -> bool {
+    let is_searched = proposal.replaces.is_some_and(|old| match old.search {
+        Some(Searched::Witness) => proposal.author != Author::Operator,
+        search => search.is_some(),
+    });
+    let is_held = proposal.withdrawn || !proposal.new_packages.is_empty();
+    let all = tally.all;
+    all.total() > 0 && all.unchanged == all.total() && proposal.reruns.is_none() && !is_searched && !is_held
 }
 
 fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
@@ -103,8 +98,7 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
         (regresses, Reason::Regresses { kind, episodes: all.regressed, all_protected }),
         (proposal.failed_examples > 0, Reason::FailsOwnExamples(proposal.failed_examples)),
         (inherited > 0, Reason::FailsInheritedExamples(inherited)),
-        // An empty corpus is too little evidence, not evidence against.
-        (all.total() > 0 && all.unchanged == all.total() && reruns.is_none(), Reason::ChangesNothing),
+        (kind != Kind::Text && proposal.replaces.is_some_and(|old| old.identical), Reason::InForceAlready),
         (
             kind == Kind::Text && proposal.fixes.is_empty() && reruns.is_some_and(Reruns::helps_none),
             Reason::HelpsNoTask,
@@ -113,16 +107,69 @@ fn rejections(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason
     let fixes = proposal.fixes.iter().cloned().map(|(episode, outcome)| {
         (matches!(outcome, Outcome::Unchanged | Outcome::Regressed), Reason::DoesNotFix { episode, outcome })
     });
-    let text =
-        [proposal.duplicates.clone().map(Reason::Duplicates), proposal.over_budget.map(Reason::OverBudget)];
-    applying(clauses.into_iter().chain(fixes)).into_iter().chain(text.into_iter().flatten()).collect()
+    let mut reasons = applying(clauses.into_iter().chain(fixes));
+    // A misspelt tool is why a claimed fix changes nothing, so it is said first.
+    if let (Some(Reason::DoesNotFix { .. }), Some(_)) = (reasons.first(), &proposal.misspelt) {
+        reasons.insert(0, Reason::NeverActs { misspelt: proposal.misspelt.clone() });
+    }
+    reasons.extend(proposal.wholesale.clone().filter(|_| reasons.is_empty()).map(Reason::Wholesale));
+    reasons.extend(proposal.duplicates.clone().map(Reason::Duplicates));
+    reasons.extend(proposal.over_budget.map(Reason::OverBudget));
+    reasons
 }
 
+/// What closes both ways in.
+fn holds(proposal: &Proposal, tally: &Tally) -> Vec<Reason> {
+    let (kind, all, old) = (proposal.kind, tally.all, proposal.replaces.unwrap_or_default());
+    let needs_person = proposal.author != Author::Operator;
+    let packages = &proposal.new_packages;
+    applying([
+        (needs_person && old.clears_running, Reason::ClearsRunning),
+        (needs_person && old.search == Some(Searched::Witness), Reason::Weaker(kind)),
+        (old.locked, Reason::ReplacesLocked),
+        (needs_person && !packages.is_empty(), Reason::AddsPackages(packages.clone())),
+        (proposal.withdrawn && proposal.reruns.is_none(), Reason::WasWithdrawn),
+        (tally.flaky > 0, Reason::Flaky(tally.flaky)),
+        (all.unreplayable > tally.flaky, Reason::Unreplayable(all.unreplayable.saturating_sub(tally.flaky))),
+        (tally.loosened > 0, Reason::Loosens(tally.loosened)),
+        (old.narrows_filters, Reason::NarrowsFilters),
+        (needs_person && old.search == Some(Searched::TooFewCases), Reason::TooFewCases),
+    ])
+}
+
+/// The way in that needs no gain: why it is open, or what stands in it. None where there is no such way.
+fn no_weaker(proposal: &Proposal, tally: &Tally) -> Option<Result<Reason, Reason>> {
+    if proposal.needs_gain || proposal.reruns.is_some() || tally.all.regressed > 0 {
+        return None;
+    }
+    let is_edit = match proposal.replaces.map(|old| old.search) {
+        None => false,
+        Some(Some(Searched::NoWitness)) => true,
+        Some(_) => return None,
+    };
+    let (reach, acts) = (tally.reach, tally.acts > 0 || proposal.acts_in_example);
+    Some(match (proposal.kind, is_edit) {
+        (Kind::Text, _) | (Kind::Checker, false) => return None,
+        (Kind::Rule, _) if !reach.is_small() => {
+            Err(Reason::StopsMany { stopped: reach.stopped, calls: reach.watched })
+        }
+        (Kind::Rule, false) if !acts => Err(Reason::NeverActs { misspelt: proposal.misspelt.clone() }),
+        (Kind::Rule, false) => Ok(Reason::OnlyAddsBlocks { recorded: tally.acts }),
+        (Kind::Checker, true)
+            if !acts && !proposal.in_running_episode && tally.protected.diverged >= ALL_FLAGGED =>
+        {
+            Err(Reason::PassesNothing)
+        }
+        (_, true) => Ok(Reason::NoWeaker),
+    })
+}
+
+/// What keeps a gain from being shown, or from being enough.
 fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     let (kind, all, old) = (proposal.kind, tally.all, proposal.replaces);
-    let (is_text, locked) = (kind == Kind::Text, (old.is_some_and(|old| old.locked), Reason::ReplacesLocked));
+    let is_text = kind == Kind::Text;
     if is_text && proposal.reruns.is_none() {
-        return applying([(true, Reason::TextNeedsRuns), locked]);
+        return vec![Reason::TextNeedsRuns];
     }
     let reruns = proposal.reruns.clone().unwrap_or_default();
     let unsettled = |flaky: bool| {
@@ -137,7 +184,10 @@ fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     };
     let need = policy.min_protected;
     let (diverged, unlabelled) = (tally.unlabelled.diverged, tally.unlabelled.total());
+    let is_unexercised = old.is_some_and(|old| old.search != Some(Searched::NoWitness)) && tally.old_acts == 0;
     let clauses = [
+        // A new checker is judged on labels alone, so their lack is the cause of all else.
+        (have < need && kind == Kind::Checker, Reason::TooFewProtected { kind: counted_for, have, need }),
         (all.improved == 0, Reason::NothingImproved),
         (!is_text && tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
         // A text's protected tasks are screened only once it has shown a gain.
@@ -145,26 +195,21 @@ fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
             is_text && all.improved > 0 && tally.protected.diverged > 0,
             Reason::NotCleared(tally.protected.diverged),
         ),
-        (all.unreplayable > tally.flaky, Reason::Unreplayable(all.unreplayable.saturating_sub(tally.flaky))),
-        (tally.flaky > 0, Reason::Flaky(tally.flaky)),
-        (have < need, Reason::TooFewProtected { kind: counted_for, have, need }),
+        (have < need && kind != Kind::Checker, Reason::TooFewProtected { kind: counted_for, have, need }),
         (!is_text && tally.disturbs(policy), Reason::DisturbsUnlabelled { diverged, unlabelled }),
-        (tally.loosened > 0, Reason::Loosens(tally.loosened)),
-        (old.is_some_and(|old| old.narrows_filters), Reason::NarrowsFilters),
-        locked,
-        (!is_text && old.is_some() && tally.old_acts == 0, Reason::ReplacesUnexercised),
+        (!is_text && is_unexercised, Reason::ReplacesUnexercised),
         (kind == Kind::Checker && tally.failures_flagged == 0, Reason::FlagsNoFailure),
     ];
     let fixes = proposal.fixes.iter().cloned();
     let fixes = fixes
         .map(|(episode, outcome)| (outcome != Outcome::Improved, Reason::FixNotShown { episode, outcome }));
-    let mut doubts = applying(clauses.into_iter().chain(fixes));
-    // Running out is always a doubt. The other two only explain one.
+    let doubts = applying(clauses.into_iter().chain(fixes));
+    // Running out is always a doubt. The other two only explain one, and so come before it.
     let explains = !doubts.is_empty();
-    doubts.extend(applying([
+    let of_runs = applying([
         (reruns.ran_out, Reason::OutOfRuns(reruns.runs)),
         (explains && unsettled(true) > 0, Reason::FlakyTasks(unsettled(true))),
         (explains && unsettled(false) > 0, Reason::NotInForce(unsettled(false))),
-    ]));
-    doubts
+    ]);
+    [of_runs, doubts].concat()
 }

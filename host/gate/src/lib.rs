@@ -15,6 +15,8 @@ mod evidence;
 pub mod heal;
 mod plan;
 mod policy;
+pub mod probation;
+mod proposal;
 mod reason;
 mod reruns;
 mod run;
@@ -22,14 +24,15 @@ pub mod stats;
 mod tally;
 
 pub use case::{Case, Cause, Outcome};
-pub use decision::{Decision, Proposal, Replaced, Ruling, decide};
+pub use decision::{Decision, Ruling, decide};
 pub use evidence::{Baseline, CallChange, Change, Evidence};
 pub use plan::{Plan, PlannedPair, Subject};
 pub use policy::Policy;
+pub use proposal::{Author, Proposal, Replaced, Searched};
 pub use reason::Reason;
 pub use reruns::{Aim, Reruns, Shown, TaskRuns};
 pub use run::{Finding, Hit, Run, Trouble, strictest};
-pub use tally::{Counts, Tally};
+pub use tally::{Counts, Reach, Tally};
 
 #[cfg(test)]
 mod tests;

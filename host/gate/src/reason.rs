@@ -26,10 +26,26 @@ pub enum Reason {
         outcome: Outcome,
     },
     ChangesNothing,
+    InForceAlready,
+    /// It leaves a rule pending where there are no episodes.
+    NeverActs {
+        misspelt: Option<(String, String)>,
+    },
+    Wholesale(String),
     HelpsNoTask,
     Duplicates(String),
     OverBudget(u64),
     // These leave it pending.
+    Weaker(Kind),
+    ClearsRunning,
+    TooFewCases,
+    AddsPackages(Vec<String>),
+    WasWithdrawn,
+    StopsMany {
+        stopped: u64,
+        calls: u64,
+    },
+    PassesNothing,
     NothingImproved,
     FixNotShown {
         episode: String,
@@ -59,7 +75,12 @@ pub enum Reason {
     NotInForce(u64),
     /// Stands for clauses that rest on held-out tasks, in what a proposer is told.
     HeldOut(u64),
-    // This admits.
+    // These admit.
+    NoWeaker,
+    OnlyAddsBlocks {
+        /// The episodes in which it blocks a call.
+        recorded: u64,
+    },
     Improves {
         kind: Kind,
         episodes: u64,
@@ -89,6 +110,35 @@ impl fmt::Display for Reason {
                 write!(f, "does not help `{episode}`, which is {outcome}")
             }
             Self::ChangesNothing => write!(f, "changes nothing in any episode"),
+            Self::InForceAlready => write!(f, "changes nothing, as this very version is in force"),
+            Self::NeverActs { misspelt: Some((tool, recorded)) } => {
+                write!(f, "watches the tool `{tool}`, which no episode calls; did you mean `{recorded}`?")
+            }
+            Self::NeverActs { misspelt: None } => {
+                write!(f, "blocks no recorded call, and has no example of a call that it blocks")
+            }
+            Self::Wholesale(call) => write!(f, "would stop everyday calls, such as `{call}`"),
+            Self::Weaker(Kind::Rule) => write!(f, "allows a call that the version in force stops"),
+            Self::Weaker(_) => write!(f, "passes work that the version in force fails"),
+            Self::ClearsRunning => {
+                write!(f, "passes the session in which it was written, which the version in force fails")
+            }
+            Self::TooFewCases => write!(f, "too few cases could be tried to show that it is no weaker"),
+            Self::AddsPackages(names) => {
+                write!(f, "adds a package, which only the operator may: {}", names.join(", "))
+            }
+            Self::WasWithdrawn => write!(f, "this version was in force before, and was withdrawn"),
+            Self::StopsMany { stopped, calls } => {
+                write!(f, "would stop {stopped} of {}, too many without marks", count(*calls, "recorded call"))
+            }
+            Self::PassesNothing => write!(f, "fails every episode that the version in force passes"),
+            Self::NoWeaker => write!(f, "is no weaker than the version that it replaces, and breaks nothing"),
+            Self::OnlyAddsBlocks { recorded: 0 } => {
+                write!(f, "blocks the calls in its examples, and no recording speaks against it")
+            }
+            Self::OnlyAddsBlocks { recorded } => {
+                write!(f, "would have blocked calls in {}, and no recording speaks against it", episodes(recorded))
+            }
             Self::HelpsNoTask => write!(f, "helps none of the failing tasks in fresh runs"),
             Self::Duplicates(name) => write!(f, "says the same as the active text `{name}`"),
             Self::OverBudget(bytes) => {

@@ -40,7 +40,35 @@ impl Counts {
     }
 }
 
+/// How many recorded calls a rule would newly stop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reach {
+    pub calls: u64,
+    /// The calls of the tools that it watches.
+    pub watched: u64,
+    /// Those that it newly blocks, but for any that failed, never ran or is known to have been wrong.
+    pub stopped: u64,
+}
+
+impl Reach {
+    /// A handful of calls; or at most a fifth of all, unless that is nearly every call of a much used tool.
+    pub fn is_small(&self) -> bool {
+        let Self { calls, watched, stopped } = *self;
+        let takes_a_tool = watched >= 20 && stopped.saturating_mul(10) >= watched.saturating_mul(9);
+        stopped <= 3 || (stopped.saturating_mul(5) <= calls && !takes_a_tool)
+    }
+}
+
+impl std::ops::AddAssign for Reach {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.watched += other.watched;
+        self.stopped += other.stopped;
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tally {
     pub all: Counts,
     pub protected: Counts,
@@ -52,6 +80,9 @@ pub struct Tally {
     /// Episodes labelled `fail` that a candidate checker flags.
     pub failures_flagged: u64,
     pub flaky: u64,
+    /// Episodes in which a candidate rule blocks a call, or that a candidate checker passes.
+    pub acts: u64,
+    pub reach: Reach,
 }
 
 impl Tally {

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sprag_engine::{Promotion, Settings};
 use sprag_gate::Decision;
 use sprag_gate::heal::{Course, End, Score, Trial, Unfit, fitness};
-use sprag_model::{Digest, Fraction, Kind, Packed};
+use sprag_model::{Authority, Digest, Fraction, Kind, Packed};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{Change, Store, Transaction, Weighed};
 
@@ -126,7 +126,8 @@ fn end(mut writing: Transaction, trial: &Trial, score: Score, how: End) -> Resul
         ..pending.weighed().ok_or_else(damaged)?.clone()
     };
     if how == End::Helps && Settings::of(&writing)?.promotion == Promotion::Auto {
-        writing.activate(active.set.with(trial.module.clone()), Some(active.number))?;
+        let module = writing.stacked(&trial.module, pending.actor, Authority::Firm)?;
+        writing.activate(active.set.with(module), Some(active.number))?;
     }
     let cases = writing.cases(trial.proposal)?;
     let cases = cases.iter().map(|case| (case.episode.as_str(), case.outcome, &case.evidence));

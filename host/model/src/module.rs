@@ -103,6 +103,20 @@ impl Module {
         [Some(self), self.last_firm.as_deref(), self.floor.as_deref()].into_iter().flatten()
     }
 
+    /// This version alone, and firm.
+    #[must_use]
+    pub fn alone(&self) -> Self {
+        Self { authority: Authority::Firm, floor: None, last_firm: None, ..self.clone() }
+    }
+
+    /// What stands in its place once this version is withdrawn.
+    pub fn beneath(&self) -> Option<Self> {
+        match &self.last_firm {
+            Some(firm) => Some(Self { floor: self.floor.clone(), ..(**firm).clone() }),
+            None => self.floor.as_deref().cloned(),
+        }
+    }
+
     pub fn is_envelope(&self) -> bool {
         self.name == Self::ENVELOPE
     }

@@ -1,11 +1,11 @@
 //! The active set and its history.
 
 use serde::{Deserialize, Serialize};
-use sprag_model::{Digest, Module};
+use sprag_model::{Authority, Digest, Kind, Module};
 
-use crate::columns::{Json, json};
+use crate::columns::{Json, Word, json};
 use crate::shipping::SIGNED_ONLY;
-use crate::{Error, GenerationRef, Result, Store, Transaction};
+use crate::{Actor, Error, GenerationRef, Result, Store, Transaction};
 
 /// The modules with persistent authority.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,10 @@ pub struct ActiveSet {
 impl ActiveSet {
     pub fn get(&self, name: &str) -> Option<&Module> {
         self.modules.iter().find(|module| module.name == name)
+    }
+
+    pub fn provisional(&self) -> impl Iterator<Item = &Module> {
+        self.modules.iter().filter(|module| !module.authority.is_firm())
     }
 
     #[must_use]
@@ -68,6 +72,27 @@ impl Store {
         }
     }
 
+    /// `module` as it would stand in force if `actor` put it there. An agent's rule goes on top of the version
+    /// that a person last put in force, and a provisional one on top of the last firm one too.
+    pub fn stacked(&self, module: &Module, actor: Actor, authority: Authority) -> Result<Module> {
+        let (module, active) = (Module { authority, ..module.alone() }, self.active()?.set);
+        let is_stacked = actor != Actor::Operator && module.kind() == Kind::Rule && !module.is_envelope();
+        let Some(old) = active.get(&module.name).filter(|_| is_stacked) else { return Ok(module) };
+        let top = Box::new(Module { authority: old.authority, ..old.alone() });
+        let (floor, last_firm) = match () {
+            () if old.floor.is_none() && self.put_in_force_by(old)? == Some(Actor::Operator) => (Some(top), None),
+            () if old.authority.is_firm() => (old.floor.clone(), Some(top)),
+            () => (old.floor.clone(), old.last_firm.clone()),
+        };
+        Ok(Module { floor, last_firm: last_firm.filter(|_| !authority.is_firm()), ..module })
+    }
+
+    fn put_in_force_by(&self, module: &Module) -> Result<Option<Actor>> {
+        let sql = "SELECT body ->> 'actor' FROM proposals JOIN log USING (seq)
+                   WHERE name = ? AND digest = ? AND activated ORDER BY seq DESC LIMIT 1";
+        self.first(sql, (&module.name, module.digest.0), |row| Ok(row.get::<_, Word<_>>(0)?.0))
+    }
+
     fn newest_generation(&self) -> Result<Option<Generation>> {
         self.first("SELECT body FROM generations ORDER BY number DESC LIMIT 1", [], generation)
     }
@@ -90,7 +115,12 @@ impl Transaction<'_> {
         before: Option<u64>,
         number: u64,
     ) -> Result<Generation> {
-        let number = self.newest_generation()?.map_or(1, |newest| newest.number + 1).max(number);
+        let newest = self.newest_generation()?;
+        let had_provisional = newest.as_ref().is_some_and(|it| it.set.provisional().next().is_some());
+        if !had_provisional && set.provisional().next().is_some() {
+            self.begin_probation()?;
+        }
+        let number = newest.map_or(1, |newest| newest.number + 1).max(number);
         let generation = Generation { number, before, set };
         let body = json(&generation);
         self.generation = Some(GenerationRef { number, digest: Digest::of(&body) });

@@ -32,6 +32,15 @@ pub struct Weighed {
     pub policy: Policy,
     pub proposal: Proposal,
     pub tally: Tally,
+    /// The version that was in force when it was weighed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Digest>,
+    /// The episode in which the edit was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub episode: Option<String>,
+    /// In words that quote no episode.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub witnesses: Vec<String>,
 }
 
 /// No change quotes an episode, so the log stays whole when one is forgotten.
@@ -98,6 +107,17 @@ pub enum Change {
     Rollback {
         to: u64,
     },
+    /// The operator answered for an edit that waited. One that is accepted was promoted just before, merged
+    /// with what had been accepted meanwhile.
+    Settle {
+        name: String,
+        digest: Digest,
+        accepted: bool,
+    },
+    /// A provisional rule became firm.
+    Confirm(crate::probation::Ended),
+    /// A provisional rule left force, and the version beneath it, if any, took its place.
+    Withdraw(crate::probation::Ended),
     #[serde(untagged)]
     Weighing(crate::weighing::Change),
     #[serde(untagged)]
@@ -112,6 +132,7 @@ impl Change {
         !matches!(
             self,
             Self::Propose(_)
+                | Self::Settle { .. }
                 | Self::Track { .. }
                 | Self::PutBack { .. }
                 | Self::Weighing(_)

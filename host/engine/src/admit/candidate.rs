@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sprag_gate::Decision;
+use sprag_gate::{Author, Decision};
 use sprag_model::{
     Artifact, Blobs, Bytes, Digest, Fault, Guest, HostError, Kind, LoadError, Loader, Manifest, Module, Ran,
     Runtime, Score, Stop, Verdict, View, Workspace, check_name,
@@ -10,7 +10,7 @@ use sprag_model::{
 use sprag_store::Actor;
 
 use crate::judge::panel::Judge;
-use crate::{Engine, Error, Panel, Result, envelope_in};
+use crate::{Engine, Error, Origin, Panel, Result, envelope_in};
 
 pub struct Candidate {
     pub module: Module,
@@ -19,6 +19,9 @@ pub struct Candidate {
     pub built_here: bool,
     /// Why it could not say what it is. Its kind is then a guess, and every judgement faults.
     pub fault: Option<Fault>,
+    pub origin: Origin,
+    /// Whose edit it is, where that is not the engine's actor.
+    pub author: Option<Author>,
     /// None for text.
     pub(crate) judge: Option<Judge>,
     loader: Arc<dyn Loader>,
@@ -29,8 +32,9 @@ impl Candidate {
         check_name(name)?;
         let (digest, runtime) = (artifact.digest(), artifact.package().runtime);
         let module = Module::new(name, digest, runtime, Manifest::of(Kind::Text));
+        let (fault, origin, author, judge) = Default::default();
         let mut candidate =
-            Self { module, artifact, built_here, fault: None, judge: None, loader: loader.clone() };
+            Self { module, artifact, built_here, fault, origin, author, judge, loader: loader.clone() };
         let refused = |cause| Error::Refused { name: name.to_owned(), cause };
         if candidate.module.is_envelope() {
             let envelope = envelope_in(&candidate.artifact).map_err(refused)?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use sprag_gate::{Decision, Outcome, Plan, Policy, Proposal, Reason, Ruling, Shown, Subject, Tally, decide};
-use sprag_model::{Digest, Kind};
+use sprag_model::{Digest, Kind, Module};
 use sprag_store::Weighed;
 
 use crate::admit::evaluate::{Detail, Evaluation};
@@ -32,7 +32,10 @@ impl Evaluation {
             subjects,
             max_runs,
         );
-        let decision = decide(&self.proposal, &self.sum.all.tally, &self.settings.policy).decision;
+        // Runs can make a rule firm, so they come before provisional authority wherever a recording is left open.
+        let needs_gain = self.proposal.needs_gain || self.sum.all.tally.all.diverged > 0;
+        let proposal = Proposal { needs_gain, ..self.proposal.clone() };
+        let decision = decide(&proposal, &self.sum.all.tally, &self.settings.policy).decision;
         (self.proposal.kind != Kind::Checker && decision != Decision::Admitted && plan.is_worth_running())
             .then_some(plan)
     }
@@ -66,10 +69,13 @@ impl Evaluation {
         if self.runs() > 0 { "rerun" } else { "recorded" }.to_owned()
     }
 
-    pub fn weighed(&mut self, candidate: &Candidate, engine: Digest) -> Weighed {
+    pub fn weighed(&mut self, candidate: &Candidate, module: Module, engine: Digest) -> Weighed {
         let ruling = self.ruling();
         Weighed {
-            module: candidate.module.clone(),
+            base: self.active.set.get(&module.name).map(|old| old.digest),
+            episode: candidate.origin.episode.clone(),
+            witnesses: self.witnesses.iter().map(|witness| witness.unquoted().to_string()).collect(),
+            module,
             built_here: candidate.built_here,
             decision: ruling.decision,
             reasons: ruling.reasons.iter().map(ToString::to_string).collect(),
@@ -122,6 +128,9 @@ impl Evaluation {
             name: module.name.clone(),
             kind: module.kind(),
             digest: module.digest,
+            authority: ruling.authority,
+            floor: None,
+            witnesses: self.witnesses,
             evidence,
             hermetic: self.hermetic && runs == 0,
             reasons: ruling.reasons,
@@ -176,7 +185,9 @@ fn visible_reasons(
         |reason: &Reason| whole.reasons.iter().any(|of_whole| discriminant(of_whole) == discriminant(reason));
     visible.reasons.retain(also_of_whole);
     if visible.reasons.is_empty() || (against > 0 && whole.decision != Decision::Admitted) {
-        visible.reasons.push(Reason::HeldOut(against));
+        // What the visible episodes give is the main reason only if it leads to the same decision.
+        let place = if visible.decision == whole.decision { visible.reasons.len() } else { 0 };
+        visible.reasons.insert(place, Reason::HeldOut(against));
     }
     visible.reasons
 }

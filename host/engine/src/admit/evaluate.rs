@@ -1,15 +1,20 @@
 //! Weighs a candidate on every recorded episode.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
-use sprag_gate::{Baseline, Case, Cause, Evidence, Outcome, Policy, Proposal, Replaced, Run, Tally};
+use sprag_gate::{
+    Author, Baseline, Case, Cause, Change, Evidence, Outcome, Policy, Proposal, Reach, Replaced, Run, Tally,
+};
 use sprag_kernel::diff;
-use sprag_model::{Digest, Hasher, Kind, Module};
-use sprag_store::{Generation, StoredEpisode};
+use sprag_model::{Digest, Hasher, Kind, Mark, Module, Recording};
+use sprag_store::{ActiveSet, Actor, Generation, StoredEpisode};
 
+use crate::admit::unrecorded::passes_running;
 use crate::judge::panel::Judge;
 use crate::judge::sweep::{Proposed, Visit};
+use crate::witness::Witness;
 use crate::{
     Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Spent, Visibility,
 };
@@ -19,6 +24,7 @@ pub(crate) struct Evaluation {
     pub proposal: Proposal,
     pub sum: Sum,
     pub failed_examples: Vec<Example>,
+    pub witnesses: Vec<Witness>,
     pub hermetic: bool,
     pub spent: Option<Spent>,
     pub position: u64,
@@ -35,6 +41,8 @@ pub(crate) enum Purpose {
     Record,
     /// A decision to log, for which the runner may be asked.
     Rerun,
+    /// The same for a module that the operator puts in force in any case, so no witness is sought.
+    Override,
 }
 
 /// An episode that the recording does not leave unchanged.
@@ -56,6 +64,10 @@ struct Weighing {
     task: u64,
     held_out: bool,
     exercised: bool,
+    acts: bool,
+    reach: Reach,
+    /// Only where a rule is weighed.
+    recording: Option<Arc<Recording>>,
     detail: Option<Box<Detail>>,
 }
 
@@ -70,6 +82,8 @@ pub(crate) struct Part {
 impl Part {
     fn add(&mut self, weighing: &Weighing) {
         self.tally.add(&weighing.case);
+        self.tally.acts += u64::from(weighing.acts);
+        self.tally.reach += weighing.reach;
         self.digests.push(weighing.digest);
         self.exercised.extend(weighing.exercised.then_some(weighing.task));
     }
@@ -92,6 +106,8 @@ pub(crate) struct Sum {
     /// The held-out tasks that have a protected episode.
     pub held_out_passing: HashSet<u64>,
     pub details: BTreeMap<i64, Box<Detail>>,
+    /// The tools that the episodes call.
+    pub tools: BTreeSet<String>,
 }
 
 impl Sum {
@@ -99,6 +115,11 @@ impl Sum {
         self.all.add(&weighing);
         self.visible.iter_mut().filter(|_| !weighing.held_out).for_each(|part| part.add(&weighing));
         self.held_out_passing.extend((weighing.held_out && weighing.case.protected).then_some(weighing.task));
+        for tool in weighing.recording.iter().flat_map(|it| (0..it.calls()).map(|call| it.call(call).tool())) {
+            if !self.tools.contains(tool) {
+                self.tools.insert(tool.to_owned());
+            }
+        }
         self.details.extend(weighing.detail.map(|detail| (weighing.id, detail)));
     }
 
@@ -116,6 +137,8 @@ struct Sides<'a> {
     recording: bool,
     visibility: &'a Visibility,
     tasks: RandomState,
+    /// The work tree in which a checker was edited, if the edit passes that tree as it now stands.
+    grown_tree: Option<&'a str>,
 }
 
 impl Sides<'_> {
@@ -138,11 +161,45 @@ impl Sides<'_> {
             evidence.flaky = digest_of(&episode.name, &again, &proposed) != digest;
             case = evidence.case(&self.policy);
         }
-        let exercised = match proposed.finding(name) {
-            Some(finding) => !matches!(&finding.recorded, Ok(score) if score.value.is_none()),
-            None => (0..episode.calls).any(|call| scene.recording().call(call).wakes(manifest) == Ok(true)),
+        let recording = scene.recording();
+        let (exercised, acts) = match proposed.finding(name) {
+            Some(finding) => (
+                !matches!(&finding.recorded, Ok(score) if score.value.is_none()),
+                self.policy.passes(finding.recorded_score()),
+            ),
+            None => (
+                (0..episode.calls).any(|call| recording.call(call).wakes(manifest) == Ok(true)),
+                proposed.hits.iter().any(|hit| hit.rule == *name && hit.level().is_some()),
+            ),
         };
-        Ok(Weighing { exercised, ..self.weighing(episode, case, digest, evidence.standing, Some(evidence)) })
+        let is_rule = manifest.kind == Kind::Rule;
+        let reach = if is_rule { self.reach(recording, &evidence, &case) } else { Reach::default() };
+        // No rule can break an episode without calls, so it shows nothing of what a rule keeps.
+        case.protected &= !is_rule || episode.calls > 0;
+        let is_newly_flagged = matches!(case.cause, Cause::FalseAlarm | Cause::FlagsUnlabelled | Cause::FlagsLifted);
+        let is_earlier_state = is_newly_flagged && self.grown_tree.is_some() && recording.root()? == self.grown_tree;
+        let mut weighing = self.weighing(episode, case, digest, evidence.standing, Some(evidence));
+        if let Some(detail) = weighing.detail.as_mut().filter(|_| is_earlier_state) {
+            detail.report.settle(Cause::FlagsEarlierState);
+            (detail.case.cause, weighing.case.cause) = (Cause::FlagsEarlierState, Cause::FlagsEarlierState);
+        }
+        Ok(Weighing { exercised, acts, reach, recording: is_rule.then(|| recording.clone()), ..weighing })
+    }
+
+    fn reach(&self, recording: &Recording, evidence: &Evidence, case: &Case) -> Reach {
+        let is_watched = |call: &u32| self.module.manifest.wants_tool(recording.call(*call).tool());
+        let changes = match &evidence.change {
+            Change::Rule { calls, .. } if case.outcome() != Outcome::Improved => &calls[..],
+            _ => &[],
+        };
+        let stopped = changes.iter().filter(|it| {
+            it.newly_blocked() && it.ran && it.mark != Some(Mark::Bad) && !recording.call(it.call).failed()
+        });
+        Reach {
+            calls: recording.calls().into(),
+            watched: (0..recording.calls()).filter(is_watched).count() as u64,
+            stopped: stopped.count() as u64,
+        }
     }
 
     /// A recording says nothing about text. It says only which tasks there are to keep, and to gain.
@@ -182,6 +239,9 @@ impl Sides<'_> {
             task: self.tasks.hash_one(task),
             held_out,
             exercised: false,
+            acts: false,
+            reach: Reach::default(),
+            recording: None,
             detail,
         }
     }
@@ -192,6 +252,12 @@ fn digest_of(episode: &str, active: &Run, proposed: &Run) -> Digest {
     active.add_to(hasher.part(episode));
     proposed.add_to(&mut hasher);
     hasher.finish()
+}
+
+/// The active set that a candidate is compared with. The version that it replaces stands alone and firm, as
+/// the candidate does, so that neither a floor nor an insisted call hides a difference between the two.
+pub(crate) fn compared(active: &ActiveSet, candidate: &Module) -> Vec<Module> {
+    active.get(&candidate.name).map_or_else(|| active.clone(), |old| active.with(old.alone())).modules
 }
 
 impl Engine {
@@ -218,21 +284,35 @@ impl Engine {
 
         let old = active.set.get(&module.name);
         let [own, inherited] = self.failed_examples(candidate, old, &policy)?;
+        let by_actor = if self.actor == Actor::Operator { Author::Operator } else { Author::Agent };
         let mut proposal = Proposal {
+            author: candidate.author.unwrap_or(by_actor),
             broken,
+            acts_in_example: candidate.acts_in_example(),
+            in_running_episode: candidate.origin.running.is_some(),
             failed_examples: own.len() as u64,
             replaces: old.map(|old| Replaced {
                 locked: old.locked,
                 narrows_filters: module.manifest.narrows(&old.manifest),
                 failed_examples: inherited.len() as u64,
+                identical: old.digest == module.digest,
+                firm: old.versions().any(|version| version.authority.is_firm()),
+                ..Replaced::default()
             }),
             ..Proposal::of(kind)
         };
 
-        let (panel, recording) = (self.panel(&active.set.modules), purpose != Purpose::Replay);
+        let (panel, recording) = (self.panel(&compared(&active.set, module)), purpose != Purpose::Replay);
         let (proposed, tasks) = (candidate.joining(&panel), RandomState::new());
+        let grown = candidate.origin.running.as_ref().filter(|_| module.manifest.workspace);
+        let grown_tree = match grown {
+            Some(running) if passes_running(&candidate.alone(), candidate, &policy)? == Some(true) => {
+                running.recording.root()?
+            }
+            _ => None,
+        };
         let sides =
-            Sides { module, proposed, active: panel, policy, recording, visibility: &visibility, tasks };
+            Sides { module, proposed, active: panel, policy, recording, visibility: &visibility, tasks, grown_tree };
         let mut sum = Sum { visible: (!visibility.sees_all()).then(Part::default), ..Sum::default() };
         if kind != Kind::Text {
             let proposed = Proposed { panel: &sides.proposed, changed: &module.name, cached: recording };
@@ -258,21 +338,29 @@ impl Engine {
             // That it keeps the old envelope's effect is proved, not shown on episodes.
             proposal.replaces.take_if(|old| !old.locked);
         }
+        let is_scored = active.set.modules.iter().any(|module| module.kind() == Kind::Checker);
+        let is_for_trial = kind == Kind::Rule && settings.allows_trials() && is_scored && sum.all.tally.all.diverged > 0;
+        proposal.needs_gain = module.is_envelope() || is_for_trial;
         if kind == Kind::Text {
             self.vet_text(candidate, &active.set, &mut proposal)?;
         }
         proposal.fixes = fixes.into_iter().map(|fix| (fix.name, sum.outcome_of(fix.id))).collect();
         let (failed_examples, hermetic) = ([own, inherited].concat(), sides.is_hermetic());
-        Ok(Evaluation {
+        let mut evaluation = Evaluation {
             proposal,
             sum,
             failed_examples,
+            witnesses: Vec::new(),
             hermetic,
             spent: None,
             position,
             active,
             settings,
             visibility,
-        })
+        };
+        if kind != Kind::Text && !broken && !module.is_envelope() {
+            self.look_further(&mut evaluation, candidate, purpose)?;
+        }
+        Ok(evaluation)
     }
 }

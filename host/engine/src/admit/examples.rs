@@ -40,6 +40,16 @@ impl Check {
 }
 
 impl Candidate {
+    /// Whether an example of its own expects a block, or for a checker a pass.
+    pub(crate) fn acts_in_example(&self) -> bool {
+        let file = self.artifact.package().files.get(Package::EXAMPLES);
+        let episodes = file.and_then(|file| sprag_import::read_episodes(file, "example").ok());
+        episodes.iter().flatten().any(|episode| {
+            let mut expected = episode.calls().map(|call| call.expect).chain([episode.expect]);
+            expected.any(|it| matches!(it, Some(Expected::Ask | Expected::Deny | Expected::Pass)))
+        })
+    }
+
     /// Runs this module, alone, on the examples that `package` carries.
     pub fn try_examples(&self, package: &Package, policy: &Policy) -> Result<Vec<Example>> {
         let kind = self.module.kind();

@@ -3,14 +3,18 @@
 pub(crate) mod candidate;
 mod conclude;
 pub(crate) mod evaluate;
+mod everyday;
 pub(crate) mod examples;
 pub(crate) mod margins;
+pub(crate) mod origin;
+pub(crate) mod probation;
 pub(crate) mod report;
 mod texts;
+mod unrecorded;
 
-use sprag_gate::Decision;
+use sprag_gate::{Author, Decision};
 use sprag_model::text::nearest;
-use sprag_model::{Module, keywords};
+use sprag_model::{Authority, Digest, Hasher, Kind, Module, keywords};
 use sprag_store::{Actor, Change, Generation, Transaction, weighing};
 
 use crate::admit::evaluate::{Evaluation, Purpose};
@@ -48,8 +52,20 @@ impl Engine {
 
     /// [`replay`](Self::replay) for a store that nothing else uses. The runs are cached as a proposal's are,
     /// so that a row of decisions costs what it did the first time.
-    pub fn decide_again(&self, _: Operator, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
-        Ok(self.evaluate(candidate, fixes, Purpose::Record)?.report(candidate))
+    pub fn decide_again(
+        &self,
+        _: Operator,
+        candidate: &Candidate,
+        fixes: &[String],
+        overridden: bool,
+    ) -> Result<Report> {
+        let purpose = if overridden { Purpose::Override } else { Purpose::Record };
+        Ok(self.evaluate(candidate, fixes, purpose)?.report(candidate))
+    }
+
+    /// Stands for all that makes a decision of the same evidence: what runs the modules, and the gate's rules.
+    pub fn fingerprint(&self) -> Digest {
+        Hasher::new("sprag gate 2").part(self.loader.fingerprint().0).finish()
     }
 
     /// Decides and records. An admitted module joins the active set, unless promotion is manual.
@@ -85,11 +101,15 @@ impl Engine {
         candidate: &Candidate,
     ) -> Result<Report> {
         self.allow_attempt()?;
-        let weighed = Box::new(evaluation.weighed(candidate, self.loader.fingerprint()));
+        // The operator may ask again for an agent's edit, which stays the agent's.
+        let actor = if evaluation.proposal.author == Author::Agent { Actor::Proposer } else { self.actor };
+        let authority = evaluation.ruling().authority.unwrap_or(Authority::Firm);
+        let module = Module { authority, ..candidate.module.clone() };
+        let weighed = Box::new(evaluation.weighed(candidate, module, self.fingerprint()));
         let joins =
             weighed.decision == Decision::Admitted && evaluation.settings.promotion == Promotion::Auto;
-        let joins = joins.then(|| candidate.module.clone());
-        record(writing, evaluation, candidate, joins, self.actor, Change::Propose(weighed))
+        let joins = joins.then(|| writing.stacked(&candidate.module, actor, authority)).transpose()?;
+        record(writing, evaluation, candidate, joins, actor, Change::Propose(weighed))
     }
 
     /// The operator's override. The module is weighed all the same, so that the log shows what was accepted.
@@ -97,14 +117,13 @@ impl Engine {
         if let Some(fault) = candidate.fault.clone() {
             return Err(Error::Broken { name: candidate.module.name.clone(), fault });
         }
-        let (writing, mut evaluation) = self.evaluate_and_lock(candidate, &[], Purpose::Record)?;
+        let (writing, mut evaluation) = self.evaluate_and_lock(candidate, &[], Purpose::Override)?;
         let old = evaluation.active.set.get(&candidate.module.name);
         let module = Module { locked: lock || old.is_some_and(|old| old.locked), ..candidate.module.clone() };
         if old == Some(&module) {
             return Err(Error::AlreadyActive(module.name));
         }
-        let mut weighed = Box::new(evaluation.weighed(candidate, self.loader.fingerprint()));
-        weighed.module = module.clone();
+        let weighed = Box::new(evaluation.weighed(candidate, module.clone(), self.fingerprint()));
         let change = Change::Promote { reason: reason.to_owned(), weighed };
         record(writing, evaluation, candidate, Some(module), Actor::Operator, change)
     }
@@ -189,6 +208,9 @@ fn record(
     change: Change,
 ) -> Result<Report> {
     let active = &evaluation.active;
+    let in_force = joins.as_ref().filter(|module| module.kind() == Kind::Rule);
+    let authority = in_force.map(|rule| rule.authority).or(evaluation.ruling().authority);
+    let floor = in_force.and_then(|rule| Some(rule.floor.as_ref()?.digest));
     let joined =
         joins.map(|module| writing.activate(active.set.with(module), Some(active.number))).transpose()?;
     // A regression that runs cleared is kept as the recording has it, so `guard` knows that it was accepted.
@@ -198,5 +220,5 @@ fn record(
     });
     writing.keep_proposal(&candidate.module, &candidate.artifact, cases)?;
     writing.commit(actor, change)?;
-    Ok(Report { generation: joined.map(|made| made.number), ..evaluation.report(candidate) })
+    Ok(Report { generation: joined.map(|made| made.number), authority, floor, ..evaluation.report(candidate) })
 }

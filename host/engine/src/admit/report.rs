@@ -2,9 +2,10 @@
 
 use serde::{Serialize, Serializer};
 use sprag_gate::{Case, Cause, Change, Counts, Decision, Evidence, Outcome, Reason, TaskRuns};
-use sprag_model::{Digest, Fraction, Kind, Label, Score, Stop};
+use sprag_model::{Authority, Digest, Fraction, Kind, Label, Score, Stop};
 use sprag_store::StoredEpisode;
 
+use crate::witness::Witness;
 use crate::{Example, Spent};
 
 #[derive(Clone, Debug, Serialize)]
@@ -13,11 +14,19 @@ pub struct Report {
     pub name: String,
     pub kind: Kind,
     pub digest: Digest,
+    /// What an admitted rule has, or would have.
+    pub authority: Option<Authority>,
+    /// The person's version, which stays in force beneath an agent's rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floor: Option<Digest>,
     pub evidence: String,
     /// False where a native checker or a fresh run took part.
     pub hermetic: bool,
+    /// The first is the main one.
     #[serde(serialize_with = "in_words")]
     pub reasons: Vec<Reason>,
+    /// Inputs that the version in force stops and this one lets through.
+    pub witnesses: Vec<Witness>,
     /// Why the module could not start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,

@@ -153,7 +153,11 @@ impl Corpus<'_> {
         }
         let shown = |name: &String| matches!(self.find(name), Ok(Some(_)));
         match &mut logged.entry.change {
-            Change::Propose(weighed) | Change::Promote { weighed, .. } => conceal(weighed),
+            Change::Propose(weighed) | Change::Promote { weighed, .. } => {
+                conceal(weighed);
+                weighed.episode.take_if(|name| !shown(name));
+            }
+            Change::Confirm(ended) | Change::Withdraw(ended) => ended.episodes.retain(shown),
             Change::Label { episodes } => episodes.retain(|name, _| shown(name)),
             Change::Forget { episodes } | Change::Expire { episodes } => episodes.retain(shown),
             Change::Record { dropped, unmet, .. } => {
@@ -169,6 +173,7 @@ impl Corpus<'_> {
 fn conceal(weighed: &mut Weighed) {
     weighed.reasons = vec!["the reasons are the operator's to see".to_owned()];
     (weighed.tally, weighed.replay_digest) = (Tally::default(), Digest::default());
+    weighed.witnesses.clear();
     (weighed.proposal.fixes, weighed.proposal.reruns) = (Vec::new(), None);
 }
 

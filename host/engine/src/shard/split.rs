@@ -8,6 +8,7 @@ use sprag_store::RunCache;
 
 use super::parcel::{Cargo, FULL_BYTES};
 use super::{Error, Job, Parcel, Result, Shard, engine_of};
+use crate::admit::evaluate::compared;
 use crate::judge::sweep::BATCH;
 use crate::{Candidate, Engine, Operator, Progress};
 
@@ -24,17 +25,18 @@ impl Engine {
         if candidate.module.kind() == Kind::Text {
             return Err(Error::Text);
         }
-        let mut active = self.store.active()?.set.modules;
+        let mut active = compared(&self.store.active()?.set, &candidate.module);
         active.retain(|module| module.kind() != Kind::Text);
         let (panel, cache) = (self.panel(&active), RunCache::open(self.store.folder())?);
         let proposed = candidate.joining(&panel).key();
         let sets = [cache.enter(panel.key())?, cache.enter(proposed)?];
-        let reads_files = active.iter().chain([&candidate.module]).any(|module| module.manifest.workspace);
+        let versions = || active.iter().flat_map(|module| module.versions());
+        let reads_files = versions().chain([&candidate.module]).any(|module| module.manifest.workspace);
         let files = reads_files.then(|| self.store.blobs());
 
         let mut modules = Cargo::default();
         modules.add(candidate.artifact.bytes().clone());
-        for module in &active {
+        for module in versions() {
             modules.add(self.store.blob(module.digest)?);
         }
         let heading = Shard {

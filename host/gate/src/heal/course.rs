@@ -2,7 +2,7 @@
 
 use crate::Finding;
 use serde::{Deserialize, Serialize};
-use sprag_model::Fraction;
+use sprag_model::{Fraction, Label};
 
 use crate::heal::{Cause, Sign, Trouble};
 
@@ -43,6 +43,16 @@ impl Course {
     /// Whether the last turn did. One with no score did not.
     pub fn passes(&self, pass_score: Fraction) -> bool {
         self.last.as_ref().is_some_and(|(score, _)| *score >= pass_score)
+    }
+
+    /// The name of the note that says whether the tracked suites passed at the run's last stop.
+    pub const SUITES_NOTE: &str = "suites-passed";
+
+    /// How the episode has ended so far, by its checkers and its suites. None if neither has spoken.
+    pub fn ending(&self, suites_passed: Option<bool>, pass_score: Fraction) -> Option<Label> {
+        let checkers_passed = self.last.as_ref().map(|_| self.passes(pass_score));
+        let passed = checkers_passed.into_iter().chain(suites_passed).min()?;
+        Some(if passed { Label::Pass } else { Label::Fail })
     }
 
     /// What holds as of the last turn: an episode that has recovered shows nothing.

@@ -17,6 +17,8 @@ keywords! {
         Denials = "denials",
         Stall = "stall",
         Drop = "drop",
+        /// A provisional rule was withdrawn, and a narrower one may do.
+        Withdrawn = "withdrawn",
     }
 }
 
@@ -44,6 +46,7 @@ impl fmt::Display for Cause {
             Trouble::Failed => write!(out, "labelled fail, at a call to {subject}"),
             Trouble::Denials => write!(out, "denied again and again by {subject}"),
             Trouble::Stall => write!(out, "stalled at a low score from {subject}"),
+            Trouble::Withdrawn => write!(out, "wrongly objected to by {subject}, which was withdrawn"),
             Trouble::Drop => write!(out, "dropped in the score from {subject}"),
         }
     }

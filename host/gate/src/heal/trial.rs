@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::stats::{Arm, Table, Verdict};
-use crate::{Decision, Proposal, Tally};
+use crate::{Author, Decision, Proposal, Searched, Tally};
 use serde::{Deserialize, Serialize};
 use sprag_model::text::count;
 use sprag_model::{Digest, Fraction, Hasher, Kind, Module};
@@ -143,9 +143,12 @@ pub fn fitness(module: &Module, decision: Decision, proposal: &Proposal, tally: 
             || proposal
                 .replaces
                 .is_some_and(|old| old.narrows_filters || tally.old_acts == 0 || tally.all.unreplayable > 0));
+    let is_weaker = proposal.replaces.is_some_and(|old| old.search == Some(Searched::Witness));
+    let is_held = proposal.author != Author::Operator && (is_weaker || !proposal.new_packages.is_empty());
     let clauses = [
         (decision != Decision::Pending, "only a pending module goes on trial"),
         (module.kind() == Kind::Checker, "a checker would score its own trial"),
+        (is_held, "it may let through what is stopped today, or adds a package"),
         (module.is_envelope(), "the envelope is never provisional"),
         (proposal.replaces.is_some_and(|old| old.locked), "the module that it replaces is locked"),
         // The gate holds no regression against a module while a checker is flaky.
