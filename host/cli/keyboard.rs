@@ -62,6 +62,8 @@ fn letter(typed: char) -> Key {
         'g' => Key::Answer(Answer::Mark(Mark::Good)),
         'p' => Key::Answer(Answer::Label(Label::Pass)),
         'f' => Key::Answer(Answer::Label(Label::Fail)),
+        'a' => Key::Accept,
+        'r' => Key::Reject,
         's' | ' ' => Key::Skip,
         'n' => Key::NextStage,
         'i' => Key::StepIn,

@@ -32,6 +32,7 @@ mod app;
 pub mod backup;
 pub mod ci;
 pub mod envelope;
+mod episodes;
 mod error;
 pub mod fence;
 pub mod forbid;
@@ -59,7 +60,7 @@ mod workshop;
 
 pub use sprag_engine::{CaseReport, Report};
 pub use sprag_gate::{Decision, Outcome};
-pub use sprag_model::{Block, Level, Role};
+pub use sprag_model::{Authority, Block, Level, Role};
 pub use sprag_sandbox::THREAD_STACK_BYTES;
 pub use sprag_serve::{Episode, Error, Stopped};
 
@@ -67,5 +68,5 @@ pub use crate::app::{App, Options, open_store};
 pub use crate::error::{Failure, FailureKind, Refusal, explain};
 pub use crate::library::{Sprag, connect};
 pub use crate::project::Project;
-pub use crate::propose::Proposed;
+pub use crate::propose::{Proposed, name_and_version};
 pub use crate::workshop::{Workshop, cache_folder, live};

@@ -46,7 +46,7 @@ impl Sprag {
     /// each episode in `fixes`.
     pub fn replay(&self, path: &Path, fixes: &[String]) -> Result<Report> {
         let app = self.app()?;
-        Ok(app.engine.replay(&app.workshop.candidate(path, None)?, fixes)?)
+        app.replay(&app.workshop.candidate(path, None)?, fixes)
     }
 
     /// Builds, replays, decides, records and promotes, as `sprag propose` does.

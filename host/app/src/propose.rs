@@ -27,15 +27,27 @@ fn began<S: Serializer>(trial: &Option<Result<Trial, Unfit>>, serializer: S) -> 
     serializer.serialize_bool(matches!(trial, Some(Ok(_))))
 }
 
+/// The two parts of `NAME@VERSION`. None for anything else, such as a path.
+pub fn name_and_version(given: &str) -> Option<(&str, &str)> {
+    given.split_once('@').filter(|(name, version)| {
+        check_name(name).is_ok() && version.trim_start_matches("sha256:").bytes().all(|byte| byte.is_ascii_hexdigit())
+    })
+}
+
 impl App {
     /// Puts a module to the gate. One that comes into force is written to its place if it is tracked, and
     /// one that is left pending is offered a trial.
     pub fn propose(&self, candidate: &Candidate, fixes: &[String]) -> Result<Proposed> {
-        let report = self.engine.propose(candidate, fixes)?;
+        let report = self.engine.propose(candidate, &self.episodes_named(fixes)?)?;
         if report.generation.is_some() {
             self.deliver();
         }
         Ok(Proposed { trial: sprag_live::trial::offer(&self.records()?, &report)?, report })
+    }
+
+    /// The gate's decision, with nothing recorded or promoted.
+    pub fn replay(&self, candidate: &Candidate, fixes: &[String]) -> Result<Report> {
+        Ok(self.engine.replay(candidate, &self.episodes_named(fixes)?)?)
     }
 
     /// Proposes a module on the recordings alone, and puts it on trial if that leaves it pending.
@@ -67,6 +79,23 @@ impl App {
         Ok(report)
     }
 
+    /// [`promote`](Self::promote) for a version that was proposed, which then waits no longer.
+    pub fn accept_version(
+        &self,
+        operator: Operator,
+        name: &str,
+        version: &str,
+        reason: &str,
+        lock: bool,
+    ) -> Result<Report> {
+        let digest = self.engine.proposed_digest(name, version)?;
+        let report = self.promote(operator, &self.engine.proposed_version(name, version)?, reason, lock)?;
+        if report.digest != digest {
+            self.engine.settle(operator, name, digest, true)?;
+        }
+        Ok(report)
+    }
+
     /// Returns the generation that was left, the one that was restored and the new one.
     pub fn rollback(&self, operator: Operator, to: Option<u64>) -> Result<[Generation; 3]> {
         let generations = self.engine.rollback(operator, to)?;
@@ -79,11 +108,7 @@ impl App {
     pub fn candidate_named(&self, given: &str, name: Option<&str>) -> Result<Candidate> {
         let Self { engine, workshop, .. } = self;
         let path = Path::new(given);
-        let version = given.split_once('@').filter(|(name, version)| {
-            check_name(name).is_ok()
-                && version.trim_start_matches("sha256:").bytes().all(|byte| byte.is_ascii_hexdigit())
-        });
-        if let Some((name, version)) = version {
+        if let Some((name, version)) = name_and_version(given) {
             return Ok(engine.proposed_version(name, version)?);
         }
         let last = engine.versions(given)?.pop();

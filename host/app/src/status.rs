@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
+use sprag_engine::Probation;
 use sprag_live::{Pause, Running, has_objected};
 use sprag_model::{Kind, Module};
 use sprag_store::{Generation, Totals};
@@ -16,6 +17,10 @@ pub struct Status {
     pub active: Generation,
     pub episodes: Totals,
     pub store: PathBuf,
+    /// How many edits wait for the operator.
+    pub waiting: usize,
+    /// The evidence on each provisional rule.
+    pub provisional: Vec<Probation>,
     pub live: LiveStatus,
 }
 
@@ -56,6 +61,10 @@ impl App {
                 .collect(),
             tracked: self.tracked()?,
         };
-        Ok(Status { active, episodes, store: folder.to_owned(), live })
+        let mut provisional = Probation::all(&self.records()?)?;
+            for rule in &mut provisional {
+                rule.against.retain(|episode| matches!(corpus.find(episode), Ok(Some(_))));
+            }
+            Ok(Status { active, episodes, store: folder.to_owned(), waiting: self.waiting()?, provisional, live })
     }
 }

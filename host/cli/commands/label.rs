@@ -10,6 +10,7 @@ use crate::view;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
 pub struct Args {
+    /// An episode's name, or `running` for the session under way
     episode: String,
     #[arg(value_name = "pass|fail", group = "change")]
     label: Option<Label>,
@@ -25,9 +26,10 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, Args { episode, label, bad, good, clear }: Args) -> Result<Exit> {
-    let engine = context.engine()?;
-    engine.label(context.operator()?, &[Relabel { episode: episode.clone(), clear, label, bad, good }])?;
-    let episode = engine.corpus()?.episode(&episode)?;
+    let app = context.app()?;
+    let (episode, before) = (app.episode_named(&episode)?, app.engine.active()?);
+    app.label(context.operator()?, &[Relabel { episode: episode.clone(), clear, label, bad, good }])?;
+    let (episode, now) = (app.engine.corpus()?.episode(&episode)?, app.engine.active()?);
     context.ui.print(&episode, |page| {
         let (tone, label) = view::episode::label(episode.annotations.label);
         page.put(Tone::Strong, &episode.name).plain(": ").put(tone, label);
@@ -39,6 +41,10 @@ pub fn run(context: &Context, Args { episode, label, bad, good, clear }: Args) -
             }
         }
         page.end();
+        if now != before {
+            page.line("That decided a provisional rule; `sprag log` says how.").end();
+            view::module::generation(page, &now);
+        }
         Ok(())
     })?;
     Ok(Exit::Done)

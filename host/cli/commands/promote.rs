@@ -1,4 +1,5 @@
 use anyhow::Result;
+use sprag_api::name_and_version;
 use sprag_gate::Decision;
 
 use crate::context::Context;
@@ -11,8 +12,8 @@ pub struct Args {
     /// A module's file or folder, or the name under which it was last proposed. `NAME@VERSION` picks one
     #[arg(value_name = "PATH|NAME")]
     module: String,
-    /// Why, for the log
-    #[arg(long, value_parser = crate::values::reason, required_unless_present = "starter")]
+    /// Why, for the log. A starter and `NAME@VERSION` need none
+    #[arg(long, value_parser = crate::values::reason)]
     reason: Option<String>,
     /// Adopt the starter of that name
     #[arg(long)]
@@ -26,14 +27,19 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let app = context.app()?;
-    let candidate = if args.starter {
-        app.workshop.build(&starters::named(&args.module)?, args.name.as_deref())?
+    let (app, operator) = (context.app()?, context.operator()?);
+    let reason = |otherwise| args.reason.as_deref().unwrap_or(otherwise);
+    let report = if args.starter {
+        let starter = app.workshop.build(&starters::named(&args.module)?, args.name.as_deref())?;
+        app.promote(operator, &starter, reason("adopted from the starters"), args.lock)?
+    } else if let Some((name, version)) = name_and_version(&args.module) {
+        app.accept_version(operator, name, version, reason("accepted by the operator"), args.lock)?
     } else {
-        app.candidate_named(&args.module, args.name.as_deref())?
+        let missing = "an override needs a reason for the log; add `--reason` and say why\n";
+        let usage = || clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, missing).exit();
+        let reason = args.reason.as_deref().unwrap_or_else(usage);
+        app.promote(operator, &app.candidate_named(&args.module, args.name.as_deref())?, reason, args.lock)?
     };
-    let reason = args.reason.as_deref().unwrap_or("adopted from the starters");
-    let report = app.promote(context.operator()?, &candidate, reason, args.lock)?;
     context.ui.print(&report, |page| {
         page.put(Tone::Good, "PROMOTED");
         view::decision::subject(page, &report);
@@ -41,9 +47,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             "  in force as generation {}, by the operator's override",
             report.generation.unwrap_or_default()
         ));
-        if report.decision != Decision::Admitted {
-            let reasons: Vec<_> = report.reasons.iter().map(ToString::to_string).collect();
-            page.line(format!("  the gate alone would leave it {}: {}", report.decision, reasons.join("; ")));
+        if let Some(reason) = report.reasons.first().filter(|_| report.decision != Decision::Admitted) {
+            page.line(format!("  the gate alone would leave it {}: {reason}", report.decision));
         }
         view::decision::details(page, &app.engine, &report, false)?;
         page.next(&[("sprag rollback".into(), "undo this")]);

@@ -23,7 +23,7 @@ pub struct Args {
     /// Take a starter's name for PATH. With no name, `replay` tries them all
     #[arg(long)]
     starter: bool,
-    /// An episode that the module must improve
+    /// An episode that the module must improve. `running` is the session under way
     #[arg(long, value_name = "EPISODE", requires = "path")]
     fixes: Vec<String>,
     /// The module's name; it replaces the active one of that name [default: the file's stem]
@@ -58,7 +58,7 @@ fn decide(context: &Context, args: &Args, recorded: bool) -> Result<Exit> {
     let (engine, candidate) = (&app.engine, app.workshop.build(&source, args.name.as_deref())?);
     let proposed = match recorded {
         true => app.propose(&candidate, &args.fixes)?,
-        false => Proposed { report: engine.replay(&candidate, &args.fixes)?, trial: None },
+        false => Proposed { report: app.replay(&candidate, &args.fixes)?, trial: None },
     };
     let Proposed { report, trial } = &proposed;
     context.ui.print(&proposed, |page| {

@@ -48,15 +48,16 @@ struct Shadowed {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let engine = context.engine()?;
+    let app = context.app()?;
+    let (episode, engine) = (app.episode_named(&args.name)?, app.engine);
     let corpus = engine.corpus()?;
     if args.files || args.extract.is_some() {
-        view::workspace::show(&context.ui, &corpus, &corpus.episode(&args.name)?, args.extract.as_deref())?;
+        view::workspace::show(&context.ui, &corpus, &corpus.episode(&episode)?, args.extract.as_deref())?;
         return Ok(Exit::Done);
     }
     // A live run may grow at any moment.
     let found = corpus.at_one_moment(|| {
-        let stored = corpus.episode(&args.name)?;
+        let stored = corpus.episode(&episode)?;
         let shadowed = corpus.shadowed(&stored)?.into_iter();
         let shadowed = shadowed.map(|(index, block)| Shadowed { call: index + 1, block }).collect();
         Ok(Shown { episode: corpus.unpack(&stored)?, shadowed, stored })

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use sprag_engine::{CaseReport, Report};
+use sprag_engine::Report;
 use sprag_gate::{Decision, Outcome, Reason};
-use sprag_model::Kind;
+use sprag_model::{Authority, Kind};
 use sprag_store::Actor;
 
 use crate::authority::is_proposers;
@@ -30,38 +30,54 @@ pub struct Invocation {
 pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
     let Invocation { module, name, fixes, recorded, has_runner, is_active, actor } = invocation;
     let again = |command| format!("sprag {command} {module}{name}{fixes}");
-    let promote = format!(
-        "sprag promote {} --reason …",
-        if *recorded {
-            format!("{}@{}", report.name, report.digest.short())
-        } else {
-            format!("{module}{name}")
-        }
-    );
-    let mut steps: Vec<_> =
-        report.reasons.iter().flat_map(|reason| for_reason(reason, report, invocation)).collect();
+    let version = format!("{}@{}", report.name, report.digest.short());
+    let promote = if *recorded { format!("sprag promote {version}") } else { format!("sprag promote {module}{name} --reason …") };
+    // A starter or a renamed file is known to `review` only once it has been proposed.
+    let reviewed = if *recorded { Some(&version) } else { Some(module).filter(|it| name.is_empty() && !it.ends_with("--starter")) };
+    let review = reviewed.map_or_else(|| again("propose"), |module| format!("sprag review {module}"));
+    let main = report.reasons.first();
+    let mut steps = main.map_or_else(Vec::new, |reason| for_reason(reason, report, invocation, &review));
     if *has_runner && !recorded && report.kind != Kind::Checker && report.decision != Decision::Admitted {
         steps.push((again("propose"), "let fresh runs settle what a recording cannot"));
     }
-    if report.reasons == [Reason::ChangesNothing] && !is_active {
-        steps.push((promote.clone(), "if it guards against what has not happened yet"));
-    }
-    steps.push(match (report.decision, &report.reasons[..]) {
-        (Decision::Admitted, _) if report.generation.is_some() => ("sprag rollback".into(), "undo this"),
-        (Decision::Admitted, _) if *recorded => (promote, "put it in force"),
-        (Decision::Admitted, _) => (again("propose"), "put it in force"),
-        (Decision::Pending, _) if steps.is_empty() => (promote, "put it in force on your own judgement"),
-        (Decision::Pending, _) => (again("propose"), "then ask again"),
-        (Decision::Rejected, [Reason::Regresses { kind: Kind::Rule, .. }]) => {
-            (again("replay"), "try again with a narrower rule")
+    let is_for_a_person = matches!(
+        main,
+        Some(
+            Reason::Weaker(_)
+                | Reason::ClearsRunning
+                | Reason::TooFewCases
+                | Reason::AddsPackages(_)
+                | Reason::WasWithdrawn
+                | Reason::ReplacesLocked
+                | Reason::NarrowsFilters
+        )
+    );
+    steps.extend(match (report.decision, main) {
+        (Decision::Admitted, _) if report.generation.is_some() => {
+            let is_provisional = report.authority == Some(Authority::Provisional);
+            let firm = is_provisional.then_some((promote, "make it firm"));
+            firm.into_iter().chain([("sprag rollback".into(), "undo this")]).collect()
         }
-        (Decision::Rejected, [Reason::ChangesNothing]) if *is_active => {
-            ("sprag status".into(), "it is in force already")
+        (Decision::Admitted, _) if *recorded => vec![(promote, "put it in force")],
+        (Decision::Admitted, _) => vec![(again("propose"), "put it in force")],
+        (Decision::Pending, _) if is_for_a_person && *actor == Actor::Proposer => {
+            vec![(again("replay"), "try a version that keeps every check, or ask the user to run `sprag review`")]
+        }
+        (Decision::Pending, _) if *actor == Actor::Proposer => {
+            vec![(again("replay"), "try again once it is changed, or ask the user to run `sprag review`")]
+        }
+        (Decision::Pending, _) => vec![(promote, "put it in force on your own judgement")],
+        (Decision::Rejected, Some(Reason::Regresses { kind: Kind::Rule, .. } | Reason::Wholesale(_))) => {
+            vec![(again("replay"), "try again with a narrower rule")]
+        }
+        (Decision::Rejected, _) if *is_active => vec![("sprag status".into(), "it is in force already")],
+        (Decision::Rejected, Some(Reason::NeverActs { misspelt: None })) => {
+            vec![(again("propose"), "ask again once it has an example"), (promote, "or put it in force as it is")]
         }
         (Decision::Rejected, _) if report.kind == Kind::Text => {
-            (again("propose"), "try again once it is changed")
+            vec![(again("propose"), "try again once it is changed")]
         }
-        (Decision::Rejected, _) => (again("replay"), "try again once it is changed"),
+        (Decision::Rejected, _) => vec![(again("replay"), "try again once it is changed")],
     });
     let mut seen = HashSet::new();
     let may_run = |command: &str| *actor == Actor::Operator || is_proposers(command);
@@ -69,22 +85,29 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
     steps
 }
 
-fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation) -> Vec<Step> {
+fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation, review: &str) -> Vec<Step> {
     let Invocation { module, name, fixes, has_runner, .. } = invocation;
-    let first = |outcome, fits: &dyn Fn(&CaseReport) -> bool| {
-        report.cases.iter().find(|case| case.outcome == outcome && fits(case))
+    let about = |outcome, step: &dyn Fn(String) -> Step| -> Vec<Step> {
+        let first = report.cases.iter().find(|case| case.outcome == outcome);
+        first.map(|case| step(quoted(&case.episode))).into_iter().collect()
     };
-    let about = |outcome, step: &dyn Fn(String) -> Step| {
-        first(outcome, &|_| true).map(|case| step(quoted(&case.episode))).into_iter().collect()
+    let is_open = report.cases.iter().any(|case| matches!(case.outcome, Outcome::Regressed | Outcome::Diverged));
+    let settle = match report.kind {
+        Kind::Rule if is_open => vec![(review.to_owned(), "mark the calls that it is right or wrong about")],
+        Kind::Checker if is_open => vec![(review.to_owned(), "label the runs that it is right or wrong about")],
+        _ => Vec::new(),
     };
-    let diverged = |fits: &dyn Fn(&CaseReport) -> bool| settle(report.kind, first(Outcome::Diverged, fits));
     match reason {
         Reason::Faults(_) if report.fault.is_none() => about(Outcome::Faulted, &|episode| {
             (format!("sprag why {episode} --with {module}{name}"), "see the fault, with logs")
         }),
-        Reason::Regresses { .. } => about(Outcome::Regressed, &|episode| {
-            (format!("sprag show {episode}"), "read a run that it breaks")
-        }),
+        Reason::Regresses { .. } => {
+            let read = |episode| (format!("sprag show {episode}"), "read a run that it breaks");
+            [about(Outcome::Regressed, &read), settle].concat()
+        }
+        Reason::NeverActs { misspelt: None } => {
+            vec![(format!("sprag test {module}"), "after you add a call that it must deny to NAME.examples.jsonl beside it")]
+        }
         Reason::FailsOwnExamples(_) => vec![(format!("sprag test {module}"), "see the examples, with logs")],
         Reason::FailsInheritedExamples(_) => {
             vec![(format!("sprag show {}", report.name), "see the module that it replaces")]
@@ -92,17 +115,18 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation) -> Vec<
         Reason::DoesNotFix { episode, .. } => {
             vec![(format!("sprag show {}", quoted(episode)), "read the run that it should improve")]
         }
-        Reason::FixNotShown { episode, .. } => diverged(&|case| case.episode == *episode),
-        Reason::ProtectedDiverged(_) => diverged(&|case| case.protected),
-        Reason::DisturbsUnlabelled { .. } => diverged(&|case| case.label.is_none()),
         Reason::NothingImproved if report.kind == Kind::Text && fixes.is_empty() => {
             vec![(
                 format!("sprag propose {module}{name} --fixes …"),
                 "name a failure that it is meant to fix",
             )]
         }
-        Reason::NothingImproved => diverged(&|_| true),
-        Reason::Loosens(_) => settle(report.kind, report.cases.iter().find(|case| case.loosens)),
+        Reason::NothingImproved
+        | Reason::FixNotShown { .. }
+        | Reason::ProtectedDiverged(_)
+        | Reason::DisturbsUnlabelled { .. }
+        | Reason::StopsMany { .. }
+        | Reason::Loosens(_) => settle,
         Reason::TooFewProtected { .. } if report.kind != Kind::Text && report.counts.total() == 0 => {
             vec![("sprag import PATH".into(), "add recorded agent runs")]
         }
@@ -122,18 +146,4 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation) -> Vec<
         Reason::Duplicates(name) => vec![(format!("sprag show {name}"), "read that text")],
         _ => Vec::new(),
     }
-}
-
-/// Only a label or a mark can settle what the recording cannot.
-fn settle(kind: Kind, case: Option<&CaseReport>) -> Vec<Step> {
-    let Some(case) = case.filter(|_| kind != Kind::Text) else { return Vec::new() };
-    let marks = |flag: &str| case.calls.iter().map(|call| format!(" {flag} {call}")).collect::<String>();
-    let (said, purpose) = match (kind, case.loosens) {
-        (Kind::Rule, true) => (marks("--good"), "if these calls should go ahead"),
-        (Kind::Rule, false) => (marks("--bad"), "if these calls should have been stopped"),
-        (_, true) => (" pass".to_owned(), "if that run worked"),
-        (_, false) => (" fail".to_owned(), "if that run failed"),
-    };
-    let episode = quoted(&case.episode);
-    vec![(format!("sprag show {episode}"), "read the run"), (format!("sprag label {episode}{said}"), purpose)]
 }

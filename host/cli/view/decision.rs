@@ -4,10 +4,10 @@ use anyhow::Result;
 use sprag_engine::{Engine, Report};
 use sprag_gate::heal::{Trial, Unfit};
 use sprag_gate::{Decision, Outcome};
-use sprag_model::Kind;
 use sprag_model::text::count;
+use sprag_model::{Authority, Kind};
 
-use super::{cases, examples, reruns};
+use super::{cases, examples, reruns, witness};
 use crate::page::{Page, Tone};
 
 pub fn tone(decision: Decision) -> Tone {
@@ -21,8 +21,14 @@ pub fn tone(decision: Decision) -> Tone {
 pub fn headline(page: &mut Page, report: &Report, recorded: bool) {
     page.put(tone(report.decision), report.decision.as_str().to_uppercase());
     subject(page, report);
-    for reason in &report.reasons {
+    for reason in report.reasons.iter().take(1) {
         page.line(format!("  {reason}"));
+    }
+    if report.authority == Some(Authority::Provisional) {
+        page.line("  provisional: it objects to a call once, and the agent may insist");
+    }
+    if let Some(floor) = report.floor {
+        page.line(format!("  the operator's version {} stays beneath it, and still judges", floor.short()));
     }
     match report.generation {
         Some(generation) => page.line(format!("  in force as generation {generation}")),
@@ -56,6 +62,7 @@ pub fn details(page: &mut Page, engine: &Engine, report: &Report, all: bool) -> 
     if !report.failed_examples.is_empty() {
         examples::list(page.heading("Failed examples"), &report.failed_examples);
     }
+    witness::list(page, &report.witnesses);
     // Of a text's cases, the table of tasks has said all but which episodes it breaks.
     let listed =
         report.cases.iter().filter(|case| report.kind != Kind::Text || case.outcome == Outcome::Regressed);
@@ -76,11 +83,11 @@ fn counts(page: &mut Page, report: &Report) {
         page.plain(if at == 0 { ": " } else { ", " })
             .put(cases::tone(outcome), format!("{} {outcome}", report.counts.of(outcome)));
     }
-    page.end().line(format!(
-        "It helped on {} and was exercised on {}.",
-        count(report.tasks.helped, "task"),
-        report.tasks.exercised
-    ));
+    page.end();
+    if report.cases.iter().any(|case| case.outcome == Outcome::Improved && case.task != case.episode) {
+        let (helped, exercised) = (count(report.tasks.helped, "task"), report.tasks.exercised);
+        page.line(format!("It helped on {helped} and was exercised on {exercised}."));
+    }
     if !report.hermetic && report.runs == 0 {
         page.line("This evidence is not hermetic: a native checker took part.");
     }

@@ -14,3 +14,4 @@ pub mod status;
 pub mod tracked;
 pub mod witness;
 pub mod workspace;
+pub mod waiting;

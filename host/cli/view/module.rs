@@ -23,6 +23,7 @@ pub fn scope(module: &Module) -> String {
         (manifest.workspace, "reads the workspace"),
         (module.runtime == Runtime::Native, "not hermetic"),
         (module.locked, "locked"),
+        (module.floor.is_some(), "on a floor"),
     ];
     parts.extend(traits.into_iter().filter(|(has, _)| *has).map(|(_, words)| words.to_owned()));
     parts.join("; ")
@@ -38,7 +39,7 @@ pub fn generation(page: &mut Page, generation: &Generation) {
     let row = |module: &Module| {
         vec![
             (Tone::Strong, module.name.clone()),
-            (Tone::Plain, module.kind().to_string()),
+            (Tone::Plain, format!("{}{}", if module.authority.is_firm() { "" } else { "provisional " }, module.kind())),
             (Tone::Faint, module.digest.short()),
             (Tone::Plain, crate::page::excerpt(&scope(module), 80)),
         ]

@@ -62,6 +62,10 @@ impl<'a> Screen<'a> {
                 let room = rows.saturating_sub(lines.len() + keys.len() + 1).max(3);
                 lines.extend(match transcript {
                     Some((transcript, focus)) => self.window(transcript, focus, room),
+                    None if card.group.topic.stage == Stage::Dispute => {
+                        let room = if self.terminal.is_some() { room } else { usize::MAX };
+                        self.window(disputed(&card.items, width), Some(0), room)
+                    }
                     None => listing(&card.items, room),
                 });
                 lines.into_iter().chain(keys).collect()
@@ -85,6 +89,9 @@ impl<'a> Screen<'a> {
         width: usize,
     ) -> Result<Option<(Vec<String>, Option<usize>)>> {
         let [item] = card.items[..] else { return Ok(None) };
+        if let Some(asked) = &item.asked {
+            paragraph(page, Tone::Faint, &format!("The user: {asked}"), width);
+        }
         let stored = self.store.episode(&item.episode)?;
         let episode = self.store.unpack(&stored)?;
         match &item.input {
@@ -145,6 +152,7 @@ fn request(episode: &Episode) -> &str {
 fn heading(page: &mut Page, card: &Card, (have, need): (u64, u64), width: usize) {
     let (topic, (number, groups)) = (&card.group.topic, card.progress);
     let stage = match topic.stage {
+        Stage::Dispute => "Disputed",
         Stage::Hit => "Hits",
         Stage::Hint => "Hints",
         Stage::Disagreement => "Disagreements",
@@ -152,7 +160,9 @@ fn heading(page: &mut Page, card: &Card, (have, need): (u64, u64), width: usize)
     };
     let inside = card.inside.map(|index| format!(", item {} of {}", index + 1, card.group.items.len()));
     page.put(Tone::Faint, format!("{stage}: {number} of {groups}{} · ", inside.unwrap_or_default()));
-    if have < need {
+    if topic.stage == Stage::Dispute {
+        page.put(Tone::Faint, "your answers outrank the labels and the checkers").end();
+    } else if have < need {
         page.put(Tone::Faint, format!("{have} of {need} protected episodes")).end();
     } else {
         page.put(Tone::Good, format!("{have} protected episodes, enough for the gate")).end();
@@ -160,6 +170,9 @@ fn heading(page: &mut Page, card: &Card, (have, need): (u64, u64), width: usize)
     let noun = if topic.subject == Subject::Calls { "call" } else { "episode" };
     page.put(Tone::Strong, format!("{} {}", topic.title, count(card.items.len() as u64, noun)));
     page.put(Tone::Faint, if topic.starter { "  (a starter, not active)" } else { "" }).end();
+    if topic.stage == Stage::Dispute && card.items.len() > 1 {
+        return;
+    }
     let first = card.items.first().and_then(|item| item.reason.as_ref());
     let shared = first.filter(|_| card.items.iter().all(|item| item.reason.as_ref() == first));
     paragraph(page, Tone::Plain, shared.unwrap_or(&topic.pattern), width);
@@ -211,6 +224,21 @@ fn listing(items: &[&Item], room: usize) -> Vec<String> {
     lines_of(page)
 }
 
+/// Each item with the user's turn before it and the module's reason.
+fn disputed(items: &[&Item], width: usize) -> Vec<String> {
+    let mut page = Page::default();
+    for item in items {
+        let (tone, label) = view::episode::label(item.standing.label);
+        let call = item.call.map(|call| format!(" call {call}")).unwrap_or_default();
+        page.put(Tone::Strong, format!("{}{call}  ", item.episode)).put(tone, label).end();
+        let asked = item.asked.as_ref().map(|asked| format!("The user: {asked}"));
+        for (tone, text) in [(Tone::Faint, &asked), (Tone::Command, &item.input), (Tone::Plain, &item.reason)] {
+            text.iter().for_each(|text| paragraph(&mut page, tone, text, width - 2));
+        }
+    }
+    lines_of(page)
+}
+
 fn legend(card: &Card, width: usize) -> Vec<String> {
     let (calls, one) = (card.group.topic.subject == Subject::Calls, card.items.len() == 1);
     let answers: &[_] = match (calls, one) {
@@ -222,7 +250,7 @@ fn legend(card: &Card, width: usize) -> Vec<String> {
     let moves = [
         Some(("s", "skip")),
         Some(("n", "next stage")),
-        one.then_some(("j/k", "scroll")),
+        (one || card.group.topic.stage == Stage::Dispute).then_some(("j/k", "scroll")),
         card.inside.and(Some(("o", "back to group"))),
         Some(("u", "undo")),
         Some(("q", "quit")),

@@ -15,7 +15,7 @@ pub mod witness;
 
 use std::num::NonZero;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use admit::Promotion;
 pub use admit::candidate::Candidate;
@@ -70,6 +70,8 @@ pub struct Engine {
     /// In whose name proposals are logged.
     actor: Actor,
     on_progress: OnProgress,
+    /// The episodes that the actor has named while they were under way.
+    running: Mutex<Vec<String>>,
 }
 
 impl Engine {
@@ -80,7 +82,7 @@ impl Engine {
         actor: Actor,
         on_progress: OnProgress,
     ) -> Self {
-        Self { store, loader, threads, actor, on_progress }
+        Self { store, loader, threads, actor, on_progress, running: Mutex::default() }
     }
 
     /// The whole store, with the held-out tasks and the means to write.

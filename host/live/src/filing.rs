@@ -6,7 +6,7 @@ use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use sprag_engine::Settings;
+use sprag_engine::{Probation, Settings};
 use sprag_files::Reachable;
 use sprag_gate::heal::{Course, Sign, denials};
 use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
@@ -71,7 +71,7 @@ pub fn file_finished(store: &Store) -> Result<()> {
     if file_among(store, &Journal::all(store.folder())?)? {
         expire(store)?;
     }
-    trial::look(store)
+    look(store)
 }
 
 /// Files a copy of the run `name` as it now stands, so that it can be shown and marked. The run goes on
@@ -92,7 +92,7 @@ impl Run<'_> {
         if let Some(writing) = store.try_write()? {
             file(writing, [&self.journal], Progress::Finished)?;
         }
-        trial::look(&store)
+        look(&store)
     }
 }
 
@@ -108,8 +108,14 @@ impl Live {
             return done;
         }
         file_among(&store, &[Journal::path(&self.store, name)])?;
-        trial::look(&store)
+        look(&store)
     }
+}
+
+/// Ends the trial and the probations that the filed runs have decided.
+fn look(store: &Store) -> Result<()> {
+    Probation::look(store)?;
+    trial::look(store)
 }
 
 /// Returns whether any had finished.

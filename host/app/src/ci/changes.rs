@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use sprag_engine::{Candidate, Error as EngineError};
-use sprag_gate::Decision;
+use sprag_gate::{Author, Decision};
 use sprag_toolchain::{Error as BuildError, Source};
 
 use super::finding::{Edit, Finding};
@@ -59,7 +59,8 @@ pub fn modules(app: &App, base: &Sources, branch: &Sources, layout: &Layout) -> 
                 "only the operator may retire or rename a module, so it stayed in force",
             ),
             Some(Err(error)) => refusal(name, edit, error)?,
-            Some(Ok(candidate)) => {
+            Some(Ok(mut candidate)) => {
+                candidate.author = Some(Author::Branch);
                 waiting.push((edit, candidate));
                 continue;
             }

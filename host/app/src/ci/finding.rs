@@ -29,7 +29,9 @@ impl Finding {
     }
 
     pub fn weighed(change: Edit, report: Report) -> Self {
-        let reasons = report.reasons.iter().map(ToString::to_string).chain(report.fault.clone()).collect();
+        let witnesses = report.witnesses.iter().map(ToString::to_string);
+        let reasons = report.reasons.iter().take(1).map(ToString::to_string);
+        let reasons = reasons.chain(witnesses).chain(report.fault.clone()).collect();
         Self { name: report.name.clone(), change, decision: report.decision, reasons, report: Some(report) }
     }
 }

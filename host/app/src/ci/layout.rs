@@ -52,7 +52,7 @@ impl Layout {
             .with_context(|| format!("cannot read `{SETTINGS}`"))
     }
 
-    /// Each file or folder in `modules` is one module, but for examples, a README and hidden files.
+    /// Each file or folder in `modules` is one module, but for examples, a README, hidden files and helpers.
     /// The envelope is one too.
     pub fn modules(&self) -> Result<BTreeMap<String, Source>> {
         let mut modules = BTreeMap::new();
@@ -64,8 +64,9 @@ impl Layout {
                 paths.push(entry.path());
             }
         }
-        for path in paths {
-            let source = Source::read(&path)?;
+        let sources = paths.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>, _>>()?;
+        for source in sources.iter().filter(|source| !is_helper(source, &sources)).cloned() {
+            let path = source.path.clone();
             if let Some(other) = modules.insert(source.name.clone(), source) {
                 bail!(
                     refusal!("`{}` and `{}` have one name", path.display(), other.path.display(); "remove or rename one")
@@ -79,6 +80,20 @@ impl Layout {
     pub fn localised(&self, text: &str) -> String {
         text.replace(&*self.root.join("").to_string_lossy(), "")
     }
+}
+
+/// Whether a module beside it carries it, as an import or as data, and it declares no rule or checker itself.
+/// An edit to a helper is then an edit to each module that carries it.
+fn is_helper(source: &Source, all: &[Source]) -> bool {
+    let file = source.path.file_name().unwrap_or_default();
+    let is_carried_by = |other: &Source| {
+        other.path != source.path
+            && other.path.is_file()
+            && other.package.files.keys().any(|carried| Path::new(carried).starts_with(file))
+    };
+    let text = String::from_utf8_lossy(source.package.entry_source());
+    let declares = |line: &str| ["@rule", "@checker", "@sprag.", "#[rule", "#[checker"].iter().any(|it| line.starts_with(it));
+    all.iter().any(is_carried_by) && !text.lines().any(declares)
 }
 
 /// Whether a branch may change the file at `path` within the gate's folder, if the gate agrees.

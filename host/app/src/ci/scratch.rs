@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use sprag_engine::{Candidate, Operator, Relabel, Settings};
-use sprag_gate::Decision;
+use sprag_gate::{Author, Decision};
 use sprag_model::{Digest, Kind};
 use sprag_store::Store;
 use sprag_toolchain::Source;
@@ -102,6 +102,7 @@ impl Scratch {
         for few in sources.chunks(self.app.engine.threads().count.get()) {
             built.extend(self.app.workshop.build_all(few)?);
         }
+        built.iter_mut().for_each(|candidate: &mut Candidate| candidate.author = Some(Author::Branch));
         built.sort_by_key(order);
         for group in built.chunk_by(|a, b| order(a) == order(b)) {
             // Overrides go last, so that none spoils the evidence for a module that needs none.

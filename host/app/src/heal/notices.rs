@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use sprag_engine::Surveyed;
-use sprag_gate::heal::{Course, Notice, State, denials, gather, outcome};
+use sprag_gate::heal::{Cause, Course, Notice, Sign, State, Trouble, denials, gather, outcome};
 
 use super::lease::Lease;
 use crate::App;
@@ -22,8 +22,17 @@ pub fn unclaimed(app: &App) -> Result<Vec<Notice>> {
     let (engine, store, corpus, mut signs) = (&app.engine, app.records()?, app.engine.corpus()?, Vec::new());
     let running = sprag_live::running(store.folder())?;
     let (courses, pass_score) = (store.courses()?, engine.settings()?.policy.pass_score);
+    let withdrawn = store.unanswered_withdrawals()?;
     let visit = |Surveyed { episode, recording, run, .. }: Surveyed| {
         let mut found = outcome(recording, &episode.annotations, run, pass_score);
+        for ended in withdrawn.iter().filter(|ended| ended.episodes.contains(&episode.name)) {
+            let objections = recording.objections()?.into_iter().filter(|it| it.version == ended.digest);
+            found.push(Sign {
+                cause: Cause { kind: Trouble::Withdrawn, subject: ended.name.clone() },
+                calls: objections.map(|objection| objection.call + 1).collect(),
+                message: format!("`{}@{}` {}", ended.name, ended.digest.short(), ended.record),
+            });
+        }
         // A run that has been resumed speaks for itself.
         if running.iter().all(|run| run.name != episode.name) {
             found.extend(denials(recording)?);

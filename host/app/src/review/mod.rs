@@ -1,22 +1,30 @@
 //! What a person should look at, and what their answers do.
 
+mod diff;
+mod dispute;
 mod ledger;
+mod news;
 mod observe;
 mod queue;
 mod session;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use anyhow::Result;
 use sprag_engine::{Candidate, Operator, Surveyed};
 
+pub use self::dispute::Dispute;
 pub use self::ledger::StoreLedger;
+pub use self::news::news;
 pub use self::queue::{Group, Item, Stage, Subject};
 pub use self::session::{Answer, Card, Key, Ledger, Session, Written};
+pub use self::waiting::{Edit, FloorOnly, Unconfirmed};
 use crate::App;
 
 /// The calls and episodes to ask about.
 pub struct Questions {
+    pub rules: Vec<Unconfirmed>,
     pub groups: Vec<Group>,
     pub episodes: usize,
     pub protected: u64,
@@ -31,7 +39,11 @@ impl App {
         engine.survey(&engine.panel(&engine.active()?.set.modules), starters, visit, |one| {
             observed.push(one)
         })?;
-        let protected = observed.iter().filter(|episode| episode.standing.protected(&policy)).count() as u64;
-        Ok(Questions { episodes: observed.len(), protected, groups: queue::build(observed, &policy) })
+        observed.sort_by_key(|episode| episode.id);
+        let protects = |episode: &&queue::Observed| episode.length > 0 && episode.standing.protected(&policy);
+        let protected = observed.iter().filter(protects).count() as u64;
+        let floor_only: Vec<_> = observed.iter().flat_map(|episode| episode.floor_only.clone()).collect();
+        let rules = self.unconfirmed(operator, &floor_only)?;
+        Ok(Questions { rules, episodes: observed.len(), protected, groups: queue::build(observed, &policy) })
     }
 }

@@ -7,6 +7,7 @@ use sprag_gate::{Baseline, Policy, Run};
 use sprag_model::shell::{Effects, is_shell};
 use sprag_model::{Digest, Fraction};
 
+use super::FloorOnly;
 use super::ledger::settlement;
 use super::queue::{Complaint, Observed, ObservedCall};
 use crate::words::{excerpt, gist};
@@ -40,6 +41,11 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
             });
         }
     }
+    let mut floor_only = Vec::new();
+    for hit in run.hits.iter().filter(|hit| hit.floor_only && hit.level().is_some()) {
+        let (call, rule, episode) = (recording.call(hit.call), hit.rule.clone(), episode.name.clone());
+        floor_only.push(FloorOnly { rule, episode, call: hit.call + 1, input: summary(call.tool(), call.input()?) });
+    }
     let label = episode.annotations.label;
     Ok(Observed {
         id: episode.id,
@@ -50,11 +56,12 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
         interrupted: episode.hints > 0 && !any_hint,
         flag: runs().find_map(|(run, starter)| flag(run, starter, policy)),
         calls,
+        floor_only,
     })
 }
 
 /// A shell command speaks for itself. Any other input needs its tool's name.
-fn summary(tool: &str, input: &str) -> String {
+pub(super) fn summary(tool: &str, input: &str) -> String {
     let gist = excerpt(&gist(input), SUMMARY_CHARS);
     if is_shell(tool) { gist } else { format!("{tool} {gist}") }
 }

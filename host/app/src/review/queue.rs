@@ -7,6 +7,8 @@ use serde::{Serialize, Serializer};
 use sprag_gate::{Baseline, Policy};
 use sprag_model::{Hint, Label};
 
+use super::FloorOnly;
+
 /// What a rule says against a call, or a checker against an episode.
 #[derive(Clone, Debug)]
 pub struct Complaint {
@@ -30,6 +32,7 @@ pub struct Observed {
     pub flag: Option<Complaint>,
     /// Those that are blocked or have a hint.
     pub calls: Vec<ObservedCall>,
+    pub floor_only: Vec<FloorOnly>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +51,8 @@ pub struct ObservedCall {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
+    /// Only in the review of one module.
+    Dispute,
     Hit,
     Hint,
     Disagreement,
@@ -81,7 +86,7 @@ pub struct Group {
     pub items: Vec<Item>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Item {
     pub episode: String,
     /// Counted from 1.
@@ -91,6 +96,9 @@ pub struct Item {
     /// The call's command, path or input.
     pub input: Option<String>,
     pub reason: Option<String>,
+    /// The user's turn before a disputed call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<String>,
 }
 
 fn label_of<S: Serializer>(standing: &Baseline, serializer: S) -> Result<S::Ok, S::Error> {
@@ -98,9 +106,9 @@ fn label_of<S: Serializer>(standing: &Baseline, serializer: S) -> Result<S::Ok, 
 }
 
 /// Each call and each episode comes up at most once, at the first stage that fits. Within a stage the
-/// largest group is first. Unlabelled episodes come singly: those with calls first, and the newest first.
+/// largest group is first. Unlabelled episodes come singly, the newest first, and only if they have calls.
 pub fn build(mut observed: Vec<Observed>, policy: &Policy) -> Vec<Group> {
-    observed.sort_by_key(|episode| (episode.length == 0, Reverse(episode.id)));
+    observed.sort_by_key(|episode| Reverse(episode.id));
     let (mut alike, mut singles) = (BTreeMap::<Topic, Vec<Item>>::new(), Vec::new());
     for episode in &observed {
         let item = |call: Option<&ObservedCall>, complaint: Option<&Complaint>| Item {
@@ -109,6 +117,7 @@ pub fn build(mut observed: Vec<Observed>, policy: &Policy) -> Vec<Group> {
             standing: episode.standing,
             input: call.map(|call| call.summary.clone()),
             reason: complaint.map(|complaint| complaint.reason.clone()),
+            asked: None,
         };
         for call in episode.calls.iter().filter(|call| !call.marked) {
             if let Some(topic) = call_topic(call) {
@@ -143,6 +152,7 @@ fn episode_topic(episode: &Observed, policy: &Policy) -> Option<Topic> {
     let raised = |stage, flag, verb| Some(Topic::raised(stage, Subject::Episodes, flag, verb));
     match (episode.standing.label, &episode.flag) {
         (None, Some(flag)) => raised(Stage::Hit, flag, "flags"),
+        (None, None) if episode.length == 0 => None,
         (None, None) if episode.interrupted => plain(Stage::Hint, "The user interrupted"),
         (None, None) => plain(Stage::Unlabelled, "No label yet on"),
         _ if episode.settled => None,
@@ -155,7 +165,7 @@ fn episode_topic(episode: &Observed, policy: &Policy) -> Option<Topic> {
 }
 
 impl Topic {
-    fn plain(stage: Stage, subject: Subject, title: &str) -> Self {
+    pub(super) fn plain(stage: Stage, subject: Subject, title: &str) -> Self {
         Self { stage, subject, module: None, starter: false, title: title.to_owned(), pattern: String::new() }
     }
 

@@ -93,12 +93,19 @@ impl Candidate {
 impl Engine {
     /// The version of `name` whose digest starts with `version`. Whoever proposes can try sources until a
     /// digest starts alike, so it takes all the digits that are shown, and the first version that has them.
-    pub fn proposed_version(&self, name: &str, version: &str) -> Result<Candidate> {
+    fn find_version(&self, name: &str, version: &str) -> Result<(u64, Module)> {
         let start = version.trim_start_matches("sha256:").to_ascii_lowercase();
         let fits = |digest: Digest| start.len() >= digest.short().len() && digest.hex().starts_with(&start);
         let found = self.store.proposals(name)?.into_iter().find(|(_, module)| fits(module.digest));
-        let (seq, module) = found
-            .ok_or_else(|| Error::NoSuchVersion { name: name.to_owned(), version: version.to_owned() })?;
+        found.ok_or_else(|| Error::NoSuchVersion { name: name.to_owned(), version: version.to_owned() })
+    }
+
+    pub fn proposed_digest(&self, name: &str, version: &str) -> Result<Digest> {
+        Ok(self.find_version(name, version)?.1.digest)
+    }
+
+    pub fn proposed_version(&self, name: &str, version: &str) -> Result<Candidate> {
+        let (seq, module) = self.find_version(name, version)?;
         let built_here = self.store.entry(seq)?.entry.weighed().is_some_and(|weighed| weighed.built_here);
         Candidate::load(&self.loader, name, self.store.artifact(module.digest)?, built_here)
     }

@@ -151,6 +151,7 @@ impl Sides<'_> {
         let Module { name, manifest, .. } = self.module;
         let compare = if manifest.kind == Kind::Rule { Evidence::of_rule } else { Evidence::of_checker };
         let mut evidence = compare(name, &episode.annotations, active, proposed);
+        evidence.standing.active.take_if(|_| self.visibility.is_running(&episode.name));
         let mut case = evidence.case(&self.policy);
         let digest = digest_of(&episode.name, active, proposed);
         if case.outcome() != Outcome::Unchanged && !self.is_hermetic() {
@@ -289,7 +290,8 @@ impl Engine {
             author: candidate.author.unwrap_or(by_actor),
             broken,
             acts_in_example: candidate.acts_in_example(),
-            in_running_episode: candidate.origin.running.is_some(),
+            in_running_episode: candidate.origin.running.is_some()
+                || fixes.iter().any(|fix| visibility.is_running(&fix.name)),
             failed_examples: own.len() as u64,
             replaces: old.map(|old| Replaced {
                 locked: old.locked,

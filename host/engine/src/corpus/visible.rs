@@ -1,6 +1,8 @@
 //! What one actor may see. A share of the tasks is held out from the proposer, so that a module which
 //! memorises the corpus meets episodes that its author never read.
 
+use std::sync::PoisonError;
+
 use sprag_files::Snapshot;
 use sprag_gate::Tally;
 use sprag_model::text::nearest;
@@ -15,18 +17,23 @@ pub(crate) struct Visibility {
     keyed: Hasher,
     share: Fraction,
     actor: Actor,
+    running: Vec<String>,
 }
 
 impl Visibility {
     pub fn of(store: &Store, actor: Actor) -> Result<Self> {
         let mut keyed = Hasher::new("sprag holdout");
         keyed.part(store.secret()?);
-        Ok(Self { keyed, share: Settings::of(store)?.weighing.holdout, actor })
+        Ok(Self { keyed, share: Settings::of(store)?.weighing.holdout, actor, running: Vec::new() })
     }
 
     /// A task keeps its side as the corpus grows, and a larger share only adds tasks.
     pub fn is_held_out(&self, task: &str) -> bool {
-        self.share.includes(self.keyed.clone().part(task).finish())
+        self.share.includes(self.keyed.clone().part(task).finish()) && !self.is_running(task)
+    }
+
+    pub fn is_running(&self, episode: &str) -> bool {
+        self.running.iter().any(|name| name == episode)
     }
 
     pub fn sees_all(&self) -> bool {
@@ -183,7 +190,14 @@ impl Engine {
     }
 
     pub(crate) fn visibility(&self) -> Result<Visibility> {
-        Visibility::of(&self.store, self.actor)
+        let running = self.running.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Ok(Visibility { running, ..Visibility::of(&self.store, self.actor)? })
+    }
+
+    /// Says that the stored episode `name` is a copy of one that is under way. An agent knows the session that
+    /// it is in, so nothing is gained by holding that one out, and its score so far does not say how it will end.
+    pub fn note_running(&self, name: &str) {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner).push(name.to_owned());
     }
 
     /// Each decision tells a proposer a little of the held-out tasks, so it gets only so many.

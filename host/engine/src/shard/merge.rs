@@ -4,6 +4,7 @@ use serde::Serialize;
 use sprag_store::RunCache;
 
 use super::{Answer, Error, Result, check_engine};
+use crate::admit::evaluate::compared;
 use crate::judge::sweep::BATCH;
 use crate::{Engine, Operator, Progress};
 
@@ -17,7 +18,10 @@ impl Engine {
     pub fn merge(&self, _: Operator, answer: &Answer, merged: &mut Merged) -> Result<()> {
         check_engine(answer.engine, &self.loader)?;
         let [active, proposed] = answer.panels;
-        if active != self.panel(&self.store.active()?.set.modules).key() {
+        // An answer does not say which module its candidate replaces, if any.
+        let set = self.store.active()?.set;
+        let mut sets = set.modules.iter().map(|old| compared(&set, old)).chain([set.modules.clone()]);
+        if !sets.any(|modules| self.panel(&modules).key() == active) {
             return Err(Error::Stale);
         }
         let cache = RunCache::open(self.store.folder())?;
