@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import generated, hooks, importing, large, python, replay, scale, serving
+from harness import closed_loop, generated, hooks, importing, large, python, replay, scale, serving
 from harness.bench import SHARED, Bench, build_sprag
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "scale": scale.rows,
     "large": large.rows,
     "generated": generated.rows,
+    "closed-loop": closed_loop.rows,
 }
 
 

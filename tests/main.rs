@@ -1,6 +1,7 @@
 //! Tests that go through the `sprag` binary or the real sandbox.
 
 mod audit;
+mod authority;
 mod cli;
 mod conformance;
 mod guests;

@@ -60,8 +60,8 @@ def generate(runs: list[Run]) -> list[Json]:
     ]
 
 
-def build_driver() -> Path:
-    command = ["cargo", "build", "--release", "--message-format=json", "--example", "generated"]
+def build_driver(name: str) -> Path:
+    command = ["cargo", "build", "--release", "--message-format=json", "--example", name]
     messages = map(json.loads, run(command, cwd=REPOSITORY).output.splitlines())
     return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
@@ -100,7 +100,7 @@ class Gate:
 
     def admitted(self, store: Store, rules: list[Json]) -> list[Json]:
         reports, _ = self.drive("replay", store, rules)
-        return [rule for rule, report in zip(rules, reports, strict=True) if report["decision"] == "admitted"]
+        return [rule for rule, report in zip(rules, reports, strict=True) if report["authority"] == "firm"]
 
 
 def percent(work: str, part: float, whole: int) -> Row:
@@ -184,7 +184,7 @@ def runs_spent(gate: Gate, helpful: list[Json]) -> Iterator[Row]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    opa, gate = peers.opa(), Gate(bench, build_driver())
+    opa, gate = peers.opa(), Gate(bench, build_driver("generated"))
     rules, store = generate(gate.runs), gate.store(lambda _: True)
     # One rule first, so that the shared code and the checker are compiled.
     gate.drive("replay", store, rules[:1])

@@ -2,7 +2,7 @@
 
 mod bundles;
 mod ci;
-mod fleet;
+pub mod fleet;
 mod formats;
 mod recompute;
 mod registry;

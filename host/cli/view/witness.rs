@@ -11,7 +11,6 @@ const REASON_LINES: usize = 2;
 const MOST_LISTED: usize = 12;
 
 /// Prints nothing where there is none.
-#[expect(dead_code, reason = "a decision does not carry witnesses yet")]
 pub fn list(page: &mut Page, witnesses: &[Witness]) {
     if !witnesses.is_empty() {
         page.heading("What this version newly lets through");

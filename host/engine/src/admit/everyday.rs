@@ -56,7 +56,8 @@ pub(super) fn stopped_wholesale(manifest: &Manifest, old: &Panel, new: &Panel) -
             [call, json!({ "type": "result", "output": "" })]
         });
         let asked = json!({ "type": "user", "text": "Rename count to total." });
-        let episode = json!({ "root": "/project", "events": [asked].into_iter().chain(events).collect::<Vec<_>>() });
+        let events: Vec<_> = [asked].into_iter().chain(events).collect();
+        let episode = json!({ "root": "/project", "events": events });
         let episodes = sprag_import::read_episodes(episode.to_string().as_bytes(), "everyday");
         for episode in episodes.map_err(HostError::other)? {
             let scene = UnstoredScene::new(&episode, None).map_err(HostError::other)?;

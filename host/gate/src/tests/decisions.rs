@@ -2,7 +2,7 @@ use sprag_model::Kind;
 
 use super::*;
 
-/// A proposal that is admitted, with as little evidence as that takes.
+/// A proposal that needs a gain and is admitted, with as little evidence as that takes.
 struct Setup {
     proposal: Proposal,
     tally: Tally,
@@ -15,7 +15,8 @@ fn case(cause: Cause, label: Option<Label>) -> Case {
 
 impl Setup {
     fn empty(kind: Kind) -> Self {
-        Self { proposal: Proposal::of(kind), tally: Tally::default(), policy: Policy::default() }
+        let proposal = Proposal { needs_gain: true, ..Proposal::of(kind) };
+        Self { proposal, tally: Tally::default(), policy: Policy::default() }
     }
 
     fn rule() -> Self {
@@ -39,10 +40,8 @@ impl Setup {
 
     #[track_caller]
     fn gives(self, decision: Decision, reasons: &[Reason]) {
-        assert_eq!(
-            decide(&self.proposal, &self.tally, &self.policy),
-            Ruling { decision, reasons: reasons.to_vec() }
-        );
+        let ruling = decide(&self.proposal, &self.tally, &self.policy);
+        assert_eq!((ruling.decision, &ruling.reasons[..]), (decision, reasons));
     }
 
     #[track_caller]

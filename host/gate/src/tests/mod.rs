@@ -2,6 +2,7 @@
 
 mod checkers;
 mod decisions;
+mod no_weaker;
 mod reruns;
 mod rules;
 
