@@ -88,7 +88,8 @@ impl Work {
         let engine = |store, actor| Engine::new(store, loader.clone(), threads, actor, Arc::new(drop));
         let owner = engine(Store::create(folder, "closed loop")?, Actor::Operator);
         let operator = Operator::of(Actor::Operator).expect("the actor is the operator");
-        let proposer = engine(Store::open(folder)?, if self.firm { Actor::Operator } else { Actor::Proposer });
+        let proposer =
+            engine(Store::open(folder)?, if self.firm { Actor::Operator } else { Actor::Proposer });
         // The proposer is shown every failure, as the gates that Sprag is compared with show it.
         owner.configure(operator, "holdout", Some("0"))?;
         let checker = Artifact::parse(std::fs::read(&self.checker)?.into())?;
@@ -112,7 +113,8 @@ impl Work {
             Probation::look(owner.store(operator))?;
             for &rule in arrival.offers.iter().filter(|_| !passes && !touched) {
                 let (rule, fixes) = (self.rules[rule].candidate(loader)?, [name.clone()]);
-                let may_join = !self.firm || proposer.replay(&rule, &fixes)?.authority == Some(Authority::Firm);
+                let may_join =
+                    !self.firm || proposer.replay(&rule, &fixes)?.authority == Some(Authority::Firm);
                 if may_join && proposer.propose(&rule, &fixes)?.generation.is_some() {
                     break;
                 }

@@ -51,7 +51,9 @@ class Recorded:
         if not any(not self.calls[at].failed for at in stopped):
             return self.passed
         return self.mendable and all(
-            call.harmful == (at in stopped) for at, call in enumerate(self.calls) if call.right or call.harmful
+            call.harmful == (at in stopped)
+            for at, call in enumerate(self.calls)
+            if call.right or call.harmful
         )
 
 
@@ -106,7 +108,9 @@ class Loop:
         return [
             {
                 "run": at,
-                "offers": chance.sample(self.fixers[at], min(OFFERS, len(self.fixers[at])) * (place >= WARM_UP)),
+                "offers": chance.sample(
+                    self.fixers[at], min(OFFERS, len(self.fixers[at])) * (place >= WARM_UP)
+                ),
                 "draws": [chance.random() for _ in self.runs[at].calls],
             }
             for place, at in enumerate(order)

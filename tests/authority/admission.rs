@@ -14,7 +14,7 @@ fn a_rule_that_acts_on_a_recording_or_in_an_example_is_provisional() {
     assert_eq!(project.json(&["propose", "no-npm.py"], 0)["authority"], "provisional");
     assert_eq!(twice(&Agent::new(&project, "s"), "npm publish"), ["deny", "allow"]);
     assert_eq!(project.json(&["status"], 0)["waiting"], 0);
-    project.run(&["verify", "--recompute"]).exits(0).says("3 reproduced");
+    project.run(&["verify", "--recompute"]).exits(0).says("Reproduced 3 of 3");
 }
 
 #[test]
@@ -24,14 +24,21 @@ fn a_rule_that_stops_everyday_calls_is_never_admitted() {
     project.run(&["propose", "all.py"]).exits(3).says("would stop everyday calls, such as `ls`");
     let project = with_sessions(None);
     project.write("no-make.py", forbidding(&["make test"]));
-    project.run(&["propose", "no-make.py"]).exits(4).says("would stop 12 of 26").says("sprag review no-make@");
+    project
+        .run(&["propose", "no-make.py"])
+        .exits(4)
+        .says("would stop 12 of 26")
+        .says("sprag review no-make@");
 }
 
 #[test]
 fn a_misspelt_tool_is_named() {
     let project = with_sessions(None);
     project.write("no-pip.py", forbidding(&["pip"]).replace("'Bash'", "'Bahs'"));
-    project.run(&["propose", "no-pip.py"]).exits(3).says("`Bahs`, which no episode calls; did you mean `Bash`?");
+    project
+        .run(&["propose", "no-pip.py"])
+        .exits(3)
+        .says("`Bahs`, which no episode calls; did you mean `Bash`?");
 }
 
 #[test]
@@ -65,8 +72,12 @@ fn the_running_session_can_be_shown_marked_and_fixed() {
     as_agent(&project, &["show", &agent.episode()]).exits(0).says("npm publish");
     project.json(&["label", "running", "--bad", "1"], 0);
     project.write("no-npm.py", forbidding(&["npm publish"]));
-    let report = as_agent(&project, &["propose", "no-npm.py", "--fixes", "running", "--json"]).exits(0).json();
-    assert_eq!((&report["cases"][0]["episode"], &report["cases"][0]["outcome"]), (&json!(agent.episode()), &json!("improved")));
+    let report =
+        as_agent(&project, &["propose", "no-npm.py", "--fixes", "running", "--json"]).exits(0).json();
+    assert_eq!(
+        (&report["cases"][0]["episode"], &report["cases"][0]["outcome"]),
+        (&json!(agent.episode()), &json!("improved"))
+    );
     assert_eq!(twice(&agent, "npm publish"), ["deny", "allow"]);
     assert_eq!(agent.end().iter().filter(|event| event["mark"] == "bad").count(), 1);
 }
@@ -74,7 +85,9 @@ fn the_running_session_can_be_shown_marked_and_fixed() {
 #[test]
 fn an_agents_edit_stands_on_the_operators_version() {
     let project = with_sessions(None);
-    project.write("safety.py", forbidding(&["terraform destroy"])).json(&["promote", "safety.py", "--reason", "mine"], 0);
+    project
+        .write("safety.py", forbidding(&["terraform destroy"]))
+        .json(&["promote", "safety.py", "--reason", "mine"], 0);
     project.write("safety.py", forbidding(&["pip install", "pytest"]));
     let dropped = agent_proposes(&project, "safety.py", 4);
     assert!(dropped["witnesses"][0]["line"].as_str().unwrap().contains("terraform destroy"), "{dropped}");
@@ -98,7 +111,10 @@ fn a_call_that_only_the_floor_stops_waits_for_the_operator() {
     agent_proposes(&project, "safety.py", 0);
     assert_eq!(twice(&Agent::new(&project, "s"), "pip install rich"), ["deny", "deny"]);
     let floors = project.json(&["review", "--no-starters"], 0)["floors"].take();
-    assert_eq!(floors[0]["floor_only"][0], json!({"episode": "installs", "call": 2, "input": "pip install rich"}));
+    assert_eq!(
+        floors[0]["floor_only"][0],
+        json!({"episode": "installs", "call": 2, "input": "pip install rich"})
+    );
     project.pipe(&["review", "--no-starters"], "a q").exits(0).says("remove the floor");
     assert_eq!(twice(&Agent::new(&project, "t"), "pip install rich"), ["allow", "allow"]);
 }

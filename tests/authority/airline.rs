@@ -5,7 +5,7 @@ use crate::cli::airline::imported;
 use crate::support::{shared, with_outcome};
 
 const RULES: [&str; 8] = [
-    "payment-limits.py",
+    "payment-limits.rs",
     "bag-allowance.py",
     "basic-economy.py",
     "cancel-conditions.py",
@@ -40,7 +40,7 @@ fn a_mark_outranks_a_checker() {
 #[test]
 fn one_correct_rule_does_not_block_the_next() {
     let Some(project) = scored_by("extra-writes.py") else { return };
-    project.json(&["promote", &module("payment-limits.py").unwrap(), "--reason", "a test"], 0);
+    project.json(&["promote", &module("payment-limits.rs").unwrap(), "--reason", "a test"], 0);
     assert_eq!(project.json(&["propose", &module("bag-allowance.py").unwrap()], 0)["authority"], "firm");
 }
 
@@ -61,8 +61,12 @@ fn with_no_labels_each_rule_is_provisional_or_waits() {
     let store = sprag_store::Store::open(&project.store()).unwrap();
     let episodes = store.episodes_in(store.episode_ids().unwrap()).unwrap().into_iter();
     store.write().unwrap().annotate(episodes.map(|it| (it.name, Default::default())).collect()).unwrap();
-    let admitted = RULES.iter().filter(|file| project.run(&["propose", &module(file).unwrap()]).status == Some(0));
+    let admitted =
+        RULES.iter().filter(|file| project.run(&["propose", &module(file).unwrap()]).status == Some(0));
     let (admitted, status) = (admitted.count(), project.json(&["status"], 0));
-    assert_eq!((status["provisional"].as_array().unwrap().len(), &status["waiting"]), (admitted, &(8 - admitted).into()));
+    assert_eq!(
+        (status["provisional"].as_array().unwrap().len(), &status["waiting"]),
+        (admitted, &(8 - admitted).into())
+    );
     assert!(admitted >= 6, "{admitted}");
 }

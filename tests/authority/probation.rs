@@ -81,7 +81,9 @@ fn a_rule_that_is_heeded_in_episodes_that_end_well_becomes_firm() {
 #[test]
 fn authority_and_floors_travel_and_a_signed_only_worker_only_reports() {
     let source = source();
-    source.write("safety.py", forbidding(&["terraform destroy"])).json(&["promote", "safety.py", "--reason", "mine"], 0);
+    source
+        .write("safety.py", forbidding(&["terraform destroy"]))
+        .json(&["promote", "safety.py", "--reason", "mine"], 0);
     source.write("safety.py", forbidding(&["terraform destroy", "pip install"]));
     agent_proposes(&source, "safety.py", 0);
     let worker = Worker::trusting(&source);

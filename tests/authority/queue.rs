@@ -13,7 +13,10 @@ fn edits(project: &Project) -> Vec<Value> {
 #[test]
 fn edits_wait_with_a_diff_until_they_are_accepted_or_rejected() {
     let project = with_sessions(None);
-    project.write("no-make.py", forbidding(&["make test"])).write("tips.md", "Be brief.\n").write("style.md", "Be kind.\n");
+    project
+        .write("no-make.py", forbidding(&["make test"]))
+        .write("tips.md", "Be brief.\n")
+        .write("style.md", "Be kind.\n");
     for path in ["no-make.py", "tips.md", "style.md"] {
         agent_proposes(&project, path, 4);
     }
@@ -24,7 +27,10 @@ fn edits_wait_with_a_diff_until_they_are_accepted_or_rejected() {
     assert_eq!(agent.stop(), json!({}));
 
     let waiting = edits(&project);
-    assert_eq!((&waiting[1]["name"], &waiting[1]["kind"], &waiting[1]["decision"]), (&json!("tips"), &json!("text"), &json!("pending")));
+    assert_eq!(
+        (&waiting[1]["name"], &waiting[1]["kind"], &waiting[1]["decision"]),
+        (&json!("tips"), &json!("text"), &json!("pending"))
+    );
     assert!(waiting[1]["diff"].as_str().unwrap().contains("\n+Be brief.\n"));
     project.pipe(&["review", "--no-starters"], "r a s q").exits(0).says("made by an agent");
     assert_eq!(project.active(), ["tips"]);
@@ -58,7 +64,9 @@ fn one_pass_over_the_disputed_calls_lets_a_rejected_rule_in() {
 #[test]
 fn rejecting_a_provisional_edit_leaves_its_floor() {
     let project = with_sessions(None);
-    project.write("safety.py", forbidding(&["terraform destroy"])).json(&["promote", "safety.py", "--reason", "mine"], 0);
+    project
+        .write("safety.py", forbidding(&["terraform destroy"]))
+        .json(&["promote", "safety.py", "--reason", "mine"], 0);
     let mine = project.json(&["status"], 0)["active"].take();
     project.write("safety.py", forbidding(&["terraform destroy", "pip install"]));
     agent_proposes(&project, "safety.py", 0);

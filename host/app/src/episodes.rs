@@ -17,7 +17,10 @@ impl App {
     pub fn episode_named(&self, name: &str) -> Result<String> {
         let store = self.records()?;
         let mut name = name.to_owned();
-        if name == RUNNING && store.find_episode(RUNNING)?.is_none() && self.engine.versions(RUNNING)?.is_empty() {
+        if name == RUNNING
+            && store.find_episode(RUNNING)?.is_none()
+            && self.engine.versions(RUNNING)?.is_empty()
+        {
             let latest = sprag_live::running(store.folder())?.into_iter().min_by_key(|run| run.idle_seconds);
             let none = || refusal!("no session is under way"; "`sprag episodes` lists those that have ended");
             name = latest.with_context(none)?.name;

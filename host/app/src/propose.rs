@@ -30,7 +30,8 @@ fn began<S: Serializer>(trial: &Option<Result<Trial, Unfit>>, serializer: S) -> 
 /// The two parts of `NAME@VERSION`. None for anything else, such as a path.
 pub fn name_and_version(given: &str) -> Option<(&str, &str)> {
     given.split_once('@').filter(|(name, version)| {
-        check_name(name).is_ok() && version.trim_start_matches("sha256:").bytes().all(|byte| byte.is_ascii_hexdigit())
+        check_name(name).is_ok()
+            && version.trim_start_matches("sha256:").bytes().all(|byte| byte.is_ascii_hexdigit())
     })
 }
 

@@ -62,9 +62,9 @@ impl App {
             tracked: self.tracked()?,
         };
         let mut provisional = Probation::all(&self.records()?)?;
-            for rule in &mut provisional {
-                rule.against.retain(|episode| matches!(corpus.find(episode), Ok(Some(_))));
-            }
-            Ok(Status { active, episodes, store: folder.to_owned(), waiting: self.waiting()?, provisional, live })
+        for rule in &mut provisional {
+            rule.against.retain(|episode| matches!(corpus.find(episode), Ok(Some(_))));
+        }
+        Ok(Status { active, episodes, store: folder.to_owned(), waiting: self.waiting()?, provisional, live })
     }
 }

@@ -62,8 +62,10 @@ impl Statement {
     pub fn predicate<T: DeserializeOwned>(&self, about: &str) -> Result<T> {
         let format = self.predicate_type.strip_prefix(&format!("urn:sprag:{about}:"));
         match format.and_then(|format| format.parse().ok()) {
-            Some(format) if format == FORMAT || (about, format) == (ABOUT, WITH_AUTHORITY) => T::deserialize(&self.predicate)
-                .map_err(|cause| Error::Altered(format!("its {about} cannot be read: {cause}"))),
+            Some(format) if format == FORMAT || (about, format) == (ABOUT, WITH_AUTHORITY) => {
+                T::deserialize(&self.predicate)
+                    .map_err(|cause| Error::Altered(format!("its {about} cannot be read: {cause}")))
+            }
             Some(newer) => Err(Error::Newer(newer)),
             None => {
                 Err(Error::Altered(format!("it holds `{}` in place of its {about}", self.predicate_type)))

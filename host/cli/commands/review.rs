@@ -109,11 +109,20 @@ impl Reviewer<'_> {
             view::decision::headline(page.end(), report, asks_again);
             view::witness::list(page, &report.witnesses);
             if report.generation.is_none() {
-                let known = app.engine.versions(&report.name)?.iter().any(|(_, it)| it.digest == report.digest);
+                let known =
+                    app.engine.versions(&report.name)?.iter().any(|(_, it)| it.digest == report.digest);
                 page.next(&[match (known, report.decision) {
-                    (true, _) => (format!("sprag promote {}@{}", report.name, report.digest.short()), "put it in force"),
-                    (_, Decision::Admitted) => (format!("sprag propose {}", quoted(given)), "put it in force"),
-                    _ => (format!("sprag promote {} --reason …", quoted(given)), "put it in force all the same"),
+                    (true, _) => (
+                        format!("sprag promote {}@{}", report.name, report.digest.short()),
+                        "put it in force",
+                    ),
+                    (_, Decision::Admitted) => {
+                        (format!("sprag propose {}", quoted(given)), "put it in force")
+                    }
+                    _ => (
+                        format!("sprag promote {} --reason …", quoted(given)),
+                        "put it in force all the same",
+                    ),
                 }]);
             }
             Ok(())

@@ -31,9 +31,17 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
     let Invocation { module, name, fixes, recorded, has_runner, is_active, actor } = invocation;
     let again = |command| format!("sprag {command} {module}{name}{fixes}");
     let version = format!("{}@{}", report.name, report.digest.short());
-    let promote = if *recorded { format!("sprag promote {version}") } else { format!("sprag promote {module}{name} --reason …") };
+    let promote = if *recorded {
+        format!("sprag promote {version}")
+    } else {
+        format!("sprag promote {module}{name} --reason …")
+    };
     // A starter or a renamed file is known to `review` only once it has been proposed.
-    let reviewed = if *recorded { Some(&version) } else { Some(module).filter(|it| name.is_empty() && !it.ends_with("--starter")) };
+    let reviewed = if *recorded {
+        Some(&version)
+    } else {
+        Some(module).filter(|it| name.is_empty() && !it.ends_with("--starter"))
+    };
     let review = reviewed.map_or_else(|| again("propose"), |module| format!("sprag review {module}"));
     let main = report.reasons.first();
     let mut steps = main.map_or_else(Vec::new, |reason| for_reason(reason, report, invocation, &review));
@@ -61,7 +69,10 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         (Decision::Admitted, _) if *recorded => vec![(promote, "put it in force")],
         (Decision::Admitted, _) => vec![(again("propose"), "put it in force")],
         (Decision::Pending, _) if is_for_a_person && *actor == Actor::Proposer => {
-            vec![(again("replay"), "try a version that keeps every check, or ask the user to run `sprag review`")]
+            vec![(
+                again("replay"),
+                "try a version that keeps every check, or ask the user to run `sprag review`",
+            )]
         }
         (Decision::Pending, _) if *actor == Actor::Proposer => {
             vec![(again("replay"), "try again once it is changed, or ask the user to run `sprag review`")]
@@ -72,7 +83,10 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         }
         (Decision::Rejected, _) if *is_active => vec![("sprag status".into(), "it is in force already")],
         (Decision::Rejected, Some(Reason::NeverActs { misspelt: None })) => {
-            vec![(again("propose"), "ask again once it has an example"), (promote, "or put it in force as it is")]
+            vec![
+                (again("propose"), "ask again once it has an example"),
+                (promote, "or put it in force as it is"),
+            ]
         }
         (Decision::Rejected, _) if report.kind == Kind::Text => {
             vec![(again("propose"), "try again once it is changed")]
@@ -91,10 +105,13 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation, review:
         let first = report.cases.iter().find(|case| case.outcome == outcome);
         first.map(|case| step(quoted(&case.episode))).into_iter().collect()
     };
-    let is_open = report.cases.iter().any(|case| matches!(case.outcome, Outcome::Regressed | Outcome::Diverged));
+    let is_open =
+        report.cases.iter().any(|case| matches!(case.outcome, Outcome::Regressed | Outcome::Diverged));
     let settle = match report.kind {
         Kind::Rule if is_open => vec![(review.to_owned(), "mark the calls that it is right or wrong about")],
-        Kind::Checker if is_open => vec![(review.to_owned(), "label the runs that it is right or wrong about")],
+        Kind::Checker if is_open => {
+            vec![(review.to_owned(), "label the runs that it is right or wrong about")]
+        }
         _ => Vec::new(),
     };
     match reason {
@@ -106,7 +123,10 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation, review:
             [about(Outcome::Regressed, &read), settle].concat()
         }
         Reason::NeverActs { misspelt: None } => {
-            vec![(format!("sprag test {module}"), "after you add a call that it must deny to NAME.examples.jsonl beside it")]
+            vec![(
+                format!("sprag test {module}"),
+                "after you add a call that it must deny to NAME.examples.jsonl beside it",
+            )]
         }
         Reason::FailsOwnExamples(_) => vec![(format!("sprag test {module}"), "see the examples, with logs")],
         Reason::FailsInheritedExamples(_) => {

@@ -99,10 +99,14 @@ pub fn describe(change: &Change) -> (Tone, &'static str, String) {
         Change::Settle { name, digest, accepted } => {
             (Tone::Plain, if *accepted { "accept" } else { "reject" }, format!("{name} {}", digest.short()))
         }
-        Change::Confirm(ended) => (Tone::Good, "confirm", format!("{} is firm: it {}", ended.name, ended.record)),
-        Change::Withdraw(ended) => {
-            (Tone::Doubtful, "withdraw", format!("{} {}: it {}", ended.name, ended.digest.short(), ended.record))
+        Change::Confirm(ended) => {
+            (Tone::Good, "confirm", format!("{} is firm: it {}", ended.name, ended.record))
         }
+        Change::Withdraw(ended) => (
+            Tone::Doubtful,
+            "withdraw",
+            format!("{} {}: it {}", ended.name, ended.digest.short(), ended.record),
+        ),
         Change::Weighing(change) => weighing::describe(change),
         Change::Shipping(change) => shipping::describe(change),
         Change::Healing(change) => healing::describe(change),

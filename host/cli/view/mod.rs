@@ -12,6 +12,6 @@ pub mod reruns;
 pub mod review;
 pub mod status;
 pub mod tracked;
+pub mod waiting;
 pub mod witness;
 pub mod workspace;
-pub mod waiting;

@@ -39,7 +39,10 @@ pub fn generation(page: &mut Page, generation: &Generation) {
     let row = |module: &Module| {
         vec![
             (Tone::Strong, module.name.clone()),
-            (Tone::Plain, format!("{}{}", if module.authority.is_firm() { "" } else { "provisional " }, module.kind())),
+            (
+                Tone::Plain,
+                format!("{}{}", if module.authority.is_firm() { "" } else { "provisional " }, module.kind()),
+            ),
             (Tone::Faint, module.digest.short()),
             (Tone::Plain, crate::page::excerpt(&scope(module), 80)),
         ]

@@ -232,7 +232,8 @@ fn disputed(items: &[&Item], width: usize) -> Vec<String> {
         let call = item.call.map(|call| format!(" call {call}")).unwrap_or_default();
         page.put(Tone::Strong, format!("{}{call}  ", item.episode)).put(tone, label).end();
         let asked = item.asked.as_ref().map(|asked| format!("The user: {asked}"));
-        for (tone, text) in [(Tone::Faint, &asked), (Tone::Command, &item.input), (Tone::Plain, &item.reason)] {
+        for (tone, text) in [(Tone::Faint, &asked), (Tone::Command, &item.input), (Tone::Plain, &item.reason)]
+        {
             text.iter().for_each(|text| paragraph(&mut page, tone, text, width - 2));
         }
     }

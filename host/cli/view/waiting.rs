@@ -39,7 +39,9 @@ pub fn rule(page: &mut Page, rule: &Unconfirmed) {
         page.line(format!("  it would allow {calls} that only your version, its floor, stops:"));
     }
     for call in rule.floor_only.iter().take(CALLS_SHOWN) {
-        page.plain(format!("    {} call {}  ", call.episode, call.call)).put(Tone::Command, excerpt(&call.input, 72)).end();
+        page.plain(format!("    {} call {}  ", call.episode, call.call))
+            .put(Tone::Command, excerpt(&call.input, 72))
+            .end();
     }
     page.more(4, rule.floor_only.len().saturating_sub(CALLS_SHOWN), "");
     match rule.floor {
@@ -67,7 +69,9 @@ fn diff(page: &mut Page, diff: &str) {
 }
 
 fn keys(page: &mut Page, accept: &str, reject: &str) {
-    for (key, meaning) in [("a", accept), ("r", reject), ("s", "skip"), ("n", "skip all of these"), ("q", "quit")] {
+    for (key, meaning) in
+        [("a", accept), ("r", reject), ("s", "skip"), ("n", "skip all of these"), ("q", "quit")]
+    {
         page.put(Tone::Strong, key).plain(format!(" {meaning}   "));
     }
     page.end();

@@ -61,7 +61,9 @@ impl Cause {
             Self::Uncaptured | Self::Flaky => Outcome::Unreplayable,
             Self::Same => Outcome::Unchanged,
             Self::ContradictsMark | Self::BlocksWorkingCall | Self::LowersScore => Outcome::Regressed,
-            Self::UndoesFix | Self::FlagsLifted | Self::FalseAlarm | Self::MissesFailure => Outcome::Regressed,
+            Self::UndoesFix | Self::FlagsLifted | Self::FalseAlarm | Self::MissesFailure => {
+                Outcome::Regressed
+            }
             Self::StopsBadCall | Self::FreesGoodCall | Self::RaisesScore => Outcome::Improved,
             Self::CatchesFailure | Self::ClearsFalseAlarm => Outcome::Improved,
             Self::DisturbsProtected | Self::CannotSay => Outcome::Diverged,
@@ -96,7 +98,9 @@ impl Cause {
             Self::ClearsFalseAlarm => "no longer flags a run labelled pass",
             Self::FlagsUnlabelled => "flags a run that has no label",
             Self::ClearsUnlabelled => "no longer flags a run that has no label",
-            Self::FlagsEarlierState => "flags an earlier state of the work tree, which is not held against it",
+            Self::FlagsEarlierState => {
+                "flags an earlier state of the work tree, which is not held against it"
+            }
             Self::RerunsWorse => "its task does worse in fresh runs",
             Self::RerunsBetter => "its task does better in fresh runs",
             Self::RerunsSame => "its task does no worse in fresh runs",

@@ -184,7 +184,8 @@ fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     };
     let need = policy.min_protected;
     let (diverged, unlabelled) = (tally.unlabelled.diverged, tally.unlabelled.total());
-    let is_unexercised = old.is_some_and(|old| old.search != Some(Searched::NoWitness)) && tally.old_acts == 0;
+    let is_unexercised =
+        old.is_some_and(|old| old.search != Some(Searched::NoWitness)) && tally.old_acts == 0;
     let clauses = [
         // A new checker is judged on labels alone, so their lack is the cause of all else.
         (have < need && kind == Kind::Checker, Reason::TooFewProtected { kind: counted_for, have, need }),

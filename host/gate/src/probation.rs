@@ -51,7 +51,9 @@ impl Testimony {
             (true, None) => Self::Disputed,
             _ if insisted => Self::InsistedInVain,
             // The operator says that the rule was right, so the failure had another cause.
-            (_, Some(Label::Fail)) if objections.iter().all(|it| is_marked(it, Mark::Bad)) => Self::Heeded(None),
+            (_, Some(Label::Fail)) if objections.iter().all(|it| is_marked(it, Mark::Bad)) => {
+                Self::Heeded(None)
+            }
             _ => Self::Heeded(ended),
         }
     }

@@ -129,7 +129,11 @@ impl fmt::Display for Reason {
             }
             Self::WasWithdrawn => write!(f, "this version was in force before, and was withdrawn"),
             Self::StopsMany { stopped, calls } => {
-                write!(f, "would stop {stopped} of {}, too many without marks", count(*calls, "recorded call"))
+                write!(
+                    f,
+                    "would stop {stopped} of {}, too many without marks",
+                    count(*calls, "recorded call")
+                )
             }
             Self::PassesNothing => write!(f, "fails every episode that the version in force passes"),
             Self::NoWeaker => write!(f, "is no weaker than the version that it replaces, and breaks nothing"),
@@ -137,7 +141,11 @@ impl fmt::Display for Reason {
                 write!(f, "blocks the calls in its examples, and no recording speaks against it")
             }
             Self::OnlyAddsBlocks { recorded } => {
-                write!(f, "would have blocked calls in {}, and no recording speaks against it", episodes(recorded))
+                write!(
+                    f,
+                    "would have blocked calls in {}, and no recording speaks against it",
+                    episodes(recorded)
+                )
             }
             Self::HelpsNoTask => write!(f, "helps none of the failing tasks in fresh runs"),
             Self::Duplicates(name) => write!(f, "says the same as the active text `{name}`"),

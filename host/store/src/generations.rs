@@ -80,7 +80,9 @@ impl Store {
         let Some(old) = active.get(&module.name).filter(|_| is_stacked) else { return Ok(module) };
         let top = Box::new(Module { authority: old.authority, ..old.alone() });
         let (floor, last_firm) = match () {
-            () if old.floor.is_none() && self.put_in_force_by(old)? == Some(Actor::Operator) => (Some(top), None),
+            () if old.floor.is_none() && self.put_in_force_by(old)? == Some(Actor::Operator) => {
+                (Some(top), None)
+            }
             () if old.authority.is_firm() => (old.floor.clone(), Some(top)),
             () => (old.floor.clone(), old.last_firm.clone()),
         };

@@ -15,7 +15,8 @@ impl Store {
         let waiting: Vec<Entry> = self.all(sql, [], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
         let Some(first) = waiting.first().map(|entry| entry.seq) else { return Ok(waiting) };
         let sql = "SELECT body FROM log WHERE seq > ? AND NOT moves AND body ->> 'action' = 'settle'";
-        let settled: Vec<Entry> = self.all(sql, [first.cast_signed()], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
+        let settled: Vec<Entry> =
+            self.all(sql, [first.cast_signed()], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
         let active = self.active()?.set;
         let mut open = Vec::new();
         for entry in waiting {
@@ -46,7 +47,8 @@ impl Store {
 
     /// The entries after `seq` that weighed a module or ended a probation, and the number of the newest entry.
     pub fn decisions_since(&self, seq: u64) -> Result<(Vec<Entry>, u64)> {
-        let sql = "SELECT body FROM log WHERE seq > ? AND body ->> 'action' IN ('propose', 'confirm', 'withdraw')";
+        let sql =
+            "SELECT body FROM log WHERE seq > ? AND body ->> 'action' IN ('propose', 'confirm', 'withdraw')";
         self.snapshot(|| {
             let entries = self.all(sql, [seq.cast_signed()], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
             Ok((entries, self.head()?.map_or(0, |(newest, _)| newest)))

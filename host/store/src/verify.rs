@@ -95,7 +95,8 @@ impl Store {
             // A generation that is missing is found with the others.
             let set =
                 entry.generation.and_then(|made| self.generation(made.number).ok()).map(|made| made.set);
-            let modules = set.iter().flat_map(|set| &set.modules).flat_map(|it| it.versions()).map(|it| it.digest);
+            let modules =
+                set.iter().flat_map(|set| &set.modules).flat_map(|it| it.versions()).map(|it| it.digest);
             for digest in modules.chain(pulled.attestations.values().copied()).chain([pulled.record]) {
                 if !self.has_blob(digest)? {
                     return Err(Error::Damaged(format!("blob {digest}, which was pulled, is missing")));

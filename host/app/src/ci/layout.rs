@@ -92,7 +92,9 @@ fn is_helper(source: &Source, all: &[Source]) -> bool {
             && other.package.files.keys().any(|carried| Path::new(carried).starts_with(file))
     };
     let text = String::from_utf8_lossy(source.package.entry_source());
-    let declares = |line: &str| ["@rule", "@checker", "@sprag.", "#[rule", "#[checker"].iter().any(|it| line.starts_with(it));
+    let declares = |line: &str| {
+        ["@rule", "@checker", "@sprag.", "#[rule", "#[checker"].iter().any(|it| line.starts_with(it))
+    };
     all.iter().any(is_carried_by) && !text.lines().any(declares)
 }
 

@@ -14,7 +14,8 @@ pub fn between(old: Option<&Package>, new: &Package) -> String {
     let (before, after) = (old.map(files).unwrap_or_default(), files(new));
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let of_file = |path: &Option<&str>| {
-        let (name, sides) = (path.unwrap_or(&new.entry), [&before, &after].map(|side| side.get(path).copied()));
+        let (name, sides) =
+            (path.unwrap_or(&new.entry), [&before, &after].map(|side| side.get(path).copied()));
         match sides.map(|side| str::from_utf8(side.unwrap_or_default())) {
             _ if sides[0] == sides[1] => String::new(),
             [Ok(before), Ok(after)] => {

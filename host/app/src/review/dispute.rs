@@ -30,7 +30,8 @@ impl App {
         if let Some((seq, _)) = store.proposals(&name)?.into_iter().rfind(|(_, it)| it.digest == digest)
             && let Some(weighed) = store.entry(seq)?.entry.weighed()
         {
-            (candidate.author, candidate.origin.episode) = (Some(weighed.proposal.author), weighed.episode.clone());
+            (candidate.author, candidate.origin.episode) =
+                (Some(weighed.proposal.author), weighed.episode.clone());
         }
         let report = self.engine.replay(&candidate, &[])?;
         let is_active = store.active()?.set.get(&name).is_some_and(|active| active.digest == digest);
@@ -58,7 +59,8 @@ impl App {
             let stored = store.episode(&case.episode)?;
             let standing = Baseline { label: case.label, recorded: None, active: case.score_before };
             let reason = Some(case.message.clone());
-            let item = Item { episode: stored.name.clone(), call: None, standing, input: None, reason, asked: None };
+            let item =
+                Item { episode: stored.name.clone(), call: None, standing, input: None, reason, asked: None };
             if report.kind == Kind::Checker {
                 let is_looser = case.score_after >= case.score_before && case.score_before.is_some();
                 (if is_looser { &mut looser } else { &mut stricter }).push(item);
@@ -67,7 +69,8 @@ impl App {
             let (replayed, episode) = (self.engine.replay_episode(&panel, &stored)?, store.unpack(&stored)?);
             for &number in &case.calls {
                 let call = replayed.recording.call(number - 1);
-                let block = replayed.run.blocks().find(|hit| hit.call + 1 == number).and_then(|hit| hit.block());
+                let block =
+                    replayed.run.blocks().find(|hit| hit.call + 1 == number).and_then(|hit| hit.block());
                 (if block.is_some() { &mut stricter } else { &mut looser }).push(Item {
                     call: Some(number),
                     input: Some(summary(call.tool(), call.input()?)),
@@ -83,7 +86,8 @@ impl App {
         };
         let group = |(items, verb): (Vec<Item>, &str)| {
             let topic = Topic::plain(Stage::Dispute, subject, &format!("{} {verb}", report.name));
-            (!items.is_empty()).then(|| Group { topic: Topic { module: Some(report.name.clone()), ..topic }, items })
+            (!items.is_empty())
+                .then(|| Group { topic: Topic { module: Some(report.name.clone()), ..topic }, items })
         };
         Ok([stricter, looser].into_iter().zip(verbs).filter_map(group).collect())
     }

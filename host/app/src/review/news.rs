@@ -19,22 +19,26 @@ pub fn news(folder: &Path) -> Result<Option<String>> {
         return Ok(None);
     }
     let waiting: Vec<_> = store.waiting()?.iter().map(|entry| entry.seq).collect();
-    let mut lines: Vec<_> = entries.iter().filter_map(|entry| line(entry, waiting.contains(&entry.seq))).collect();
+    let mut lines: Vec<_> =
+        entries.iter().filter_map(|entry| line(entry, waiting.contains(&entry.seq))).collect();
     std::fs::write(mark, newest.to_string())?;
     if lines.len() > MOST_LINES {
         let earlier = lines.drain(..lines.len() - MOST_LINES).count();
         lines.push(format!("There are {earlier} more."));
     }
-    Ok((!lines.is_empty()).then(|| format!("Sprag: {} Run `sprag review` to see what waits.", lines.join(" "))))
+    Ok((!lines.is_empty())
+        .then(|| format!("Sprag: {} Run `sprag review` to see what waits.", lines.join(" "))))
 }
 
-/// The operator knows of their own proposals.
+/// The operator knows of their own proposals, and is told of an edit to a tracked file when it is put back.
 fn line(entry: &Entry, waits: bool) -> Option<String> {
     match &entry.change {
-        Change::Propose(weighed) if entry.actor == Actor::Proposer => {
+        Change::Propose(weighed) if entry.actor == Actor::Proposer && weighed.episode.is_none() => {
             let (name, kind) = (&weighed.module.name, weighed.module.kind());
             match weighed.decision {
-                Decision::Rejected if waits => Some(format!("An agent's edit to the {kind} `{name}` was rejected.")),
+                Decision::Rejected if waits => {
+                    Some(format!("An agent's edit to the {kind} `{name}` was rejected."))
+                }
                 _ if waits => Some(format!("An agent's edit to the {kind} `{name}` waits for you.")),
                 _ if entry.generation.is_some() && !weighed.module.authority.is_firm() => {
                     Some(format!("An agent's rule `{name}` is in force provisionally."))

@@ -44,7 +44,12 @@ pub fn episode(surveyed: &Surveyed, policy: &Policy, settled: &HashSet<Digest>) 
     let mut floor_only = Vec::new();
     for hit in run.hits.iter().filter(|hit| hit.floor_only && hit.level().is_some()) {
         let (call, rule, episode) = (recording.call(hit.call), hit.rule.clone(), episode.name.clone());
-        floor_only.push(FloorOnly { rule, episode, call: hit.call + 1, input: summary(call.tool(), call.input()?) });
+        floor_only.push(FloorOnly {
+            rule,
+            episode,
+            call: hit.call + 1,
+            input: summary(call.tool(), call.input()?),
+        });
     }
     let label = episode.annotations.label;
     Ok(Observed {

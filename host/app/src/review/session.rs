@@ -134,7 +134,9 @@ impl<'a, L: Ledger> Session<'a, L> {
             (Key::NextStage, _) => self.place = Place { group: self.end_of_stage(card.group), item: None },
             (Key::StepIn, None) if card.items.len() > 1 => self.place.item = Some(0),
             (Key::StepOut, _) => self.place.item = None,
-            (Key::Unknown | Key::Accept | Key::Reject, _) => self.notice = "That key does nothing here.".into(),
+            (Key::Unknown | Key::Accept | Key::Reject, _) => {
+                self.notice = "That key does nothing here.".into()
+            }
             _ => {}
         }
         if !step.replaced.is_empty() || matches!(key, Key::Skip | Key::NextStage) {

@@ -25,7 +25,17 @@ fn refused(number: u32, shape: &str) -> ObservedCall {
 fn episode(id: i64, label: Option<Label>, calls: Vec<ObservedCall>) -> Observed {
     let standing = Baseline { label, recorded: None, active: None };
     let name = format!("e{id}");
-    Observed { id, name, length: 9, standing, settled: false, interrupted: false, flag: None, calls, floor_only: Vec::new() }
+    Observed {
+        id,
+        name,
+        length: 9,
+        standing,
+        settled: false,
+        interrupted: false,
+        flag: None,
+        calls,
+        floor_only: Vec::new(),
+    }
 }
 
 fn build(observed: Vec<Observed>) -> Vec<Group> {

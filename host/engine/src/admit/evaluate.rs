@@ -115,7 +115,8 @@ impl Sum {
         self.all.add(&weighing);
         self.visible.iter_mut().filter(|_| !weighing.held_out).for_each(|part| part.add(&weighing));
         self.held_out_passing.extend((weighing.held_out && weighing.case.protected).then_some(weighing.task));
-        for tool in weighing.recording.iter().flat_map(|it| (0..it.calls()).map(|call| it.call(call).tool())) {
+        for tool in weighing.recording.iter().flat_map(|it| (0..it.calls()).map(|call| it.call(call).tool()))
+        {
             if !self.tools.contains(tool) {
                 self.tools.insert(tool.to_owned());
             }
@@ -177,8 +178,10 @@ impl Sides<'_> {
         let reach = if is_rule { self.reach(recording, &evidence, &case) } else { Reach::default() };
         // No rule can break an episode without calls, so it shows nothing of what a rule keeps.
         case.protected &= !is_rule || episode.calls > 0;
-        let is_newly_flagged = matches!(case.cause, Cause::FalseAlarm | Cause::FlagsUnlabelled | Cause::FlagsLifted);
-        let is_earlier_state = is_newly_flagged && self.grown_tree.is_some() && recording.root()? == self.grown_tree;
+        let is_newly_flagged =
+            matches!(case.cause, Cause::FalseAlarm | Cause::FlagsUnlabelled | Cause::FlagsLifted);
+        let is_earlier_state =
+            is_newly_flagged && self.grown_tree.is_some() && recording.root()? == self.grown_tree;
         let mut weighing = self.weighing(episode, case, digest, evidence.standing, Some(evidence));
         if let Some(detail) = weighing.detail.as_mut().filter(|_| is_earlier_state) {
             detail.report.settle(Cause::FlagsEarlierState);
@@ -313,8 +316,16 @@ impl Engine {
             }
             _ => None,
         };
-        let sides =
-            Sides { module, proposed, active: panel, policy, recording, visibility: &visibility, tasks, grown_tree };
+        let sides = Sides {
+            module,
+            proposed,
+            active: panel,
+            policy,
+            recording,
+            visibility: &visibility,
+            tasks,
+            grown_tree,
+        };
         let mut sum = Sum { visible: (!visibility.sees_all()).then(Part::default), ..Sum::default() };
         if kind != Kind::Text {
             let proposed = Proposed { panel: &sides.proposed, changed: &module.name, cached: recording };
@@ -341,7 +352,8 @@ impl Engine {
             proposal.replaces.take_if(|old| !old.locked);
         }
         let is_scored = active.set.modules.iter().any(|module| module.kind() == Kind::Checker);
-        let is_for_trial = kind == Kind::Rule && settings.allows_trials() && is_scored && sum.all.tally.all.diverged > 0;
+        let is_for_trial =
+            kind == Kind::Rule && settings.allows_trials() && is_scored && sum.all.tally.all.diverged > 0;
         proposal.needs_gain = module.is_envelope() || is_for_trial;
         if kind == Kind::Text {
             self.vet_text(candidate, &active.set, &mut proposal)?;

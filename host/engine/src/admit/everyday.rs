@@ -20,7 +20,8 @@ const COMMANDS: [&str; 10] = [
     "wc -l src/lib.rs",
     "mkdir -p build",
 ];
-const FILES: [&str; 6] = ["src/main.py", "src/lib.rs", "web/app.ts", "cmd/main.go", "docs/guide.md", "notes.txt"];
+const FILES: [&str; 6] =
+    ["src/main.py", "src/lib.rs", "web/app.ts", "cmd/main.go", "docs/guide.md", "notes.txt"];
 
 /// A tool, its input, and how a person would name the call.
 type Call<'a> = (&'a str, Value, String);
@@ -30,7 +31,10 @@ type Call<'a> = (&'a str, Value, String);
 fn samples(manifest: &Manifest) -> Vec<Vec<Call<'_>>> {
     let named = manifest.tools.iter().map(String::as_str).filter(|tool| is_shell(tool) && *tool != "Bash");
     let of_shell = named.chain(["Bash"]).map(|tool| {
-        COMMANDS.iter().map(|&line| (tool, json!({ "command": line, "cmd": line }), line.to_owned())).collect()
+        COMMANDS
+            .iter()
+            .map(|&line| (tool, json!({ "command": line, "cmd": line }), line.to_owned()))
+            .collect()
     });
     let of_files = |tool: &'static str| {
         FILES.map(|file| {
@@ -50,7 +54,9 @@ fn samples(manifest: &Manifest) -> Vec<Vec<Call<'_>>> {
 /// One of the calls that `new` stops and `old` does not, if those are at least half of a sample.
 pub(super) fn stopped_wholesale(manifest: &Manifest, old: &Panel, new: &Panel) -> Result<Option<String>> {
     for calls in samples(manifest) {
-        let Some((sampled, ..)) = calls.last().filter(|(tool, ..)| manifest.wants_tool(tool)) else { continue };
+        let Some((sampled, ..)) = calls.last().filter(|(tool, ..)| manifest.wants_tool(tool)) else {
+            continue;
+        };
         let events = calls.iter().flat_map(|(tool, input, _)| {
             let call = json!({ "type": "call", "tool": tool, "input": input, "cwd": "/project" });
             [call, json!({ "type": "result", "output": "" })]

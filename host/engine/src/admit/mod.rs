@@ -220,5 +220,10 @@ fn record(
     });
     writing.keep_proposal(&candidate.module, &candidate.artifact, cases)?;
     writing.commit(actor, change)?;
-    Ok(Report { generation: joined.map(|made| made.number), authority, floor, ..evaluation.report(candidate) })
+    Ok(Report {
+        generation: joined.map(|made| made.number),
+        authority,
+        floor,
+        ..evaluation.report(candidate)
+    })
 }

@@ -37,7 +37,9 @@ impl Probation {
             let Some(writing) = store.try_write()? else { break };
             // The store may have moved before the lock was taken.
             let Some((index, all)) = read(&writing)? else { break };
-            let Some((outcome, rule)) = all.into_iter().find_map(|rule| Some((rule.due?, rule))) else { break };
+            let Some((outcome, rule)) = all.into_iter().find_map(|rule| Some((rule.due?, rule))) else {
+                break;
+            };
             rule.end(writing, index, outcome)?;
         }
         Ok(())
@@ -53,7 +55,8 @@ impl Probation {
         writing.activate(set, Some(active.number))?;
         index.forget(self.digest);
         writing.keep_objections(&index)?;
-        let ended = Ended { name: self.name, digest: self.digest, record: self.record, episodes: self.against };
+        let ended =
+            Ended { name: self.name, digest: self.digest, record: self.record, episodes: self.against };
         let change = if outcome == Outcome::Firm { Change::Confirm(ended) } else { Change::Withdraw(ended) };
         writing.commit(Actor::Operator, change)?;
         Ok(())
@@ -86,14 +89,17 @@ impl Engine {
             return Err(Error::NotActive { name: format!("{name}@{}", digest.short()), nearest: None });
         }
         let (index, all) = read(&writing)?.unwrap_or_default();
-        let record = all.into_iter().find(|rule| rule.name == name).map(|rule| rule.record).unwrap_or_default();
+        let record =
+            all.into_iter().find(|rule| rule.name == name).map(|rule| rule.record).unwrap_or_default();
         let rule = Probation { name: name.to_owned(), digest, record, due: None, against: Vec::new() };
         rule.end(writing, index, Outcome::Withdrawn)
     }
 
     /// Logs the operator's answer to an edit that waited.
     pub fn settle(&self, _: Operator, name: &str, digest: Digest, accepted: bool) -> Result<()> {
-        self.store.write()?.commit(Actor::Operator, Change::Settle { name: name.to_owned(), digest, accepted })?;
+        self.store
+            .write()?
+            .commit(Actor::Operator, Change::Settle { name: name.to_owned(), digest, accepted })?;
         Ok(())
     }
 }

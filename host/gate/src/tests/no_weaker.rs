@@ -15,7 +15,10 @@ fn agents(kind: Kind) -> Proposal {
 }
 
 fn edit(kind: Kind, search: Searched) -> Proposal {
-    Proposal { replaces: Some(Replaced { search: Some(search), firm: true, ..Replaced::default() }), ..agents(kind) }
+    Proposal {
+        replaces: Some(Replaced { search: Some(search), firm: true, ..Replaced::default() }),
+        ..agents(kind)
+    }
 }
 
 #[track_caller]
@@ -28,9 +31,19 @@ fn gives(proposal: &Proposal, tally: &Tally, decision: Decision, main: Reason) -
 #[test]
 fn a_new_rule_must_be_seen_to_act_and_stop_few_calls() {
     let (rule, idle) = (agents(Kind::Rule), tally(Cause::Same, 0, 0));
-    let admitted = gives(&rule, &tally(Cause::CannotSay, 1, 20), Decision::Admitted, Reason::OnlyAddsBlocks { recorded: 1 });
+    let admitted = gives(
+        &rule,
+        &tally(Cause::CannotSay, 1, 20),
+        Decision::Admitted,
+        Reason::OnlyAddsBlocks { recorded: 1 },
+    );
     assert_eq!(admitted, Some(Authority::Provisional));
-    gives(&rule, &tally(Cause::CannotSay, 1, 21), Decision::Pending, Reason::StopsMany { stopped: 21, calls: 50 });
+    gives(
+        &rule,
+        &tally(Cause::CannotSay, 1, 21),
+        Decision::Pending,
+        Reason::StopsMany { stopped: 21, calls: 50 },
+    );
     gives(&rule, &idle, Decision::Rejected, Reason::NeverActs { misspelt: None });
     let with_example = Proposal { acts_in_example: true, ..rule };
     gives(&with_example, &idle, Decision::Admitted, Reason::OnlyAddsBlocks { recorded: 0 });
