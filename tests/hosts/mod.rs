@@ -3,5 +3,6 @@
 mod captures;
 mod doctor;
 mod everywhere;
+mod objections;
 mod quirks;
 pub mod stand_in;

@@ -62,7 +62,9 @@ fn a_cursor_call_counts_once_however_many_hooks_report_it() {
     send(&project, "cursor", "postToolUse", result);
     send(&project, "cursor", "stop", json!({"loop_count": 0}));
     let events = events(&project, "cursor/s");
-    assert_eq!(events[1..], [json!({"type": "result", "id": "1", "output": "no", "failed": true})]);
+    let result =
+        json!({"type": "result", "id": "1", "output": "no", "failed": true, "time": events[1]["time"]});
+    assert_eq!(events[1..], [result]);
 }
 
 #[test]
@@ -84,7 +86,7 @@ fn results_are_paired_and_failures_recognised() {
     let seen = events(&project, "gemini/s");
     assert_eq!((&seen[2]["id"], &seen[2]["failed"]), (&seen[1]["id"], &json!(false)));
     assert_eq!((&seen[3]["id"], &seen[3]["failed"]), (&seen[0]["id"], &json!(true)));
-    assert_eq!(seen[4], json!({"type": "assistant", "text": "Done."}));
+    assert_eq!(seen[4], json!({"type": "assistant", "text": "Done.", "time": seen[4]["time"]}));
 
     let agent = Agent::new(&project, "cut");
     agent.call(1, "Bash", json!({"command": "cat emoji"}));

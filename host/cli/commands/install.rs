@@ -28,8 +28,11 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, Args { target, shadow }: &Args) -> Result<Exit> {
-    let (host, engine) = (target.host, context.engine()?);
-    let change = Change::installing(host, &workspace_here()?, engine.folder(), *shadow)?;
+    let (host, app) = (target.host, context.app()?);
+    let change = Change::installing(host, &workspace_here()?, app.engine.folder(), *shadow)?;
+    if !target.dry_run {
+        app.keep_runtime();
+    }
     make(context, target, &change, |page| {
         let does = if *shadow { "records, and blocks nothing" } else { "judges and records" };
         page.put(Tone::Good, "INSTALLED")

@@ -78,7 +78,7 @@ impl Command {
                     Ok(sprag_serve::mcp::serve(
                         "sprag-files",
                         &mut files,
-                        io::stdin().lock(),
+                        std::io::BufReader::new(io::stdin()),
                         io::stdout().lock(),
                     )?)
                 })?;
@@ -91,7 +91,7 @@ impl Command {
                 sprag_serve::mcp::serve(
                     "sprag-gate",
                     &mut Gate { context, execute },
-                    io::stdin().lock(),
+                    std::io::BufReader::new(io::stdin()),
                     io::stdout().lock(),
                 )?;
                 Ok(Exit::Done)

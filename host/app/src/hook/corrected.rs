@@ -10,7 +10,7 @@ use super::respond::record;
 use super::transcript::{WINDOWS, search};
 
 /// A refusal cancels the calls that were made with it, so it is among the last few.
-const LAST_CALLS: usize = 8;
+const LAST_CALLS: u32 = 8;
 pub const ADVICE: &str = "Sprag: the user has just refused or interrupted one of your calls. Do what they say first. If their \
     reason will hold in later sessions too, you can propose it as a rule: `sprag forbid 'COMMAND' --say 'What to do \
     instead.'`, or `sprag forbid --write 'GLOB' --say '…'` for files. If it was about this task only, propose nothing.";
@@ -53,10 +53,13 @@ pub fn record_unreported(run: &mut Run, host: Host, event: &Event, transcript: &
 
 /// The ids of the last calls that were let through and have no result.
 fn unanswered(run: &Run) -> Result<Vec<String>> {
-    let ids = std::cell::RefCell::new(Vec::new());
-    run.verdict_on(LAST_CALLS, |call, answered| {
-        ids.borrow_mut().extend((!answered && call.context.blocked.is_none()).then(|| call.id.clone()));
-        false
-    })?;
-    Ok(ids.into_inner())
+    let (recording, mut ids) = (run.recording()?, Vec::new());
+    for call in
+        (recording.calls().saturating_sub(LAST_CALLS)..recording.calls()).map(|index| recording.call(index))
+    {
+        if call.blocked().is_none() && !call.succeeded() && !call.failed() && call.output()?.is_none() {
+            ids.push(call.id()?.to_owned());
+        }
+    }
+    Ok(ids)
 }

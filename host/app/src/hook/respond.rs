@@ -1,12 +1,12 @@
 //! What each event of a host does to the run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde_json::Value;
 use sprag_hosts::{Answer, Audience, Event, Host, Outcome, Payload, Reply, Returned};
-use sprag_live::{Asking, Live, Mode, Run, Sighting};
+use sprag_live::{Asking, Issued, Live, Mode, Run, Sighting};
 use sprag_model::{Block, Call, CallResult, Role};
 use sprag_serve::Desk;
 
@@ -55,6 +55,10 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     if is_second_report(&mut run, &payload)? {
         return Ok(Reply::default());
     }
+    // A confined agent could name any folder, so a server keeps to its own.
+    if let Some(cwd) = payload.cwd.as_deref().filter(|cwd| cwd.is_absolute() && arrival.served_in.is_none()) {
+        run.works_in(cwd, arrival.start.as_deref().map(workspace).as_deref())?;
+    }
     match payload.event {
         Event::Call(..) => transcript::record_held(&mut run, true)?,
         Event::Prompt(_) | Event::Stop(_) | Event::End => transcript::record_held(&mut run, false)?,
@@ -66,15 +70,10 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     match payload.event {
         Event::Start => {
             track::begin_turn(&mut run)?;
-            let briefing = run.briefing()?;
-            run.save()?;
-            let texts: Vec<_> =
-                briefing.into_iter().chain(briefs::take(&mut run, payload.host, payload.stage)?).collect();
-            return Ok(Some(texts.join("\n\n"))
-                .filter(|text| !text.is_empty())
-                .map(Answer::Brief)
-                .unwrap_or_default()
-                .into());
+            match run.briefing()? {
+                Some(briefing) => tell_agent(&mut run, briefing)?,
+                None => run.save()?,
+            }
         }
         Event::Prompt(text) if stopping::is_own_prompt(&text) => run.message(Role::System, text)?,
         Event::Prompt(text) => {
@@ -84,8 +83,10 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::HostPrompt(text) => run.message(Role::System, text)?,
         Event::Call(call, audience) => {
             let subagent = (payload.host.subagent_tool() == Some(&call.tool)).then(|| call.id.clone());
-            let answer =
-                judge(&mut run, payload.host, *call, audience)?.map(Answer::from).unwrap_or_default();
+            run.issued(Issued { arrived: arrival.time, batch: payload.batch });
+            let transcript = payload.transcript.as_deref();
+            let block = judge(&mut run, payload.host, *call, audience, transcript)?;
+            let answer = block.map(Answer::from).unwrap_or_default();
             if let Some(call) = subagent.filter(|_| !matches!(answer, Answer::Deny(_))) {
                 subagents::expect(live.store(), payload.host, episode, &call, arrival.start.as_deref())?;
             }
@@ -106,14 +107,24 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     Ok(briefs::take(&mut run, payload.host, payload.stage)?.map(Answer::Brief).unwrap_or_default().into())
 }
 
-fn judge(run: &mut Run, host: Host, call: Call, audience: Audience) -> Result<Option<Block>> {
+fn judge(
+    run: &mut Run,
+    host: Host,
+    call: Call,
+    audience: Audience,
+    transcript: Option<&Path>,
+) -> Result<Option<Block>> {
     track::begin_turn(run)?;
     if host == Host::Cursor
         && let Some(verdict) = verdict_on_first_report(run, &call)?
     {
         return Ok(verdict);
     }
-    Ok(run.judge(call, if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible })?)
+    let (id, asking) =
+        (call.id.clone(), if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible });
+    let is_parallel =
+        |earlier: &str| transcript.is_some_and(|path| transcript::made_together(host, path, earlier, &id));
+    Ok(run.judge_unless(call, asking, &is_parallel)?)
 }
 
 /// A command that goes on in the background has no result. Nor has a call that Sprag asked about and the

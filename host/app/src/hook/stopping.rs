@@ -42,11 +42,13 @@ pub fn reply(live: &Live, run: Run, channel: Channel) -> Result<Reply> {
     Ok(Answer::SendBack(format!("{before}{TO_PASS_ON}\n{notice}")).into())
 }
 
-fn worded(Stopping { send_back, complaints, .. }: Stopping) -> Reply {
+fn worded(Stopping { send_back, complaints, for_user }: Stopping) -> Reply {
     let list: String = complaints.iter().map(|complaint| format!("\n- {complaint}")).collect();
     let list = clip(&list, MAX_CHARS);
     let unmet = (!send_back && !complaints.is_empty())
         .then(|| format!("Sprag let the agent stop with this unmet:{list}"));
     let answer = if send_back { Answer::SendBack(format!("{SENT_BACK}{list}")) } else { Answer::NoObjection };
-    Reply { answer, notice: unmet }
+    let lines: Vec<_> =
+        unmet.into_iter().chain(for_user.iter().map(|message| format!("Sprag: {message}"))).collect();
+    Reply { answer, notice: (!lines.is_empty()).then(|| clip(&lines.join("\n"), MAX_CHARS).into_owned()) }
 }

@@ -56,7 +56,7 @@ pub fn parent_of(store: &Path, payload: &Payload, workspace: Option<&Path>) -> R
         && matches!(payload.event, Event::Call(..))
         && !own_file.exists()
         && let Some(oldest) = unexpired(&folder, FIRST_CALL_WITHIN)?.pop()
-        && !sprag_live::running(store)?.iter().any(|run| run.name == own_name)
+        && !sprag_live::has_journal(store, &own_name)
     {
         fs::rename(oldest, &own_file)?;
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sprag_hosts::{Outcome, Returned, codex};
+use sprag_hosts::{Host, Outcome, Returned, claude_code, codex};
 use sprag_live::Run;
 use sprag_model::Digest;
 use sprag_serve::as_agent;
@@ -56,6 +56,17 @@ pub fn record_held(run: &mut Run, may_wait: bool) -> Result<()> {
         record(run, Returned { id, output, outcome })?;
     }
     Ok(())
+}
+
+/// Whether one response of the model made both calls. A host runs the hooks of such calls one after the
+/// other, so the second would seem to insist on an objection to the first, which the model has yet to see.
+pub fn made_together(host: Host, transcript: &Path, first: &str, second: &str) -> bool {
+    let in_records = match host {
+        Host::ClaudeCode => claude_code::made_together,
+        Host::Codex => codex::made_together,
+        _ => return false,
+    };
+    search(transcript, &WINDOWS[..2], |records| in_records(records, first, second).then_some(())).is_some()
 }
 
 /// The first answer that `find` gives on ends of the file of these growing lengths. The agent may have named

@@ -26,11 +26,10 @@ impl SettingsFile {
 
 /// In a linked git work tree, Codex reads a project's hooks from the main checkout alone.
 pub fn hooks_folder(host: Host, project: &Path) -> PathBuf {
-    let main_checkout = || {
-        let marker = std::fs::read_to_string(project.join(".git")).ok()?;
-        Some(marker.strip_prefix("gitdir: ")?.split_once("/.git/worktrees/")?.0.into())
-    };
-    (host == Host::Codex).then(main_checkout).flatten().unwrap_or_else(|| project.to_owned())
+    (host == Host::Codex)
+        .then(|| sprag_live::main_checkout(project))
+        .flatten()
+        .unwrap_or_else(|| project.to_owned())
 }
 
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {

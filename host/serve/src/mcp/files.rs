@@ -70,6 +70,10 @@ impl Files {
 }
 
 impl Tools for Files {
+    fn sent_at(&mut self, time: std::time::SystemTime) {
+        self.judging.episode = self.judging.episode.issued_at(time);
+    }
+
     fn list(&self) -> Vec<Tool> {
         let tool = |(name, keys, description): (_, &[&str], _)| {
             let properties: Map<_, _> =

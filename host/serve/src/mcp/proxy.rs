@@ -1,6 +1,6 @@
 //! Runs a server, and stands between it and the client on this process's standard streams.
 //!
-//! Each direction has a thread that reads, judges or records, and writes, so a line crosses no queue.
+//! Each direction has a thread that reads, judges or records, and writes.
 //! Tokio watches over the server's life.
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -32,7 +32,8 @@ pub fn proxy(mut server: Command, judging: Judging, stack_bytes: usize) -> io::R
     let tag = format!("sprag-{:016x}", getrandom::u64().map_err(io::Error::other)?);
     let relay = Arc::new(Mutex::new(Relay::new(judging, tag)));
     let shared = relay.clone();
-    let client_left = aside(stack_bytes, move || relay_client(&shared, io::stdin().lock(), to_server))?;
+    let client_left =
+        aside(stack_bytes, move || relay_client(&shared, BufReader::new(io::stdin()), to_server))?;
     let server_fell_silent = aside(stack_bytes, move || relay_server(&relay, BufReader::new(from_server)))?;
     runtime.block_on(async {
         tokio::select! {
@@ -81,10 +82,14 @@ fn refusal(reason: &str) -> Vec<u8> {
     wire::line(&wire::error(&Value::Null, INVALID_REQUEST, reason))
 }
 
-fn relay_client(relay: &Mutex<Relay>, mut input: impl BufRead, mut server: impl Write) -> io::Result<()> {
-    while let Some(line) = wire::read_line(&mut input)? {
+fn relay_client(
+    relay: &Mutex<Relay>,
+    input: impl BufRead + std::marker::Send,
+    mut server: impl Write,
+) -> io::Result<()> {
+    wire::hear_lines(input, |line, came| {
         let sends = match line {
-            Ok(line) => locked(relay).hear_client(line),
+            Ok(line) => locked(relay).hear_client(line, came),
             Err(reason) => vec![Send::ToClient(refusal(&reason))],
         };
         for send in sends {
@@ -93,8 +98,8 @@ fn relay_client(relay: &Mutex<Relay>, mut input: impl BufRead, mut server: impl 
                 Send::ToClient(line) => tell_client(&line)?,
             }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn relay_server(relay: &Mutex<Relay>, mut input: impl BufRead) -> io::Result<()> {

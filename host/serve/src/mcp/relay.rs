@@ -4,6 +4,7 @@ mod asking;
 mod outcome;
 
 use std::collections::HashMap;
+use std::time::SystemTime;
 
 use serde_json::Value;
 use sprag_model::Level;
@@ -76,7 +77,8 @@ impl Relay {
         }
     }
 
-    pub fn hear_client(&mut self, line: Vec<u8>) -> Vec<Send> {
+    pub fn hear_client(&mut self, line: Vec<u8>, came: SystemTime) -> Vec<Send> {
+        self.judging.episode = self.judging.episode.issued_at(came);
         let lines = self.batches.as_ref().and_then(|_| batch::split(&line));
         let is_batch = lines.is_some();
         let (mut sends, mut unanswered, mut responses) = (Vec::new(), Vec::new(), Vec::new());

@@ -1,6 +1,7 @@
 //! A server that offers tools and nothing else.
 
 use std::io::{self, BufRead, Write};
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
@@ -24,13 +25,16 @@ pub trait Tools {
 
     /// `name` is one that is listed, and `arguments` is an object. The model is shown either text.
     fn call(&mut self, name: &str, arguments: Value) -> Result<String, String>;
+
+    /// Says when the client sent the calls that follow.
+    fn sent_at(&mut self, _time: SystemTime) {}
 }
 
 /// Answers requests in order, on the calling thread, until the input ends.
 pub fn serve(
     name: &str,
     tools: &mut dyn Tools,
-    mut input: impl BufRead,
+    input: impl BufRead + Send,
     mut output: impl Write,
 ) -> io::Result<()> {
     let mut server = Server {
@@ -39,7 +43,8 @@ pub fn serve(
         tools,
         allows_batches: false,
     };
-    while let Some(line) = wire::read_line(&mut input)? {
+    wire::hear_lines(input, |line, came| {
+        server.tools.sent_at(came);
         let reply = match line {
             Ok(line) => match server.allows_batches.then(|| batch::split(&line)).flatten() {
                 Some(lines) => {
@@ -49,9 +54,8 @@ pub fn serve(
             },
             Err(reason) => Some(wire::line(&error(&Value::Null, INVALID_REQUEST, &reason))),
         };
-        reply.iter().try_for_each(|line| wire::send(&mut output, line))?;
-    }
-    Ok(())
+        reply.iter().try_for_each(|line| wire::send(&mut output, line))
+    })
 }
 
 struct Server<'a> {

@@ -1,12 +1,15 @@
 //! JSON-RPC lines, and what the two revisions ask of them.
 
 use std::io::{self, BufRead, Read, Write};
+use std::sync::mpsc::sync_channel;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
 /// The revision without a handshake.
 pub(in crate::mcp) const STATELESS: &str = "2026-07-28";
 pub(in crate::mcp) const MAX_LINE_BYTES: u64 = 64 << 20;
+const LINES_READ_AHEAD: usize = 16;
 
 pub(in crate::mcp) const PARSE_ERROR: i32 = -32700;
 pub(in crate::mcp) const INVALID_REQUEST: i32 = -32600;
@@ -32,6 +35,25 @@ pub(in crate::mcp) fn read_line(input: &mut impl BufRead) -> io::Result<Option<R
             return Ok(Some(Ok(line)));
         }
     }
+}
+
+/// Gives `hear` each line of a client, with the time at which it came. A thread of its own reads them, so a
+/// call that was sent while an earlier one was being judged is known not to be an answer to its verdict.
+pub(in crate::mcp) fn hear_lines(
+    mut input: impl BufRead + Send,
+    mut hear: impl FnMut(Result<Vec<u8>, String>, SystemTime) -> io::Result<()>,
+) -> io::Result<()> {
+    let (queue, lines) = sync_channel(LINES_READ_AHEAD);
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            while let Some(line) = read_line(&mut input)?
+                && queue.send((line, SystemTime::now())).is_ok()
+            {}
+            Ok(())
+        });
+        lines.into_iter().try_for_each(|(line, came)| hear(line, came))?;
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 pub(in crate::mcp) fn line(message: &Value) -> Vec<u8> {
