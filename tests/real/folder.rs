@@ -57,6 +57,25 @@ fn a_checker_sees_ignored_files_and_only_those_that_it_read_are_stored() {
 }
 
 #[test]
+fn a_native_checker_sees_the_real_tree_and_changes_nothing() {
+    let project = Project::new();
+    project.run(&["config", "set", "native_checkers", "true"]).exits(0);
+    git(&project.path(""), "init -q .");
+    project.write(".gitignore", "dist/\n.env\n").write("dist/page", "built").write(".env", "MODE=kept-out");
+    let script = project.home().join("built.sh");
+    std::fs::write(&script, "test -f .git/HEAD && grep -q built dist/page && rm -r dist").unwrap();
+    project.run(&["promote", script.to_str().unwrap(), "--reason", "a test"]).exits(0);
+    let agent = Agent::new(&project, "s");
+    agent.prompt("Build it.");
+    assert_eq!(agent.stop(), json!({}));
+    assert!(project.path("dist/page").exists() && !any_file_holds(&project.store(), "kept-out"));
+    assert_eq!(project.json(&["why", &agent.episode()], 0)["checkers"][0]["score"], 1.0);
+    project.write("dist/page", "broken");
+    agent.prompt("Again.");
+    assert!(is_sent_back(&agent.stop()));
+}
+
+#[test]
 fn in_a_large_tree_only_what_a_checker_asks_for_is_read() {
     let project = project_with(&["done-file"]);
     (0..5_001).for_each(|number| _ = project.write(&format!("A/{number}"), ""));

@@ -1,6 +1,8 @@
 //! Verdicts on the real bytes, folder and time, and the authority that they have.
 
+mod bytes;
 mod folder;
+mod generated;
 mod objections;
 
 use std::path::Path;

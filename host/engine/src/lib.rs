@@ -33,6 +33,7 @@ pub use error::Error;
 pub use guard::{Breach, GuardReport};
 pub use judge::envelope::{Spending, envelope_in};
 pub use judge::panel::{Panel, Trace};
+pub use judge::redaction::{Redaction, Unredacted};
 pub use judge::scene::Scene;
 pub use judge::survey::{Replayed, Surveyed};
 pub use operator::Operator;

@@ -171,6 +171,10 @@ impl Workspace for Recorder {
         Ok(matches!(self.entry(&mut self.record(), path)?, Entry::File { executable: true, .. }))
     }
 
+    fn folder(&self) -> Option<&std::path::Path> {
+        Some(&self.folder.path)
+    }
+
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {
         let record = &mut *self.record();
         if let Some(content) = record.contents.get(path) {

@@ -13,7 +13,7 @@ use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
 use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 
 use crate::journal::{Journal, LooseBlobs, PackedBlobs, Phase};
-use crate::{Live, Result, Run, trial};
+use crate::{Live, Result, Run, secrets, trial};
 
 /// A run that has been silent for this long is filed, whether or not it said that it had ended.
 const GIVEN_UP_AFTER: Duration = Duration::from_secs(60 * 60);
@@ -191,7 +191,7 @@ fn file_one(
     journal: &Journal,
     progress: Progress,
 ) -> Result<(Filed, Vec<String>)> {
-    let (packed, state) = (journal.packed()?, &journal.contents.state);
+    let (packed, state) = (secrets::for_filing(journal, writing)?, &journal.contents.state);
     // A power cut can leave the ledger ahead of the pack, in which a snapshot's root comes last.
     let workspace = match state.workspace {
         Some(root) if journal.pack()?.holds(root) || journal.blobs().holds(root) => Some(root),

@@ -1,15 +1,15 @@
-//! One live call: redact it, find where its paths lead, judge it and record it, in one step.
+//! One live call: find where its paths lead, judge it as it is, and record it redacted, in one step.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sprag_engine::Scene;
+use sprag_engine::{Redaction, Scene, Unredacted};
 use sprag_files::{NothingCaptured, Policy, Recorder};
 use sprag_gate::Hit;
 use sprag_model::{
-    Block, Blocked, Call, CallResult, Context, Fault, HostError, Level, Module, Recording, Ruling, Stop,
-    Time, Workspace,
+    Block, Blocked, Call, CallResult, Context, HostError, Level, Module, Recording, Ruling,
+    Packer, Time, Workspace, shell,
 };
 
 use crate::objection::{self, Repeats};
@@ -42,31 +42,25 @@ impl Run<'_> {
         asking: Asking,
         is_parallel: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Block>> {
-        let (mut call, unjudgeable) = self.prepared(call)?;
-        let before = self.journal.packer()?;
-        let mut packer = before.clone();
-        let index = packer.call(&call)?;
+        let (real, mut call, unjudgeable) = self.prepared(call)?;
+        let (mut packer, index) = (self.journal.packer()?, self.journal.contents.outline.calls);
         let (mut shadowed, issued) = (None, self.issued.take().unwrap_or_else(Issued::now));
         if self.mode != Mode::Paused {
-            let recording = Arc::new(self.journal.preview(packer.added())?);
-            let own = self.live.protection.check(
-                &self.live.store,
-                &self.roots()?,
-                recording.call(index).effects()?,
-            );
+            let root = self.first_root()?.map(|root| root.to_string_lossy().into_owned());
+            let effects = shell::analyse(&real.tool, &real.input, real.context.place(root.as_deref()));
+            let own = self.live.protection.check(&self.live.store, &self.roots()?, &effects);
+            let own = unjudgeable.or(own.map(|own| Block { reason: self.secrets.text(own.reason), ..own }));
             let repeats =
                 Repeats { issued: issued.clone(), recent: self.state.objected.clone(), is_parallel };
-            let hits = self.hits(recording, index, repeats, &mut call.context)?;
-            let own = unjudgeable.or(own);
+            let hits = self.hits(&real, &mut call, &packer, repeats)?;
             if self.mode == Mode::Shadow {
                 shadowed = own.or_else(|| objection::strictest_block(&hits)).map(|block| (index, block));
             } else {
                 call.context.blocked = own.or_else(|| objection::answer(&hits, asking));
                 call.context.rulings = hits.iter().filter_map(Hit::ruling).collect();
             }
-            packer = before;
-            packer.call(&call)?;
         }
+        packer.call(&call)?;
         if let Some(denial) = call.context.blocked.as_ref().filter(|block| block.verdict == Level::Deny) {
             packer.result(
                 index,
@@ -83,12 +77,12 @@ impl Run<'_> {
         if call.context.was_objected_to() {
             self.note_objected(index, issued.batch);
         }
-        self.journal.commit(packer.added(), &self.state, shadowed.into_iter().collect())?;
+        self.commit_shadowed(packer.added(), shadowed.into_iter().collect())?;
         Ok(call.context.blocked)
     }
 
-    /// The call as rules see it, live and in every replay, and a block if the envelope cannot judge that.
-    fn prepared(&self, mut call: Call) -> Result<(Call, Option<Block>)> {
+    /// The call as it is, the call as it is stored, and a block if the envelope cannot judge the latter.
+    fn prepared(&self, mut call: Call) -> Result<(Call, Call, Option<Block>)> {
         let root = self.root()?;
         let has_moved = root != self.first_root()?;
         let root = root.as_deref().and_then(Path::to_str);
@@ -98,20 +92,28 @@ impl Run<'_> {
             Context { root: root.filter(|_| has_moved).map(str::to_owned), cwd, ..Context::default() };
         call.context.resolved = place::links(&call, root, self.live.protection.home.as_deref());
         self.resolve_for_envelope(&mut call, root)?;
-        let mut redacted = self.in_force.redacted_call(call.clone());
+        let mut redacted = self.secrets.call(call.clone());
         let block = self.measure(&call, &mut redacted, root)?;
-        Ok((redacted, block))
+        call.context.envelope.clone_from(&redacted.context.envelope);
+        Ok((call, redacted, block))
     }
 
-    /// The rules are asked even where Sprag's own limits decide, so that what they read is captured.
-    fn hits(
-        &mut self,
-        recording: Arc<Recording>,
-        index: u32,
-        repeats: Repeats,
-        context: &mut Context,
-    ) -> Result<Vec<Hit>> {
+    /// The rules are asked even where Sprag's own limits decide, so that what they read is captured. All that
+    /// replay needs to answer alike is added to the `stored` call.
+    fn hits(&mut self, real: &Call, stored: &mut Call, packer: &Packer, repeats: Repeats) -> Result<Vec<Hit>> {
+        // Opening the recording takes time in proportion to its length.
+        if self.in_force.on_trial.is_none() && !self.in_force.panel.may_judge(&real.tool) {
+            return Ok(Vec::new());
+        }
+        let ending_in = |call: &Call| -> Result<_> {
+            let mut packer = packer.clone();
+            packer.call(call)?;
+            Ok(Arc::new(self.journal.preview(packer.added())?))
+        };
+        let recording = ending_in(stored)?;
+        let (index, as_it_is) = (recording.calls() - 1, if real == stored { recording.clone() } else { ending_in(real)? });
         let scene = LiveScene {
+            unredacted: self.secrets.unredacted(as_it_is, Some(recording.call(index).input()?))?,
             recording,
             root: self.root()?,
             policy: self.policy(),
@@ -123,14 +125,25 @@ impl Run<'_> {
         let judged = self.panel()?.judge(&scene, index, &in_shadow, &mut spending);
         let mut hits = judged.inspect_err(|_| self.live.unload())?;
         self.ask_in_shadow(&scene, index)?;
+        let was_redacted = real != stored;
         if let Some(Some(files)) = scene.files.get() {
-            context.files = files.store(&mut self.journal.blobs())?;
+            stored.context.files = files.store(&mut self.journal.blobs())?;
+        }
+        let saw_secrets = |seen: &&Unredacted| was_redacted || self.secrets.were_met() || seen.read_placeholder();
+        stored.context.answers =
+            scene.unredacted.as_ref().filter(saw_secrets).map(Unredacted::take_answers).unwrap_or_default();
+        for answer in stored.context.answers.values_mut() {
+            match answer {
+                Ok(verdict) => verdict.reason_mut().into_iter().for_each(|it| self.secrets.reason(it)),
+                Err(stop) => self.secrets.stop(stop),
+            }
         }
         for hit in &mut hits {
             let module = self.in_force.roster.active.set.get(&hit.rule);
             module.into_iter().for_each(|module| status::note_fired(&self.live.store, module.digest));
-            if let Ok((_, reason)) | Err(Stop::Fault(Fault { message: reason, .. })) = &mut hit.answer {
-                *reason = self.in_force.redacted(std::mem::take(reason));
+            match &mut hit.answer {
+                Ok((_, reason)) => self.secrets.reason(reason),
+                Err(stop) => self.secrets.stop(stop),
             }
         }
         Ok(hits)
@@ -145,7 +158,10 @@ impl Run<'_> {
 
 struct LiveScene<'a> {
     repeats: Repeats<'a>,
+    /// As it is stored.
     recording: Arc<Recording>,
+    /// None where the store does not redact.
+    unredacted: Option<Unredacted>,
     root: Option<PathBuf>,
     policy: Policy,
     /// Opened when the first rule wants it. None where there is no such folder.
@@ -167,6 +183,10 @@ impl Scene for LiveScene<'_> {
 
     fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
         self.repeats.insists(&self.recording, call, rule)
+    }
+
+    fn redaction(&self) -> Redaction<'_> {
+        self.unredacted.as_ref().map_or(Redaction::None, Redaction::Live)
     }
 
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {

@@ -16,6 +16,7 @@ mod place;
 mod protection;
 mod restart;
 mod run;
+mod secrets;
 mod status;
 mod stop;
 pub mod trial;

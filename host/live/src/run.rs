@@ -8,12 +8,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
-    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Event, Heap, HostError, Message, Module, Packed,
+    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Heap, HostError, Message, Module, Packed,
     Packer, Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
 
 use crate::journal::{Journal, Phase, State};
+use crate::secrets::{self, Secrets};
 use crate::{InForce, Issued, Live, Mode, Result};
 
 /// Every other thread and process that joins the episode waits until this is dropped, so drop it
@@ -25,6 +26,7 @@ pub struct Run<'a> {
     pub(crate) journal: Journal,
     /// Written with the next step.
     pub(crate) state: State,
+    pub(crate) secrets: Secrets,
     /// Of the next call that is judged.
     pub(crate) issued: Option<Issued>,
 }
@@ -42,7 +44,8 @@ impl<'a> Run<'a> {
         let issued = Some(Issued::now());
         let journal = Journal::open(&live.store, &name)?;
         let state = State { name, ..journal.contents.state.clone() };
-        let mut run = Self { live, in_force, mode, journal, state, issued };
+        let secrets = Secrets::of(in_force.redactor.as_deref(), &state)?;
+        let mut run = Self { live, in_force, mode, journal, state, secrets, issued };
         if run.journal.is_empty() {
             run.begin(root)?;
         }
@@ -64,6 +67,7 @@ impl<'a> Run<'a> {
             }
         };
         self.state.notes = notes;
+        self.secrets = Secrets::of(self.in_force.redactor.as_deref(), &self.state)?;
         if is_new {
             self.enrol()?;
         }
@@ -99,7 +103,7 @@ impl<'a> Run<'a> {
 
     /// Gives checkers the expected answer.
     pub fn reference(&mut self, mut reference: serde_json::Value) -> Result<()> {
-        self.in_force.redactor.iter().for_each(|redactor| redactor.value(&mut reference));
+        self.secrets.value(&mut reference);
         let mut packer = self.journal.packer()?;
         packer.reference(&reference)?;
         self.commit(packer.added())
@@ -107,9 +111,10 @@ impl<'a> Run<'a> {
 
     /// A message that repeats the very last event is taken as a second report of it.
     pub fn message(&mut self, role: Role, text: String) -> Result<()> {
-        let message = Message { text: self.in_force.redacted(text), hint: None, time: Some(Time::now()) };
+        let message = Message { text: self.secrets.text(text), hint: None, time: Some(Time::now()) };
         let mut packer = self.journal.packer()?;
-        match Entry::all(&self.journal.contents.index).last() {
+        let events = Entry::all(&self.journal.contents.index).filter(|entry| !matches!(entry, Entry::Scores(_)));
+        match events.last() {
             Some(Entry::Message { role: last, prose, .. })
                 if last == role && self.journal.heaps()[1].read(prose)? == message.text.as_bytes() => {}
             _ => packer.message(role, &message)?,
@@ -123,7 +128,7 @@ impl<'a> Run<'a> {
     /// Answers the oldest unanswered call with this id. False if there is none.
     pub fn result(&mut self, mut result: CallResult) -> Result<bool> {
         let Some(call) = self.unanswered(&result.id)? else { return Ok(false) };
-        result.output = self.in_force.redacted(result.output);
+        result.output = self.secrets.text(result.output);
         result.time.get_or_insert_with(Time::now);
         let mut packer = self.journal.packer()?;
         packer.result(call, &result)?;
@@ -138,6 +143,11 @@ impl<'a> Run<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// `call` as it would be recorded.
+    pub fn redacted_call(&self, call: Call) -> Call {
+        self.secrets.call(call)
     }
 
     /// For a host that reports one call twice: the verdict on the newest of the last `among` calls that
@@ -198,7 +208,12 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn commit(&mut self, added: &Packed) -> Result<()> {
-        self.journal.commit(added, &self.state, Vec::new())
+        self.commit_shadowed(added, Vec::new())
+    }
+
+    pub(crate) fn commit_shadowed(&mut self, added: &Packed, shadowed: Vec<(u32, Block)>) -> Result<()> {
+        self.secrets.save(&mut self.state)?;
+        self.journal.commit(added, &self.state, shadowed)
     }
 
     /// Begins a turn, unless one is under way. Some hosts hand a checker's finding to the agent as a
@@ -217,18 +232,8 @@ impl<'a> Run<'a> {
 }
 
 impl InForce {
-    pub fn redacted_call(&self, call: Call) -> Call {
-        let mut event = Event::Call(call);
-        self.redactor.iter().for_each(|redactor| redactor.event(&mut event));
-        let Event::Call(call) = event else { unreachable!("redaction keeps the kind of an event") };
-        call
-    }
-
-    /// `text` as it would be recorded.
+    /// `text` without the secrets that it shows by itself, whatever the episode.
     pub fn redacted(&self, text: String) -> String {
-        match self.redactor.as_ref().map(|redactor| redactor.text(&text)) {
-            Some(std::borrow::Cow::Owned(redacted)) => redacted,
-            _ => text,
-        }
+        secrets::redacted(self.redactor.as_deref(), text)
     }
 }

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use sprag_engine::Scene;
+use sprag_engine::{Redaction, Scene, Unredacted};
 use sprag_files::{Limits, NothingCaptured, Recorder};
 use sprag_gate::Finding;
 use sprag_gate::heal::Course;
 use sprag_model::text::clip;
-use sprag_model::{FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Stop, Workspace};
+use sprag_model::{FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Scores, Stop, Workspace};
 
 use crate::journal::Phase;
 use crate::workspace::recorder;
@@ -44,7 +44,7 @@ pub struct Stopping {
 impl Run<'_> {
     /// Leaves a message for the user, which the next [`stop`](Self::stop) returns. It is written with the next step.
     pub fn tell_user(&mut self, message: impl Into<String>) {
-        let message = self.in_force.redacted(message.into());
+        let message = self.secrets.text(message.into());
         if !self.state.for_user.contains(&message) {
             self.state.for_user.push(message);
         }
@@ -129,15 +129,39 @@ impl Run<'_> {
     }
 
     fn score_turn(&mut self) -> Result<Vec<Finding>> {
-        let scene = Ending { recording: Arc::new(self.recording()?), files: self.files_for_checkers()? };
-        let findings = self.in_force.panel.check(&scene).inspect_err(|_| self.live.unload())?;
+        let recording = Arc::new(self.recording()?);
+        let unredacted = self.secrets.unredacted(recording.clone(), None)?;
+        let scene = Ending { recording, unredacted, files: self.files_for_checkers()? };
+        let mut findings = self.in_force.panel.check(&scene).inspect_err(|_| self.live.unload())?;
         self.keep_snapshot(scene.files.as_deref())?;
+        for finding in &mut findings {
+            match &mut finding.recorded {
+                Ok(score) => self.secrets.reason(&mut score.reason),
+                Err(stop) => self.secrets.stop(stop),
+            }
+        }
+        if scene.files.is_some() || scene.unredacted.as_ref().is_some_and(Unredacted::read_placeholder) {
+            self.keep_scores(&scene.recording, &findings)?;
+        }
         if !findings.is_empty() {
             let mut course: Course = self.note(Course::NOTE)?.unwrap_or_default();
             course.turn(&findings);
             self.set_note(Course::NOTE, &course)?;
         }
         Ok(findings)
+    }
+
+    /// Replay falls back on these where the recording lacks a secret or a file that a checker read.
+    fn keep_scores(&mut self, recording: &Recording, findings: &[Finding]) -> Result<()> {
+        let set = &self.in_force.roster.active.set;
+        let scores: Scores =
+            findings.iter().filter_map(|it| Some((set.get(&it.checker)?.digest, it.recorded.clone()))).collect();
+        if scores == recording.live_scores()? {
+            return Ok(());
+        }
+        let mut packer = self.journal.packer()?;
+        packer.scores(&scores)?;
+        self.commit(packer.added())
     }
 
     fn complaint(&self, finding: Finding) -> Option<Complaint> {
@@ -150,7 +174,7 @@ impl Run<'_> {
             Err(Stop::Uncaptured(path)) => format!("the checker needs `{path}`, which cannot be read"),
             Err(stop) => format!("the checker {stop}"),
         };
-        let message = clip(&self.in_force.redacted(message), MAX_REASON_CHARS).into_owned();
+        let message = clip(&message, MAX_REASON_CHARS).into_owned();
         Some(Complaint { module: finding.checker, message })
     }
 }
@@ -169,6 +193,7 @@ fn agent_can_mend(finding: &Finding) -> bool {
 
 struct Ending {
     recording: Arc<Recording>,
+    unredacted: Option<Unredacted>,
     files: Option<Arc<Recorder>>,
 }
 
@@ -179,6 +204,10 @@ impl Scene for Ending {
 
     fn files_at(&self, _call: u32) -> Result<Arc<dyn Workspace>, HostError> {
         Ok(Arc::new(NothingCaptured))
+    }
+
+    fn redaction(&self) -> Redaction<'_> {
+        self.unredacted.as_ref().map_or(Redaction::None, Redaction::Live)
     }
 
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {

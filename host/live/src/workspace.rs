@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sprag_engine::capture_policy;
 use sprag_files::{Checkout, Folder, Limits, Policy, Recorder};
 use sprag_model::Entry;
 
@@ -88,7 +87,7 @@ impl Run<'_> {
 
     pub(crate) fn policy(&self) -> Policy {
         let limits = Limits { total_bytes: STORED_BYTES, ..Limits::default() };
-        Policy { limits, ..capture_policy(self.in_force.redactor.clone()) }
+        Policy { limits, ..self.secrets.policy() }
     }
 
     fn moves(&self) -> Result<Moves> {

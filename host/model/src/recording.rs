@@ -211,7 +211,7 @@ impl Recording {
         self.root.map(|span| self.str(span)).transpose()
     }
 
-    /// What checkers answered live on the episode as it now stands, where they read a secret.
+    /// What checkers answered live on the episode as it now stands.
     pub fn live_scores(&self) -> Result<Scores, HostError> {
         self.scores.map_or_else(|| Ok(Scores::new()), |span| self.parsed(span))
     }

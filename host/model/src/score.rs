@@ -71,7 +71,8 @@ pub struct Score {
     pub reason: String,
 }
 
-/// What each version of a checker answered live, if it read a secret that the recording lacks.
+/// What each version of a checker answered live. Replay uses it where the recording lacks a secret or a file
+/// that the checker read.
 pub type Scores = BTreeMap<Digest, Result<Score, Stop>>;
 
 #[cfg(test)]

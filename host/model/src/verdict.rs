@@ -15,6 +15,15 @@ pub enum Verdict {
     Deny(String),
 }
 
+impl Verdict {
+    pub fn reason_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Allow => None,
+            Self::Ask(reason) | Self::Deny(reason) => Some(reason),
+        }
+    }
+}
+
 keywords! {
     /// How firmly a call is blocked. The stricter level is the greater.
     pub enum Level { Ask = "ask", Deny = "deny" }

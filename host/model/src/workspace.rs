@@ -41,4 +41,8 @@ pub trait Workspace: Send + Sync {
     fn is_executable(&self, _path: &str) -> Result<bool, HostError> {
         Ok(false)
     }
+    /// Where the tree lies, if it is a real folder. A native checker runs on a view of that, and needs no copy.
+    fn folder(&self) -> Option<&std::path::Path> {
+        None
+    }
 }

@@ -165,7 +165,7 @@ fn is_second_report(run: &mut Run, payload: &Payload) -> Result<bool> {
 /// Cursor runs Claude Code's hooks as well as its own, and follows `preToolUse` with a second event,
 /// which has no id, for a shell or MCP call.
 fn verdict_on_first_report(run: &Run, call: &Call) -> Result<Option<Option<Block>>> {
-    let call = run.in_force().redacted_call(call.clone());
+    let call = run.redacted_call(call.clone());
     let same_work = |earlier: &Call| match call.tool.as_str() {
         "Shell" => earlier.input["command"] == call.input["command"],
         _ => earlier.input == call.input,

@@ -78,7 +78,8 @@ impl Candidate {
 
     /// `panel` with this module in it.
     pub fn joining(&self, panel: &Panel) -> Panel {
-        self.judge.clone().map_or_else(|| panel.clone(), |judge| panel.with(&self.module, judge))
+        let Some(judge) = self.judge.clone() else { return panel.clone() };
+        panel.with(&self.module, judge).with_source(&self.module, self.artifact.package())
     }
 
     pub(crate) fn alone(&self) -> Panel {

@@ -2,6 +2,7 @@
 
 pub(crate) mod envelope;
 pub(crate) mod panel;
+pub(crate) mod redaction;
 pub(crate) mod scene;
 pub(crate) mod survey;
 pub(crate) mod sweep;

@@ -1,6 +1,8 @@
 //! A set of modules, ready to judge. Replay, examples and live calls all come through here, so
 //! they cannot disagree.
 
+mod answer;
+mod guess;
 mod versions;
 
 use std::sync::{Arc, OnceLock};
@@ -9,10 +11,12 @@ use serde::Serialize;
 use sprag_gate::{Finding, Hit, Run, strictest};
 use sprag_kernel::Envelope;
 use sprag_model::{
-    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Ran,
-    Runtime, Score, Stop, View,
+    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Package, Ran,
+    Runtime, Score, Stop, View, Workspace,
 };
 
+use self::answer::{Answer, Question};
+use self::guess::Literal;
 use crate::{Scene, Spending, envelope_in};
 
 /// One run of a guest.
@@ -36,6 +40,9 @@ pub(crate) enum Judge {
 struct Member {
     module: Module,
     judge: OnceLock<Result<Judge, HostError>>,
+    /// Its source, where the panel's blobs do not have that yet.
+    source: OnceLock<Package>,
+    literals: OnceLock<Vec<Literal>>,
     /// Those of the module, which are loaded apart from it.
     floor: Option<Box<Member>>,
     last_firm: Option<Box<Member>>,
@@ -45,7 +52,8 @@ impl Member {
     fn new(module: &Module) -> Self {
         let beneath = |version: &Option<Box<Module>>| version.as_deref().map(Self::new).map(Box::new);
         let (floor, last_firm) = (beneath(&module.floor), beneath(&module.last_firm));
-        Self { module: module.clone(), judge: OnceLock::new(), floor, last_firm }
+        let (judge, source, literals) = Default::default();
+        Self { module: module.clone(), judge, source, literals, floor, last_firm }
     }
 }
 
@@ -87,6 +95,14 @@ impl Panel {
         panel
     }
 
+    /// Gives the panel the source of `module`, which it holds and which is not stored yet.
+    pub(crate) fn with_source(self, module: &Module, source: &Package) -> Self {
+        for member in self.members.iter().filter(|member| member.module.name == module.name) {
+            member.source.get_or_init(|| source.clone());
+        }
+        self
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.members.is_empty()
     }
@@ -97,7 +113,7 @@ impl Panel {
 
     /// Two panels with the same key make the same of every episode.
     pub(crate) fn key(&self) -> Digest {
-        let mut hasher = Hasher::new("sprag panel 2");
+        let mut hasher = Hasher::new("sprag panel 3");
         hasher.part(env!("CARGO_PKG_VERSION")).part(self.loader.fingerprint().0);
         for Member { module, .. } in self.members.iter().map(Arc::as_ref) {
             hasher.part(&module.name);
@@ -109,6 +125,12 @@ impl Panel {
             }
         }
         hasher.finish()
+    }
+
+    /// False if no call of `tool` can wake a rule or the envelope.
+    pub fn may_judge(&self, tool: &str) -> bool {
+        let mut versions = self.of_kind(Kind::Rule).flat_map(|rule| rule.module.versions());
+        versions.any(|version| version.manifest.wants_tool(tool))
     }
 
     /// The envelope, with its digest.
@@ -160,7 +182,7 @@ impl Panel {
 
     /// Every checker's finding on the episode as it was recorded.
     pub fn check(&self, scene: &dyn Scene) -> Result<Vec<Finding>, HostError> {
-        self.of_kind(Kind::Checker).map(|checker| self.find(checker, scene, &Blocked::new(), None)).collect()
+        self.of_kind(Kind::Checker).map(|checker| self.find(checker, scene, &Arc::default(), None)).collect()
     }
 
     /// Judges each call in turn, then scores the episode.
@@ -212,18 +234,16 @@ impl Panel {
         &self,
         checker: &Member,
         scene: &dyn Scene,
-        blocked: &Blocked,
+        blocked: &Arc<Blocked>,
         known: Option<&Finding>,
     ) -> Result<Finding, HostError> {
-        let score = |blocked: &Blocked| match checker.module.manifest.workspace.then(|| scene.final_files()) {
+        let score = |blocked: &Arc<Blocked>| match checker.module.manifest.workspace.then(|| scene.final_files()) {
             Some(None) => Ok(Ok(Score::default()).into()),
-            files => self.start(checker, scene, None, |guest| {
-                guest.check(View::of_episode(scene.recording().clone(), blocked), files.clone().flatten())
-            }),
+            files => self.answer(checker, &Question { scene, call: None, blocked, files: files.flatten() }),
         };
         let (recorded, read_workspace) = match known {
             Some(known) => (known.recorded.clone(), known.read_workspace),
-            None => score(&Blocked::new()).map(|ran| (ran.answer, ran.read_workspace))?,
+            None => score(&Arc::default()).map(|ran| (ran.answer, ran.read_workspace))?,
         };
         let counterfactual = (!blocked.is_empty() && !read_workspace && recorded.is_ok())
             .then(|| score(blocked))
@@ -235,23 +255,30 @@ impl Panel {
     }
 
     /// A host error is no answer, so the guest gets one more try before the whole work fails.
-    fn start<T>(
+    fn start<T: Answer>(
         &self,
         member: &Member,
-        scene: &dyn Scene,
-        call: Option<u32>,
-        run: impl Fn(&dyn Guest) -> Result<Ran<T>, HostError>,
+        view: View,
+        files: Option<Arc<dyn Workspace>>,
     ) -> Result<Ran<T>, HostError> {
-        let Module { name, digest, .. } = &member.module;
         let Judge::Guest(guest) = self.loaded(member)? else {
             return Err(HostError::new("the envelope is no guest"));
         };
-        let guest = guest.as_ref();
-        let mut ran = run(guest)
-            .or_else(|_| run(guest))
-            .map_err(|cause| HostError::caused(format!("cannot run `{name}`"), cause))?;
-        scene.observe(Trace { module: *digest, call, logs: std::mem::take(&mut ran.logs), fuel: ran.fuel });
-        Ok(ran)
+        T::of(&**guest, view.clone(), files.clone())
+            .or_else(|_| T::of(&**guest, view, files))
+            .map_err(|cause| HostError::caused(format!("cannot run `{}`", member.module.name), cause))
+    }
+
+    fn literals<'m>(&self, member: &'m Member) -> Result<&'m [Literal], HostError> {
+        if member.literals.get().is_none() {
+            let stored = || Artifact::parse(self.blobs.get(member.module.digest)?).map_err(HostError::other);
+            let found = match member.source.get() {
+                Some(source) => guess::literals(source),
+                None => guess::literals(stored()?.package()),
+            };
+            member.literals.get_or_init(|| found);
+        }
+        Ok(member.literals.get().map_or(&[], Vec::as_slice))
     }
 
     fn loaded<'m>(&self, Member { module, judge, .. }: &'m Member) -> Result<&'m Judge, HostError> {

@@ -6,7 +6,7 @@ use sprag_files::{NothingCaptured, Snapshot};
 use sprag_model::{Blobs, Digest, HostError, Module, Recording, Workspace};
 use sprag_store::{Store, StoredEpisode};
 
-use crate::Trace;
+use crate::{Redaction, Trace};
 
 /// What a [`Panel`](crate::Panel) judges: a stored episode, an example or a run in progress.
 pub trait Scene {
@@ -20,6 +20,9 @@ pub trait Scene {
     fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
         let rulings = self.recording().call(call).context()?.rulings;
         Ok(rulings.iter().any(|ruling| ruling.insisted && ruling.is_by(rule)))
+    }
+    fn redaction(&self) -> Redaction<'_> {
+        Redaction::None
     }
     /// Told of every run of a guest.
     fn observe(&self, _trace: Trace) {}
@@ -60,6 +63,10 @@ impl Scene for StoredScene<'_> {
     fn final_files(&self) -> Option<Arc<dyn Workspace>> {
         Some(Arc::new(Snapshot::new(self.workspace?, self.blobs.clone())))
     }
+
+    fn redaction(&self) -> Redaction<'_> {
+        Redaction::Stored
+    }
 }
 
 /// Another scene, with the traces of its guests kept.
@@ -89,6 +96,10 @@ impl<S: Scene> Scene for Observed<S> {
 
     fn insists(&self, call: u32, rule: &Module) -> Result<bool, HostError> {
         self.scene.insists(call, rule)
+    }
+
+    fn redaction(&self) -> Redaction<'_> {
+        self.scene.redaction()
     }
 
     fn observe(&self, trace: Trace) {

@@ -3,14 +3,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::json;
 use sprag_files::InMemory;
 use sprag_model::{
-    Authority, Bytes, Fault, FaultKind, Fraction, Manifest, Packed, Recording, Status, Verdict, Workspace,
+    Authority, Bytes, Fault, FaultKind, Fraction, Manifest, Packed, Recording, Status, Verdict,
 };
 
 use super::*;
 
-type Answer<T> = Result<Ran<T>, HostError>;
+type Reply<T> = Result<Ran<T>, HostError>;
 
-type Answering<T> = Box<dyn Fn(&View) -> Answer<T> + Send + Sync>;
+type Answering<T> = Box<dyn Fn(&View) -> Reply<T> + Send + Sync>;
 
 /// A guest made of closures.
 struct Fake {
@@ -19,15 +19,15 @@ struct Fake {
 }
 
 impl Guest for Fake {
-    fn describe(&self) -> Answer<Manifest> {
+    fn describe(&self) -> Reply<Manifest> {
         unreachable!("a panel is given its manifests")
     }
 
-    fn judge(&self, view: View, _: Option<Arc<dyn Workspace>>) -> Answer<Verdict> {
+    fn judge(&self, view: View, _: Option<Arc<dyn Workspace>>) -> Reply<Verdict> {
         (self.judge)(&view)
     }
 
-    fn check(&self, view: View, _: Option<Arc<dyn Workspace>>) -> Answer<Score> {
+    fn check(&self, view: View, _: Option<Arc<dyn Workspace>>) -> Reply<Score> {
         (self.check)(&view)
     }
 }
@@ -84,7 +84,7 @@ impl Panel {
         Self::new(&[], Arc::new(Nothing), Arc::new(Nothing))
     }
 
-    fn rule(&self, name: &str, judge: impl Fn(&View) -> Answer<Verdict> + Send + Sync + 'static) -> Self {
+    fn rule(&self, name: &str, judge: impl Fn(&View) -> Reply<Verdict> + Send + Sync + 'static) -> Self {
         let guest = Fake { judge: Box::new(judge), check: Box::new(|_| unreachable!("it is a rule")) };
         self.with(&module(name, Manifest::of(Kind::Rule)), Judge::Guest(Arc::new(guest)))
     }
@@ -92,14 +92,14 @@ impl Panel {
     fn checker(
         &self,
         manifest: Manifest,
-        check: impl Fn(&View) -> Answer<Score> + Send + Sync + 'static,
+        check: impl Fn(&View) -> Reply<Score> + Send + Sync + 'static,
     ) -> Self {
         let guest = Fake { judge: Box::new(|_| unreachable!("it is a checker")), check: Box::new(check) };
         self.with(&module("checker", manifest), Judge::Guest(Arc::new(guest)))
     }
 }
 
-fn deny_if(condition: bool) -> Answer<Verdict> {
+fn deny_if(condition: bool) -> Reply<Verdict> {
     Ok(Ok(if condition { Verdict::Deny("no".into()) } else { Verdict::Allow }).into())
 }
 

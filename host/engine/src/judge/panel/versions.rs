@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use sprag_gate::{Hit, strictest};
-use sprag_model::{Authority, Blocked, HostError, Level, Stop, Verdict, View};
+use sprag_model::{Authority, Blocked, HostError, Level, Stop, Verdict};
 
-use super::{Member, Panel};
-use crate::Scene;
+use super::{Member, Panel, Question};
+use crate::{Redaction, Scene};
 
 impl Panel {
     /// At most one hit that blocks the call or is unknown, after the objection on which the call insisted,
@@ -45,15 +45,18 @@ impl Panel {
         call: u32,
         blocked: &Arc<Blocked>,
     ) -> Result<Option<Hit>, HostError> {
-        let (recording, module) = (scene.recording(), &version.module);
+        let live = if let Redaction::Live(live) = scene.redaction() { Some(live) } else { None };
+        let (recording, module) = (live.map_or(scene.recording(), |live| &live.recording), &version.module);
         let recorded = recording.call(call);
         if !recorded.wakes(&module.manifest)? {
             return Ok(None);
         }
-        let ran = self.start(version, scene, Some(call), |guest| {
-            let files = module.manifest.workspace.then(|| scene.files_at(call)).transpose()?;
-            guest.judge(View::of_call(recording.clone(), call, blocked.clone()), files)
-        })?;
+        let files = module.manifest.workspace.then(|| scene.files_at(call)).transpose()?;
+        let question = Question { scene, call: Some(call), blocked, files };
+        let ran = self.answer::<Verdict>(version, &question)?;
+        if let Some(live) = live {
+            live.answers.borrow_mut().insert(question.key(module.digest), ran.answer.clone());
+        }
         let answer = match ran.answer {
             Ok(Verdict::Allow) => return Ok(None),
             Ok(Verdict::Ask(reason)) => Ok((Level::Ask, reason)),
