@@ -9,7 +9,7 @@ use serde::Serialize;
 use sprag_engine::{Probation, Settings};
 use sprag_files::Reachable;
 use sprag_gate::heal::{Course, Sign, denials};
-use sprag_model::{Blobs, Bytes, Digest, Entry, HostError, Packed};
+use sprag_model::{Blobs, Bytes, Digest, HostError, Packed};
 use sprag_store::{Actor, Arrival, Change, Filed, RunNotes, Store, Transaction};
 
 use crate::journal::{Journal, LooseBlobs, PackedBlobs, Phase};
@@ -142,8 +142,7 @@ fn finished(ledgers: &[PathBuf]) -> Vec<Journal> {
 }
 
 fn has_events(journal: &Journal) -> bool {
-    Entry::all(&journal.contents.index)
-        .any(|entry| matches!(entry, Entry::Call { .. } | Entry::Message { .. }))
+    journal.contents.outline.has_events
 }
 
 /// Returns the places among `journals` of those that the store now has. One that is damaged holds up no other.

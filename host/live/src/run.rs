@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
-    Blobs, Block, Bytes, Call, CallResult, Digest, Entry, Heap, HostError, Message, Module, Packed,
+    Blobs, Block, Bytes, Call, CallResult, Digest, Heap, HostError, Message, Module, Packed,
     Packer, Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
@@ -113,9 +113,8 @@ impl<'a> Run<'a> {
     pub fn message(&mut self, role: Role, text: String) -> Result<()> {
         let message = Message { text: self.secrets.text(text), hint: None, time: Some(Time::now()) };
         let mut packer = self.journal.packer()?;
-        let events = Entry::all(&self.journal.contents.index).filter(|entry| !matches!(entry, Entry::Scores(_)));
-        match events.last() {
-            Some(Entry::Message { role: last, prose, .. })
+        match self.journal.contents.outline.last_message {
+            Some((last, prose))
                 if last == role && self.journal.heaps()[1].read(prose)? == message.text.as_bytes() => {}
             _ => packer.message(role, &message)?,
         }

@@ -145,6 +145,12 @@ fn a_summary_gives_what_the_ledger_gives_and_a_wrong_one_is_passed_over() {
         assert_eq!((calls(), answer(7).unwrap(), answer(unanswered).unwrap()), (300, false, true));
     }
 
+    fs::write(&summary, &late).unwrap();
+    for index in [&b""[..], &[1; 100_000]] {
+        fs::write(ledger.with_extension("index"), index).unwrap();
+        assert_eq!([calls(), calls()], [300; 2]);
+    }
+
     // The ledger falls behind its summary, as in a power cut, and then grows past it in another way.
     fs::write(&ledger, cut).unwrap();
     fs::write(&summary, &late).unwrap();

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sprag_files::{Checkout, Folder, Limits, Policy, Recorder};
-use sprag_model::Entry;
 
 use crate::{Result, Run};
 
@@ -74,10 +73,7 @@ impl Run<'_> {
 
     /// The workspace as the episode's first entry has it.
     pub(crate) fn first_root(&self) -> Result<Option<PathBuf>> {
-        let Some(Entry::Root(span)) = Entry::all(&self.journal.contents.index).next() else {
-            return Ok(None);
-        };
-        Ok(self.journal.strings([span])?.pop().map(PathBuf::from))
+        Ok(self.journal.strings(self.journal.contents.outline.root)?.pop().map(PathBuf::from))
     }
 
     /// The project's folder and, if the agent is in another work tree, its counterpart there.

@@ -9,12 +9,9 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sprag_model::{Block, Digest, Entry, HostError, Span};
+use sprag_model::{Block, Digest, Entry, HostError, Role, Span};
 
 use crate::objection::Objected;
-
-/// Room in the index for the next step, so that adding it copies nothing.
-const SPARE: usize = 128;
 
 /// Fields may be added at the end: a reader passes over what follows those that it knows.
 #[derive(Serialize, Deserialize)]
@@ -30,13 +27,22 @@ pub(super) struct Frame<'a> {
 }
 
 /// All the frames up to some point, as one. It is encoded as a frame is, and only saves time: a ledger
-/// in which its last frame is not found is read from the start.
+/// in which its last frame is not found is read from the start. Their index is kept apart, so that a step
+/// which does not need it takes no longer in a long episode.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Summary<'a> {
+    earlier: Earlier,
     pub last: Last,
     outline: Outline,
     #[serde(borrow)]
     sum: Frame<'a>,
+}
+
+/// The length and checksum of the part of the index that the summary stands for.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Earlier {
+    pub length: u64,
+    pub checksum: u32,
 }
 
 /// Where the newest frame begins, and its checksum.
@@ -117,11 +123,22 @@ pub(crate) struct Outline {
     pub tools: Vec<Span>,
     /// The id of each call that has no result.
     pub unanswered: BTreeMap<u32, Span>,
+    pub root: Option<Span>,
+    pub has_events: bool,
+    /// The newest event, if it is a message.
+    pub last_message: Option<(Role, Span)>,
 }
 
 impl Outline {
     fn add(&mut self, entry: Entry) {
+        self.has_events |= matches!(entry, Entry::Call { .. } | Entry::Message { .. });
+        self.last_message = match entry {
+            Entry::Message { role, prose, .. } => Some((role, prose)),
+            Entry::Scores(_) => self.last_message,
+            _ => None,
+        };
         match entry {
+            Entry::Root(path) => self.root = Some(path),
             Entry::Tool(name) => self.tools.push(name),
             Entry::Call { id, .. } => {
                 self.unanswered.insert(self.calls, id);
@@ -138,7 +155,9 @@ impl Outline {
 /// The sum of a ledger's frames.
 #[derive(Default)]
 pub(crate) struct Contents {
-    pub index: Vec<u8>,
+    pub(super) earlier: Earlier,
+    /// The rest of the index.
+    pub(super) index: Vec<u8>,
     pub outline: Outline,
     pub heaps: [u32; 2],
     pub state: State,
@@ -170,22 +189,26 @@ impl Contents {
 
     /// As [`read`](Self::read), given the ledger only from the summary's last frame on.
     pub(super) fn resume(summary: Summary, ledger: &[u8], on_disk: [u64; 2]) -> Option<Self> {
-        let Summary { last, outline, sum } = summary;
+        let Summary { earlier, last, outline, sum } = summary;
         let (_, known) = first::<Frame>(ledger)?;
         if !known.starts_with(&last.checksum) || !sum.fits(on_disk) {
             return None;
         }
-        let mut index = Vec::with_capacity(sum.index.len() + ledger.len() + SPARE);
-        index.extend_from_slice(sum.index);
         let (state, length) = (serde_json::from_slice(sum.state).ok()?, last.at + known.len() as u64);
-        let so_far = Self { index, outline, heaps: sum.heaps, state, shadowed: sum.shadowed, length, last };
+        let Frame { heaps, shadowed, .. } = sum;
+        let so_far = Self { earlier, index: Vec::new(), outline, heaps, state, shadowed, length, last };
         so_far.read(&ledger[known.len()..], on_disk).ok()
     }
 
+    /// For when all of the index has been written beside it.
     pub(super) fn summary(&self) -> Vec<u8> {
+        let mut checksum = crc32fast::Hasher::new_with_initial(self.earlier.checksum);
+        checksum.update(&self.index);
+        let earlier =
+            Earlier { length: self.earlier.length + self.index.len() as u64, checksum: checksum.finalize() };
         let (state, shadowed) = (&self.state.encode(), self.shadowed.clone());
-        let sum = Frame { heaps: self.heaps, index: &self.index, state, shadowed };
-        encode(&Summary { last: self.last, outline: self.outline.clone(), sum })
+        let sum = Frame { heaps: self.heaps, index: &[], state, shadowed };
+        encode(&Summary { earlier, last: self.last, outline: self.outline.clone(), sum })
     }
 
     /// `bytes` is the frame's encoding. The state is left to the caller.

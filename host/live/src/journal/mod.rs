@@ -2,8 +2,8 @@
 //!
 //! `ID.text` and `ID.prose` are its heaps, `ID.ledger` holds its index and its state, and `ID.pack` and the
 //! folder `ID.blobs` its snapshots. A step writes the heaps and then one frame of the ledger, under a lock on
-//! the ledger, so a step is there whole or not at all. `ID.summary` stands in for all but the ledger's
-//! newest frames, so a step does not read them all.
+//! the ledger, so a step is there whole or not at all. `ID.summary` and `ID.index` stand in for all
+//! but the ledger's newest frames, so a step does not read them all.
 
 mod blobs;
 mod heap;
@@ -31,6 +31,7 @@ const FOLDER: &str = "running";
 const LEDGER: &str = "ledger";
 const SAVED: &str = "saved";
 const SUMMARY: &str = "summary";
+const INDEX: &str = "index";
 const PACK: &str = "pack";
 const HEAPS: [&str; 2] = ["text", "prose"];
 /// The summary is written each time that the ledger has grown by this many bytes: about 30 calls.
@@ -152,11 +153,34 @@ impl Journal {
         self.heaps_with(&Packed::default())
     }
 
+    fn index(&self) -> Result<Vec<u8>> {
+        let Contents { earlier, index: newest, length, .. } = &self.contents;
+        if earlier.length == 0 {
+            return Ok(newest.clone());
+        }
+        let mut index = if_present(fs::read(self.path.with_extension(INDEX)))?.unwrap_or_default();
+        index.truncate(earlier.length as usize);
+        if crc32fast::hash(&index) == earlier.checksum {
+            index.extend(newest);
+            return Ok(index);
+        }
+        let mut frames = vec![0; *length as usize];
+        self.ledger.read_exact_at(&mut frames, 0)?;
+        let whole = Contents::default().read(&frames, [u64::MAX; 2]).ok().filter(|it| it.length == *length);
+        let index = whole.ok_or_else(|| HostError::new(format!("`{}` is damaged", self.path.display())))?.index;
+        _ = self.overwrite(INDEX, &index, 0);
+        Ok(index)
+    }
+
+    fn overwrite(&self, part: &str, bytes: &[u8], at: u64) -> io::Result<()> {
+        open_private(&self.path.with_extension(part))?.write_all_at(bytes, at)
+    }
+
     /// All of the episode, in memory.
     pub fn packed(&self) -> Result<Packed> {
         let [text, prose] = self.heaps().map(|heap| heap.read(Span { start: 0, len: heap.len() }));
         Ok(Packed {
-            index: self.contents.index.clone(),
+            index: self.index()?,
             text: text?,
             prose: prose?,
             calls: self.contents.outline.calls,
@@ -178,7 +202,8 @@ impl Journal {
     /// The episode as it would be with `added`. Nothing of `added` is written, so it may hold a secret.
     pub fn preview(&self, added: &Packed) -> Result<Recording> {
         let [text, prose] = self.heaps_with(added);
-        let index = [&self.contents.index[..], &added.index].concat();
+        let mut index = self.index()?;
+        index.extend(&added.index);
         Ok(Recording::lazy(&index, text.len() as usize, [text, prose])?)
     }
 
@@ -201,8 +226,9 @@ impl Journal {
             }
         }
         if before / SUMMARY_EVERY < self.contents.length / SUMMARY_EVERY {
-            _ = open_private(&self.path.with_extension(SUMMARY))
-                .and_then(|file| file.write_all_at(&self.contents.summary(), 0));
+            _ = self
+                .overwrite(INDEX, &self.contents.index, self.contents.earlier.length)
+                .and_then(|()| self.overwrite(SUMMARY, &self.contents.summary(), 0));
         }
         Ok(())
     }
@@ -228,7 +254,7 @@ impl Journal {
     /// Empties the ledger first and unlinks it last, so that no part is ever taken for a whole.
     pub fn remove(self) -> Result<()> {
         let remove = |part: &str| if_present(fs::remove_file(self.path.with_extension(part))).map(drop);
-        [SAVED, SUMMARY].into_iter().try_for_each(remove)?;
+        [SAVED, SUMMARY, INDEX].into_iter().try_for_each(remove)?;
         self.ledger.set_len(0)?;
         if_present(fs::remove_dir_all(self.blobs().0))?;
         Ok([PACK, HEAPS[0], HEAPS[1], LEDGER].into_iter().try_for_each(remove)?)
