@@ -37,7 +37,11 @@ fn a_rule_sees_the_real_call_and_its_reason_shows_no_secret() {
 #[test]
 fn a_checker_sees_the_real_files() {
     let project = Project::new();
-    enforce(&project, "login", &check("hashlib.md5(Path('a.py').read_bytes()).hexdigest() == Path('sum').read_text()[:32]"));
+    enforce(
+        &project,
+        "login",
+        &check("hashlib.md5(Path('a.py').read_bytes()).hexdigest() == Path('sum').read_text()[:32]"),
+    );
     enforce(&project, "no-key", &check("not re.search('AKIA[0-9A-Z]{16}', Path('b.py').read_text())"));
     project.write("a.py", LOGIN).write("b.py", "");
     let sum = crate::support::beside(&project, "md5sum").arg("a.py").output().unwrap().stdout;
@@ -64,7 +68,8 @@ fn a_secret_of_an_earlier_event_is_found_again_in_the_call_or_the_modules_source
     let agent = Agent::new(&project, "s");
     agent.prompt("DB_PASSWORD=Zq7madeUp1x9Kd\nADMIN_PASSWORD=swordfish");
     let calls = [("say", "Zq7madeUp1x9Kd"), ("say", "Zq7other1x9Kd"), ("deploy", "")];
-    let reasons = calls.map(|(tool, text)| verdict(&agent.call(text, tool, json!({"text": text}))).1.to_owned());
+    let reasons =
+        calls.map(|(tool, text)| verdict(&agent.call(text, tool, json!({"text": text}))).1.to_owned());
     assert_eq!(reasons, ["echo: It was told you.", "", "weak: It is weak."]);
     assert!(!any_file_holds(&project.store(), "Zq7madeUp1x9Kd"));
 }

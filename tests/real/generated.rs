@@ -45,20 +45,26 @@ fn on(text: &str, condition: &str) -> String {
 #[test]
 fn rules_judge_the_real_call_and_replay_agrees_or_cannot_say() {
     let (project, mut random, mut secrets) = (Project::new(), Rng::with_seed(14), Vec::new());
-    let source = |number: usize| rule(&format!("t{number}"), &on("call.input['text']", CONDITIONS[number].0), "'No.'");
+    let source =
+        |number: usize| rule(&format!("t{number}"), &on("call.input['text']", CONDITIONS[number].0), "'No.'");
     (0..CONDITIONS.len()).for_each(|number| enforce(&project, &format!("r{number}"), &source(number)));
     let served = Served::start(&project);
     let (mut lines, mut calls, mut expected) = (served.connect(), Vec::new(), Vec::new());
     for id in 0..100 {
         let (number, text) = (id % CONDITIONS.len(), text(&mut random, &mut secrets));
         let (tool, input) = (format!("t{number}"), json!({"text": text}));
-        let reply = lines.ask(json!({"op": "judge", "episode": "live", "id": "1", "tool": tool, "input": input}));
+        let reply =
+            lines.ask(json!({"op": "judge", "episode": "live", "id": "1", "tool": tool, "input": input}));
         assert_eq!(reply["ok"]["block"].is_object(), CONDITIONS[number].1(&text), "{text}: {reply}");
         expected.push(if CONDITIONS[number].1(&text) { "deny" } else { "allow" });
         calls.push((tool, input));
     }
     lines.ask(json!({"op": "close", "episode": "live"}));
-    project.import([episode("imported", None, &Vec::from_iter(calls.iter().map(|(tool, input)| (&**tool, input.clone()))))]);
+    project.import([episode(
+        "imported",
+        None,
+        &Vec::from_iter(calls.iter().map(|(tool, input)| (&**tool, input.clone()))),
+    )]);
     assert_eq!(secrets.iter().find(|secret| any_file_holds(&project.store(), secret)), None);
 
     let replayed = |episode: &str| {
@@ -71,7 +77,11 @@ fn rules_judge_the_real_call_and_replay_agrees_or_cannot_say() {
     assert_eq!(replayed("live"), expected);
     for (id, (verdict, expected)) in replayed("imported").iter().zip(&expected).enumerate() {
         let turns_on_value = matches!(id % CONDITIONS.len(), 2 | 3);
-        assert!(verdict == expected || (verdict == "unknown" && turns_on_value), "{:?}: {verdict}", calls[id]);
+        assert!(
+            verdict == expected || (verdict == "unknown" && turns_on_value),
+            "{:?}: {verdict}",
+            calls[id]
+        );
     }
 }
 
@@ -79,12 +89,17 @@ fn rules_judge_the_real_call_and_replay_agrees_or_cannot_say() {
 fn checkers_judge_the_real_files_and_replay_agrees_or_cannot_say() {
     let (project, mut random, mut secrets) = (Project::new(), Rng::with_seed(41), Vec::new());
     for (number, (condition, _)) in CONDITIONS.iter().enumerate().skip(1).take(3) {
-        enforce(&project, &format!("c{number}"), &check(&format!("not {}", on("Path('a').read_text()", condition))));
+        enforce(
+            &project,
+            &format!("c{number}"),
+            &check(&format!("not {}", on("Path('a').read_text()", condition))),
+        );
     }
     let served = Served::start(&project);
     let mut lines = served.connect();
     for round in 0..6 {
-        let (text, [live, imported]) = (text(&mut random, &mut secrets), ["live", "imported"].map(|it| format!("{it}-{round}")));
+        let (text, [live, imported]) =
+            (text(&mut random, &mut secrets), ["live", "imported"].map(|it| format!("{it}-{round}")));
         let fails = [1, 2, 3].map(|number| CONDITIONS[number].1(&text));
         project.write("a", &text).write("after/a", &text);
         lines.ask(json!({"op": "message", "episode": live, "role": "user", "text": "Work."}));
@@ -96,7 +111,8 @@ fn checkers_judge_the_real_files_and_replay_agrees_or_cannot_say() {
             let checkers = project.json(&["why", &episode], 0)["checkers"].take();
             for (number, fails) in fails.into_iter().enumerate() {
                 let score = &checkers[number]["score"];
-                let cannot_say = *score == Value::Null && checkers[number]["reason"].to_string().contains("redacted");
+                let cannot_say =
+                    *score == Value::Null && checkers[number]["reason"].to_string().contains("redacted");
                 assert!(*score == f64::from(!fails) || cannot_say, "{episode}, {text}: {checkers}");
             }
         }

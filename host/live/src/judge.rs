@@ -8,8 +8,8 @@ use sprag_engine::{Redaction, Scene, Unredacted};
 use sprag_files::{NothingCaptured, Policy, Recorder};
 use sprag_gate::Hit;
 use sprag_model::{
-    Block, Blocked, Call, CallResult, Context, HostError, Level, Module, Recording, Ruling,
-    Packer, Time, Workspace, shell,
+    Block, Blocked, Call, CallResult, Context, HostError, Level, Module, Packer, Recording, Ruling, Time,
+    Workspace, shell,
 };
 
 use crate::objection::{self, Repeats};
@@ -100,7 +100,13 @@ impl Run<'_> {
 
     /// The rules are asked even where Sprag's own limits decide, so that what they read is captured. All that
     /// replay needs to answer alike is added to the `stored` call.
-    fn hits(&mut self, real: &Call, stored: &mut Call, packer: &Packer, repeats: Repeats) -> Result<Vec<Hit>> {
+    fn hits(
+        &mut self,
+        real: &Call,
+        stored: &mut Call,
+        packer: &Packer,
+        repeats: Repeats,
+    ) -> Result<Vec<Hit>> {
         // Opening the recording takes time in proportion to its length.
         if self.in_force.on_trial.is_none() && !self.in_force.panel.may_judge(&real.tool) {
             return Ok(Vec::new());
@@ -111,7 +117,8 @@ impl Run<'_> {
             Ok(Arc::new(self.journal.preview(packer.added())?))
         };
         let recording = ending_in(stored)?;
-        let (index, as_it_is) = (recording.calls() - 1, if real == stored { recording.clone() } else { ending_in(real)? });
+        let (index, as_it_is) =
+            (recording.calls() - 1, if real == stored { recording.clone() } else { ending_in(real)? });
         let scene = LiveScene {
             unredacted: self.secrets.unredacted(as_it_is, Some(recording.call(index).input()?))?,
             recording,
@@ -129,7 +136,8 @@ impl Run<'_> {
         if let Some(Some(files)) = scene.files.get() {
             stored.context.files = files.store(&mut self.journal.blobs())?;
         }
-        let saw_secrets = |seen: &&Unredacted| was_redacted || self.secrets.were_met() || seen.read_placeholder();
+        let saw_secrets =
+            |seen: &&Unredacted| was_redacted || self.secrets.were_met() || seen.read_placeholder();
         stored.context.answers =
             scene.unredacted.as_ref().filter(saw_secrets).map(Unredacted::take_answers).unwrap_or_default();
         for answer in stored.context.answers.values_mut() {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
-    Blobs, Block, Bytes, Call, CallResult, Digest, Heap, HostError, Message, Module, Packed,
-    Packer, Recording, Role, Time,
+    Blobs, Block, Bytes, Call, CallResult, Digest, Heap, HostError, Message, Module, Packed, Packer,
+    Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
 

@@ -85,7 +85,9 @@ impl Secrets {
     pub fn policy(&self) -> Policy {
         let (policy, met) = (capture_policy(self.redactor.clone()), self.met.clone());
         let noting = |rewrite: Rewrite| -> Rewrite {
-            Arc::new(move |path, content| rewrite(path, content).inspect(|kept| note_placeholders(&met, kept)))
+            Arc::new(move |path, content| {
+                rewrite(path, content).inspect(|kept| note_placeholders(&met, kept))
+            })
         };
         Policy { rewrite: policy.rewrite.map(noting), ..policy }
     }
@@ -95,7 +97,8 @@ impl Secrets {
     pub fn reason(&self, reason: &mut String) {
         let Some(redactor) = &self.redactor else { return };
         let met = locked(&self.met);
-        let mut secrets: Vec<_> = met.iter().filter_map(|it| Some((redactor.secret_behind(it)?, it))).collect();
+        let mut secrets: Vec<_> =
+            met.iter().filter_map(|it| Some((redactor.secret_behind(it)?, it))).collect();
         secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
         *reason = self.text(std::mem::take(reason));
         for (secret, placeholder) in secrets.iter().filter(|(secret, _)| secret.len() >= SHORTEST_BYTES) {

@@ -154,8 +154,10 @@ impl Run<'_> {
     /// Replay falls back on these where the recording lacks a secret or a file that a checker read.
     fn keep_scores(&mut self, recording: &Recording, findings: &[Finding]) -> Result<()> {
         let set = &self.in_force.roster.active.set;
-        let scores: Scores =
-            findings.iter().filter_map(|it| Some((set.get(&it.checker)?.digest, it.recorded.clone()))).collect();
+        let scores: Scores = findings
+            .iter()
+            .filter_map(|it| Some((set.get(&it.checker)?.digest, it.recorded.clone())))
+            .collect();
         if scores == recording.live_scores()? {
             return Ok(());
         }

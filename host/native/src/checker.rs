@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use sprag_confine::{Finished, Job, Limits, Root};
-use sprag_files::{Folder, Live, Policy};
+use sprag_confine::{Finished, Job, Limits, Root, ScratchTree};
+use sprag_files::{Folder, Policy, Recorder};
 use sprag_model::text::clip;
 use sprag_model::{
     Guest, HostError, Kind, Lookup, Manifest, Package, Ran, Score, Stop, Verdict, View, Workspace,
 };
 use sprag_python::{Header, reward};
 
-use crate::copy::copy;
+use crate::copy::{Gaps, copy};
 use crate::system::System;
 use crate::verdict::{self, Left};
 
@@ -89,7 +89,18 @@ impl Checker {
         Ok(())
     }
 
-    fn run(&self, root: &Root) -> Result<Finished, sprag_confine::Error> {
+    /// A view of a real folder, which costs the same whatever its size. None for a snapshot, and where the
+    /// system cannot mount one.
+    fn view_of(&self, workspace: &dyn Workspace, root: &Root) -> Option<ScratchTree> {
+        let folder = workspace.folder().filter(|_| self.system.isolates)?;
+        let view = ScratchTree::of(folder, &[]).ok().filter(|view| view.open().is_ok())?;
+        // Scripts in a virtual environment name the project by its real path. One that is taken stays as it is.
+        let alias = root.outside(folder);
+        _ = fs::create_dir_all(alias.parent()?).and_then(|()| symlink(self.header.workspace_path(), &alias));
+        Some(view)
+    }
+
+    fn run(&self, root: &Root, view: Option<ScratchTree>) -> Result<Finished, sprag_confine::Error> {
         let seen = |path: &str| if self.system.isolates { PathBuf::from(path) } else { root.outside(path) };
         let entry = seen(MODULE).join(&self.package.entry);
         let mut command = Command::new(self.python.as_deref().unwrap_or(Path::new("bash")));
@@ -115,8 +126,11 @@ impl Checker {
             .env("PATH", self.system.search_path());
         command.envs(&self.header.env).current_dir(root.outside(self.header.workspace_path()));
         let grants = self.system.grants.clone().write(&root.folder);
-        Job { command, grants: Some(grants), limits: self.limits }
-            .run_offline(self.system.isolates.then_some(root))
+        let job = Job { command, grants: Some(grants), limits: self.limits };
+        match view {
+            Some(mut view) => view.run_in_root(job, root),
+            None => job.run_offline(self.system.isolates.then_some(root)),
+        }
     }
 }
 
@@ -142,14 +156,21 @@ impl Guest for Checker {
             .map_err(failed)?;
         let root = self.system.root(&scratch.path().join("root"), self.header.workspace_path());
         self.lay_out(&root, view.reference()?).map_err(failed)?;
-        let gaps = match copy(&*workspace, &root.outside(self.header.workspace_path()), scratch.path())? {
+        let real_tree = self.view_of(&*workspace, &root);
+        let place = root.outside(self.header.workspace_path());
+        let copied = if real_tree.is_some() {
+            Ok(Gaps::default())
+        } else {
+            copy(&*workspace, &place, scratch.path())?
+        };
+        let gaps = match copied {
             Ok(gaps) => gaps,
             Err(path) => return Ok(ran(uncaptured(&path), String::new())),
         };
-        let finished = self.run(&root).map_err(HostError::other)?;
+        let finished = self.run(&root, real_tree).map_err(HostError::other)?;
 
         // The script may have left links and pipes, so its answer is read as any agent's files are.
-        let after = Live::new(Folder::open_ambient(&root.folder).map_err(failed)?, Policy::default());
+        let after = Recorder::new(Folder::open_ambient(&root.folder).map_err(failed)?, Policy::default());
         let read = |path: &str| {
             Ok::<_, HostError>(if let Lookup::Found(content) = after.read(&path[1..])? {
                 Some(content)

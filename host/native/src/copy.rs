@@ -9,11 +9,12 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use sprag_confine::NOWHERE;
+use sprag_files::{Folder, Limits, Policy, Recorder};
 use sprag_model::{HostError, Lookup, Node, NodeKind, Workspace};
 
-const NOWHERE: &str = "/proc/not-captured";
-
 /// The places where something is missing.
+#[derive(Default)]
 pub(crate) struct Gaps {
     /// Each by its path in the workspace, with a second name for the link that the script cannot remove.
     links: Vec<(String, PathBuf)>,
@@ -28,6 +29,11 @@ pub(crate) fn copy(
     private: &Path,
 ) -> Result<Result<Gaps, String>, HostError> {
     let failed = |cause: io::Error| HostError::caused("cannot copy the workspace", cause);
+    // What is read through a live workspace is stored, and a copy reads even the ignored files.
+    let nothing_kept = || Policy { limits: Limits { total_bytes: 0, ..Limits::default() }, rewrite: None };
+    let real = workspace.folder().map(Folder::open_ambient).transpose().map_err(failed)?;
+    let real = real.map(|folder| Recorder::new(folder, nothing_kept()));
+    let workspace = real.as_ref().map_or(workspace, |real| real);
     let Lookup::Found(top) = workspace.list("")? else { return Ok(Err(".".to_owned())) };
     let mut gaps = Gaps { links: Vec::new(), folder: private.to_owned() };
     let mut pending = top;

@@ -1,6 +1,6 @@
 //! Runs checker scripts that cannot work in wasm, as confined processes.
 //!
-//! Each run gets a throwaway copy of the workspace, the system's programs and nothing else. It has
+//! Each run gets a throwaway view or copy of the workspace, the system's programs and nothing else. It has
 //! no network. It does see the machine's clock and installed packages, so its evidence is not hermetic.
 
 mod checker;

@@ -11,8 +11,8 @@ use serde::Serialize;
 use sprag_gate::{Finding, Hit, Run, strictest};
 use sprag_kernel::Envelope;
 use sprag_model::{
-    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module, Package, Ran,
-    Runtime, Score, Stop, View, Workspace,
+    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module,
+    Package, Ran, Runtime, Score, Stop, View, Workspace,
 };
 
 use self::answer::{Answer, Question};
@@ -237,10 +237,13 @@ impl Panel {
         blocked: &Arc<Blocked>,
         known: Option<&Finding>,
     ) -> Result<Finding, HostError> {
-        let score = |blocked: &Arc<Blocked>| match checker.module.manifest.workspace.then(|| scene.final_files()) {
-            Some(None) => Ok(Ok(Score::default()).into()),
-            files => self.answer(checker, &Question { scene, call: None, blocked, files: files.flatten() }),
-        };
+        let score =
+            |blocked: &Arc<Blocked>| match checker.module.manifest.workspace.then(|| scene.final_files()) {
+                Some(None) => Ok(Ok(Score::default()).into()),
+                files => {
+                    self.answer(checker, &Question { scene, call: None, blocked, files: files.flatten() })
+                }
+            };
         let (recorded, read_workspace) = match known {
             Some(known) => (known.recorded.clone(), known.read_workspace),
             None => score(&Arc::default()).map(|ran| (ran.answer, ran.read_workspace))?,

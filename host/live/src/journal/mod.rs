@@ -167,7 +167,8 @@ impl Journal {
         let mut frames = vec![0; *length as usize];
         self.ledger.read_exact_at(&mut frames, 0)?;
         let whole = Contents::default().read(&frames, [u64::MAX; 2]).ok().filter(|it| it.length == *length);
-        let index = whole.ok_or_else(|| HostError::new(format!("`{}` is damaged", self.path.display())))?.index;
+        let index =
+            whole.ok_or_else(|| HostError::new(format!("`{}` is damaged", self.path.display())))?.index;
         _ = self.overwrite(INDEX, &index, 0);
         Ok(index)
     }
@@ -179,12 +180,7 @@ impl Journal {
     /// All of the episode, in memory.
     pub fn packed(&self) -> Result<Packed> {
         let [text, prose] = self.heaps().map(|heap| heap.read(Span { start: 0, len: heap.len() }));
-        Ok(Packed {
-            index: self.index()?,
-            text: text?,
-            prose: prose?,
-            calls: self.contents.outline.calls,
-        })
+        Ok(Packed { index: self.index()?, text: text?, prose: prose?, calls: self.contents.outline.calls })
     }
 
     /// What lies at each of `spans` in the text.

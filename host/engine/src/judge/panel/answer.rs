@@ -6,8 +6,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sprag_model::{
-    Blocked, Bytes, Digest, Form, Fraction, Guest, Hasher, HostError, Level, Lookup, Node, NodeKind, Ran, Recording,
-    Runtime, Score, Stop, Verdict, View, Watch, Workspace, placeholder,
+    Blocked, Bytes, Digest, Form, Fraction, Guest, Hasher, HostError, Level, Lookup, Node, NodeKind, Ran,
+    Recording, Runtime, Score, Stop, Verdict, View, Watch, Workspace, placeholder,
 };
 
 use super::guess::Guess;
@@ -41,7 +41,8 @@ impl Answer for Verdict {
     }
 
     fn given_live(question: &Question, key: Digest) -> Result<Option<Result<Self, Stop>>, HostError> {
-        let context = question.call.map(|call| question.scene.recording().call(call).context()).transpose()?;
+        let context =
+            question.call.map(|call| question.scene.recording().call(call).context()).transpose()?;
         Ok(context.and_then(|mut context| context.answers.remove(&key)))
     }
 
@@ -93,7 +94,11 @@ impl Answer for Score {
 }
 
 impl Panel {
-    pub(super) fn answer<T: Answer>(&self, member: &Member, question: &Question) -> Result<Ran<T>, HostError> {
+    pub(super) fn answer<T: Answer>(
+        &self,
+        member: &Member,
+        question: &Question,
+    ) -> Result<Ran<T>, HostError> {
         let mut ran = match question.scene.redaction() {
             Redaction::None => {
                 self.start(member, question.view(question.scene.recording().clone()), question.files.clone())?
@@ -134,7 +139,9 @@ impl Panel {
         // Code that a checker runs may need the one right secret, which no guess finds. A native checker is
         // given a copy of every file, so what it was given says nothing of what it read.
         let is_unsure = |ran: &Ran<T>| {
-            read_redacted_file && member.module.runtime != Runtime::Native && [&first, ran].map(fails) == [true; 2]
+            read_redacted_file
+                && member.module.runtime != Runtime::Native
+                && [&first, ran].map(fails) == [true; 2]
         };
         let literals = self.literals(member)?;
         let recovery = live.map(|live| {
@@ -146,7 +153,8 @@ impl Panel {
             if let Some((recovery, files)) = recovery.as_ref().zip(files.as_ref()) {
                 files.take_read().iter().for_each(|file| recovery.search(file));
             }
-            files = files.map(|files| Arc::new(Files::new(files.inner.clone(), files.are_real, Some(guess.clone()))));
+            files = files
+                .map(|files| Arc::new(Files::new(files.inner.clone(), files.are_real, Some(guess.clone()))));
             let filling = guess.clone();
             let filled = Arc::new(recording.rewritten(move |text, form| filling.fill(text, form)));
             let mut ran: Ran<T> = self.start(member, question.view(filled), shown(&files))?;

@@ -11,12 +11,8 @@ use sprag_model::{Digest, Form, Package};
 use crate::judge::redaction::Recovery;
 
 /// Each is the length and the alphabet of a password. The first is too long to occur in a reason by chance.
-const PASSWORDS: [(usize, &str); 4] = [
-    (32, "aB3-cD4.eF5+gH6_jK7"),
-    (4, "bcdfghjklmnpqrstvwxz"),
-    (6, "123456789"),
-    (10, "bcdfghjk23456789"),
-];
+const PASSWORDS: [(usize, &str); 4] =
+    [(32, "aB3-cD4.eF5+gH6_jK7"), (4, "bcdfghjklmnpqrstvwxz"), (6, "123456789"), (10, "bcdfghjk23456789")];
 /// How many of a module's literals are tried as the secret. Each costs one more run.
 const LITERALS_TRIED: usize = 8;
 const MAX_LITERALS: usize = 512;
