@@ -6,7 +6,7 @@ use sprag_live::{Live, Mode, Run, Stopping};
 use sprag_model::Digest;
 use sprag_model::text::clip;
 
-use crate::track;
+use crate::{review, track};
 
 const SENT_BACK: &str = "Before you stop, Sprag reports:";
 const TO_PASS_ON: &str = "Sprag has this for the user. Repeat it to them, and do nothing about it yourself:";
@@ -27,9 +27,14 @@ pub fn reply(live: &Live, run: Run, channel: Channel) -> Result<Reply> {
         return Ok(Reply::default());
     }
     let (name, mode) = (run.name().to_owned(), run.mode());
-    let reply = worded(track::stop(live, run)?);
+    let mut stopping = track::stop(live, run)?;
     // A prompt costs the agent a turn, which shadow mode and a fresh run must not do.
     let may_prompt = mode == Mode::Enforce && environment::get("SPRAG_ARM").is_none();
+    // News is given out once, so it is fetched only where it will be shown. The queue keeps it in any case.
+    let is_shown = !stopping.send_back && (channel != Channel::ThroughAgent || may_prompt);
+    stopping.for_user.iter_mut().for_each(|message| message.insert_str(0, "Sprag: "));
+    stopping.for_user.extend(is_shown.then(|| review::news(live.store()).ok()?).flatten());
+    let reply = worded(stopping);
     let is_due = |notice: &&String| {
         channel == Channel::ThroughAgent && may_prompt && passed_on != Some(Digest::of(notice.as_str()))
     };
@@ -48,7 +53,6 @@ fn worded(Stopping { send_back, complaints, for_user }: Stopping) -> Reply {
     let unmet = (!send_back && !complaints.is_empty())
         .then(|| format!("Sprag let the agent stop with this unmet:{list}"));
     let answer = if send_back { Answer::SendBack(format!("{SENT_BACK}{list}")) } else { Answer::NoObjection };
-    let lines: Vec<_> =
-        unmet.into_iter().chain(for_user.iter().map(|message| format!("Sprag: {message}"))).collect();
+    let lines: Vec<_> = unmet.into_iter().chain(for_user).collect();
     Reply { answer, notice: (!lines.is_empty()).then(|| clip(&lines.join("\n"), MAX_CHARS).into_owned()) }
 }
