@@ -69,6 +69,7 @@ impl Failure {
             (of_engine, hint::<sprag_engine::Error>(error)),
             (Request, hint::<sprag_engine::shard::Error>(error)),
             (Bundle, hint::<sprag_bundle::Error>(error)),
+            (Bundle, hint::<sprag_bundle::registry::Error>(error)),
             (System, hint::<sprag_live::Error>(error)),
             (System, hint::<sprag_serve::Error>(error)),
             (System, hint::<HostError>(error)),

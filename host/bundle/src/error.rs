@@ -62,6 +62,7 @@ impl Hinted for Error {
             Self::Forked { .. } => "make a newer generation at the source and ship that",
             Self::Misdescribed { .. } => "export it again with this version of Sprag",
             Self::Unattested { .. } => "put it in force with `sprag promote`",
+            Self::Registry(error) => return error.hint(),
             Self::Store(error) => return error.hint(),
             Self::Engine(error) => return error.hint(),
             Self::Host(error) => return error.hint(),
