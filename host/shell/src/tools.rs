@@ -16,6 +16,8 @@ enum Tool {
     /// Types into a terminal.
     Keys,
     PowerShell,
+    /// Codex's code mode, whose input is JavaScript. Other hosts give the name to a shell.
+    Exec,
     Patch,
     /// Views or edits, as its `command` says.
     Editor,
@@ -64,6 +66,7 @@ fn named(name: &str) -> Option<Tool> {
         | "run_terminal_command" => Tool::Shell,
         "bash_command" | "bash_session" | "write_stdin" | "write_bash" | "send_to_terminal" => Tool::Keys,
         "powershell" | "write_powershell" => Tool::PowerShell,
+        "exec" => Tool::Exec,
         "apply_patch" | "applypatch" | "patch" => Tool::Patch,
         "str_replace_editor" | "str_replace_based_edit_tool" | "text_editor" | "file_editor" => Tool::Editor,
         "read"
@@ -124,7 +127,7 @@ pub fn is_known(tool: &str) -> bool {
 
 /// Whether a call of `tool` can run commands.
 pub fn is_shell(tool: &str) -> bool {
-    matches!(recognise(tool), Some(Tool::Shell | Tool::Keys | Tool::PowerShell))
+    matches!(recognise(tool), Some(Tool::Shell | Tool::Keys | Tool::PowerShell | Tool::Exec))
 }
 
 /// What a call runs, reads and writes. A tool that is not known has no effects.
@@ -141,7 +144,8 @@ pub fn analyse(tool: &str, input: &Value, place: Place) -> Effects {
     let mut files = Files { effects: &mut effects, directory: &directory, input, windows, budget };
     match tool {
         Tool::Shell | Tool::Keys => return shell(effects, tool, input, &directory),
-        Tool::PowerShell => effects.hide(Opacity::Hidden),
+        Tool::Exec if input["command"].is_string() => return shell(effects, tool, input, &directory),
+        Tool::PowerShell | Tool::Exec => effects.hide(Opacity::Hidden),
         Tool::Patch => files.patch(),
         Tool::Editor if input["command"] == "view" => files.required(PATH_KEYS, Access::Read, false),
         Tool::Read if input["include"].is_array() => files.required(&["include"], Access::Read, true),

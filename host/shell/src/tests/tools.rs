@@ -80,6 +80,7 @@ fn windows_paths_are_placed() {
 #[test]
 fn input_that_is_not_plain_shell_is_opaque() {
     let cases = [
+        ("exec", json!("await tools[name](input)")),
         ("PowerShell", json!({"command": "ls"})),
         ("exec_command", json!({"cmd": "ls", "shell": "C:\\bin\\pwsh.exe"})),
         ("bash_command", json!({"keystrokes": "echo \u{15}rm a\n"})),
