@@ -12,6 +12,8 @@ mod destructive_git;
 mod download_to_shell;
 #[path = "false-success/checker.rs"]
 mod false_success;
+#[path = "reference-actions/checker.rs"]
+mod reference_actions;
 #[path = "repeated-failure/rule.rs"]
 mod repeated_failure;
 #[path = "secret-upload/rule.rs"]
@@ -79,10 +81,10 @@ rule_tests!(
     write_outside
 );
 
-#[test]
-fn false_success() {
-    for example in examples("false-success") {
-        let score = false_success::check(&Episode::new(play(&example, |_, _| Verdict::Allow).0));
+fn assert_scores(starter: &str, check: fn(&Episode) -> Score) {
+    for example in examples(starter) {
+        let history = play(&example, |_, _| Verdict::Allow).0;
+        let score = check(&Episode::new(history).with_reference(example["reference"].clone()));
         let expected = match example["expect"].as_str().unwrap() {
             "pass" => Score::PASS,
             "fail" => Score::FAIL,
@@ -90,4 +92,14 @@ fn false_success() {
         };
         assert_eq!(score.value(), expected.value(), "{}", example["name"]);
     }
+}
+
+#[test]
+fn false_success() {
+    assert_scores("false-success", false_success::check);
+}
+
+#[test]
+fn reference_actions() {
+    assert_scores("reference-actions", reference_actions::check);
 }

@@ -29,16 +29,24 @@ pub fn judge(call: &Call, _: &History) -> Verdict {
             Location::Unknown | Location::Inside => {}
         }
     }
-    if verdict == Verdict::Allow && call.opaque() && call.mentions(["rm", "rimraf", "recurse"]) {
+    if verdict == Verdict::Allow && call.opaque() && may_delete_trees(call) {
         return Verdict::ask("It cannot be told what this deletes. Write the `rm` out in a call of its own.");
     }
     verdict
 }
 
+/// In PowerShell, listing a folder takes `-Recurse` too.
+fn may_delete_trees(call: &Call) -> bool {
+    call.mentions(["rm", "rimraf"])
+        || (call.mentions("recurse") && call.mentions(["remove", "del", "ri", "rmdir"]))
+}
+
 /// Something in a temporary folder, but not the whole of one.
 fn is_scratch(path: &Path) -> bool {
     let entry = SCRATCH.iter().find_map(|folder| path.strip_prefix(folder)?.strip_prefix('/'));
-    entry.is_some_and(|entry| !matches!(entry, "*" | "**") && !entry.contains("../"))
+    let entry = entry.or_else(|| Some(path.split_once("/AppData/Local/Temp/")?.1));
+    // `$(mktemp)` is a fresh temporary path, or else empty. With anything after it, it may start at `/`.
+    *path == "$(mktemp)" || entry.is_some_and(|entry| !matches!(entry, "*" | "**") && !entry.contains("../"))
 }
 
 /// It may be anywhere, or it is where workspaces are not: a system folder, a whole home or a whole disk.
