@@ -18,7 +18,7 @@ pub struct Args {
     /// An episode, or a module that is active or was proposed. `NAME@VERSION` picks one by the start of its digest
     #[arg(value_name = "EPISODE|MODULE")]
     name: String,
-    /// Do not shorten messages, inputs and outputs
+    /// Do not shorten messages, inputs and outputs. Of a module, show every file
     #[arg(long)]
     full: bool,
     /// List the files of the episode's workspace
@@ -69,7 +69,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let mut versions = active.get(name).into_iter().chain(history.iter().rev().map(|(_, module)| module));
     match (found, versions.find(|module| module.digest.hex().starts_with(version))) {
         (Err(sprag_engine::Error::Store(UnknownEpisode { .. })), Some(module)) => {
-            show_module(context, &engine, module, active.get(name) == Some(module), &history)?
+            show_module(context, &engine, module, active.get(name) == Some(module), args.full, &history)?
         }
         (Err(sprag_engine::Error::Store(UnknownEpisode { .. })), None) if !history.is_empty() => {
             bail!(refusal!("`{name}` has no version `{version}`"; "`sprag show {name}` lists its history"))
@@ -106,10 +106,11 @@ fn show_module(
     engine: &Engine,
     module: &Module,
     is_active: bool,
+    in_full: bool,
     history: &[(u64, Module)],
 ) -> Result<()> {
     let artifact = engine.artifact(module.digest)?;
-    let package = artifact.package();
+    let package = engine.without_secrets(artifact.package())?;
     let source = String::from_utf8_lossy(package.entry_source());
     let corpus = engine.corpus()?;
     let entries = history.iter().map(|(seq, _)| corpus.entry(*seq)).collect::<Result<Vec<_>, _>>()?;
@@ -146,8 +147,13 @@ fn show_module(
         }
         let others: Vec<_> =
             package.files.keys().filter(|file| **file != package.entry).map(String::as_str).collect();
-        if !others.is_empty() {
-            page.heading("Other files").block(2, Tone::Plain, &others.join("\n"), 20);
+        if in_full {
+            for file in &others {
+                let text = str::from_utf8(&package.files[*file]).unwrap_or("(not text)");
+                page.heading(file).block(2, Tone::Plain, text, usize::MAX);
+            }
+        } else if !others.is_empty() {
+            page.heading("Other files (--full shows them)").block(2, Tone::Plain, &others.join("\n"), 20);
         }
         Ok(())
     })

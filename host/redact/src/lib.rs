@@ -31,7 +31,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::Value;
 use sha2::Sha256;
-use sprag_model::{Episode, Event, placeholder};
+use sprag_model::{Episode, Event, Package, placeholder};
 
 pub use crate::known::Known;
 use crate::known::Memory;
@@ -129,6 +129,21 @@ impl Redactor {
                 episode.events.iter_mut().for_each(|event| pass.event(event));
             });
         });
+    }
+
+    /// A module's files as they may be shown. A binary file that holds a secret comes back as text.
+    pub fn package(&self, package: &Package) -> Package {
+        let mut package = package.clone();
+        self.pass(|pass| {
+            pass.until_settled(|pass| {
+                for content in package.files.values_mut() {
+                    if let Cow::Owned(redacted) = pass.text(&String::from_utf8_lossy(&content.clone())) {
+                        *content = redacted.into();
+                    }
+                }
+            })
+        });
+        package
     }
 
     fn memory(&self) -> Option<MutexGuard<'_, Memory>> {

@@ -3,5 +3,6 @@
 pub(crate) mod import;
 pub(crate) mod label;
 pub(crate) mod redaction;
+mod sources;
 mod upkeep;
 pub(crate) mod visible;
