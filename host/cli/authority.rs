@@ -15,6 +15,8 @@ enum Whose {
     /// It runs in either role, and can do more than a proposer should unless the role says otherwise. An
     /// agent's shell may have either role, so the agent may not call it.
     ByRole,
+    /// Anyone's, but with this option it is [`ByRole`](Self::ByRole).
+    ByRoleWith(&'static str),
 }
 
 const ANYONE: Whose = Whose::Anyone(&[]);
@@ -31,6 +33,7 @@ const TABLE: &[(&[&str], Whose)] = &[
     (&["envelope", "check"], ANYONE),
     (&["envelope", "diff"], ANYONE),
     (&["episodes"], ANYONE),
+    (&["forbid"], Whose::ByRoleWith("yes")),
     (&["guard"], Whose::Anyone(&["fix"])),
     (&["hook"], Whose::ByRole),
     (&["log"], ANYONE),
@@ -89,7 +92,13 @@ pub fn beyond_an_agent(program: Command, arguments: &[String]) -> Option<String>
     match program.clone().try_get_matches_from(words()).map_err(|error| error.kind()) {
         Ok(matches) => {
             let Line { names, operators_part, .. } = line(&matches);
-            operators_part.or_else(|| (whose(&names) == Some(Whose::ByRole)).then(|| names[0].clone()))
+            operators_part.or_else(|| match (whose(&names)?, levels(&matches).last()?) {
+                (Whose::ByRole, _) => Some(names[0].clone()),
+                (Whose::ByRoleWith(option), (name, level)) => {
+                    level.get_flag(option).then(|| format!("{name} --{option}"))
+                }
+                (Whose::Anyone(_), _) => None,
+            })
         }
         Err(
             ErrorKind::DisplayHelp

@@ -1,5 +1,8 @@
 //! The starters, built to wasm and run in the sandbox.
 
+mod forbid;
+mod secrets;
+
 use crate::support::{Project, repository, shared};
 
 /// Each starter, with the number of calls that it blocks in the recorded shell episodes.
@@ -8,6 +11,7 @@ const STARTERS: &[(&str, usize)] = &[
     ("destructive-git", 0),
     ("download-to-shell", 0),
     ("false-success", 0),
+    ("reference-actions", 0),
     ("repeated-failure", 0),
     ("secret-upload", 0),
     ("weakened-tests", 0),
@@ -49,4 +53,20 @@ fn each_blocks_under_one_real_call_in_a_thousand() {
         assert_eq!(blocked, expected, "{starter}: {cases:#?}");
         assert!(blocked * 1000 <= calls, "{starter}");
     }
+}
+
+#[test]
+fn the_reference_actions_mostly_agree_with_the_benchmarks_own_rewards() {
+    let (Some(tau_bench), Some(tau2)) = (shared("tau-bench/gpt-4o-airline.json"), shared("tau2")) else {
+        return;
+    };
+    let project = Project::new();
+    project.run(&["import", &tau_bench, &tau2]).exits(0);
+    let table = project.json(&["replay", "--starter"], 0)["starters"].take();
+    let row = table.as_array().unwrap().iter().find(|row| row["name"] == "reference-actions").unwrap();
+    assert_eq!(
+        (row["pass"].as_u64(), row["fail"].as_u64()),
+        (Some(0), Some(128)),
+        "of 110 that pass and 130 that fail"
+    );
 }

@@ -11,6 +11,7 @@ mod effects;
 mod envelope;
 mod episodes;
 mod export;
+mod forbid;
 mod forget;
 mod gc;
 mod guard;
@@ -104,6 +105,8 @@ pub enum Command {
     /// Remove episodes and their content from the store
     Forget(forget::Args),
 
+    /// Make a rule against a command or a path, without code
+    Forbid(forbid::Args),
     /// Start a rule or checker, with examples and editor support
     New(new::Args),
     /// Build a module into one file
@@ -304,6 +307,7 @@ impl Command {
             Self::Status => status::run(context),
             Self::Doctor => doctor::run(context),
             Self::Effects => effects::run(context),
+            Self::Forbid(args) => forbid::run(context, args),
             Self::Label(args) => label::run(context, args),
             Self::Sweep(args) => sweep::run(context, args),
             Self::Replay(args) => propose::replay(context, &args),
