@@ -126,8 +126,9 @@ def whole_corpus(gate: Gate, rules: list[Json], reports: dict[str, Json]) -> Ite
     gate.drive("propose", store, rules)
     for point in json.loads(store("sweep", "--margins", "0,0.05,1").output)["points"]:
         # The checker's own admission is among the decisions.
-        work = f"Admitted at margin {point['margin']:g}, max_regressions {point['max_regressions']}"
-        yield Row(f"{work}, with {point['regressed']} regressions in all", point["admitted"] - 1, " rules")
+        firm = point["admitted"] - point["provisional"] - 1
+        work = f"Firm at margin {point['margin']:g}, max_regressions {point['max_regressions']}"
+        yield Row(f"{work}, with {point['regressed']} regressions in all", firm, " rules")
 
 
 def stages(gate: Gate, rules: list[Json], known: set[int]) -> list[list[Json]]:

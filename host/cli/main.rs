@@ -3,6 +3,7 @@
 mod authority;
 mod commands;
 mod context;
+mod help;
 mod keyboard;
 #[cfg(test)]
 mod manual;
@@ -29,7 +30,7 @@ fn main() -> ExitCode {
         return sprag_sandbox::compile_child(arguments);
     }
     commands::hook::run_if_asked();
-    let matches = Cli::command().get_matches();
+    let matches = help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let store = cli.store.or_else(|| sprag_hosts::environment::get("SPRAG_STORE").map(Into::into));
     let context = Context { ui: Ui::new(cli.json), store, role: None, parse: commands::parse };

@@ -67,12 +67,11 @@ fn broad_rules_are_rejected() {
 #[test]
 fn marks_settle_what_the_recording_cannot() {
     let Some(project) = checked() else { return };
-    let pending = project.json(&["propose", &module("basic-economy")], 4);
-    assert_eq!(figures(&pending), ("pending", [2, 0, 4]));
-    let advice = "sprag label gpt-4o-airline/13.2 --bad 5 --bad 7 --bad 8";
-    project.run(&["replay", &module("basic-economy")]).exits(4).says(advice);
-    project.run(&advice.split(' ').skip(1).collect::<Vec<_>>()).exits(0);
-    assert_eq!(figures(&project.json(&["propose", &module("basic-economy")], 0)), ("admitted", [3, 0, 3]));
+    let unmarked = project.json(&["replay", &module("basic-economy")], 0);
+    assert_eq!((figures(&unmarked), &unmarked["authority"]), (("admitted", [2, 0, 4]), &json!("provisional")));
+    project.json(&["label", "gpt-4o-airline/13.2", "--bad", "5,7,8"], 0);
+    let marked = project.json(&["propose", &module("basic-economy")], 0);
+    assert_eq!((figures(&marked), &marked["authority"]), (("admitted", [3, 0, 3]), &json!("firm")));
 }
 
 #[test]

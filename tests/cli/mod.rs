@@ -9,5 +9,6 @@ mod inherited;
 mod manual;
 mod native;
 mod operator;
+mod proposer;
 mod story;
 mod workspaces;

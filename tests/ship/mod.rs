@@ -6,6 +6,7 @@ pub mod fleet;
 mod formats;
 mod recompute;
 mod registry;
+mod signed_only;
 mod stand_in;
 mod tampering;
 mod upkeep;

@@ -64,6 +64,8 @@ impl App {
         {
             anyhow::bail!("`{}` is pending, but cannot go on trial: {why}", report.name);
         }
+        // Its terms may leave it no time at all.
+        sprag_live::file_finished(self.engine.store(operator))?;
         Ok(report)
     }
 

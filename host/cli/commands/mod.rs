@@ -88,7 +88,7 @@ pub enum Command {
     Demo(demo::Args),
     /// Make a store for the project in this folder
     Init,
-    /// Show the active set and the corpus
+    /// Show what is in force, what waits and what has been recorded
     Status,
     /// Read or change a setting
     #[command(subcommand)]
@@ -115,7 +115,7 @@ pub enum Command {
     Test(test::Args),
     /// Give the gate's decision, with nothing recorded or promoted
     Replay(propose::Args),
-    /// Build, replay, decide, record and promote
+    /// Put a rule, checker or text to the gate, and in force if it is admitted
     Propose(propose::Args),
 
     /// Put a module in force, whatever the gate says
@@ -131,9 +131,9 @@ pub enum Command {
 
     /// Explain a verdict: rule, version, call, reason and logs
     Why(why::Args),
-    /// Mark hits and label episodes, one key at a time
+    /// Accept or reject what waits for you, and mark calls, one key at a time
     Review(review::Args),
-    /// Write one HTML page on the active set, the proposals and the episodes
+    /// Write one HTML page on what is in force, what waits and each session
     Report(report::Args),
     /// Re-test the whole active set on today's corpus
     Guard(guard::Args),

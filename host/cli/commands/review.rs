@@ -82,7 +82,7 @@ impl Reviewer<'_> {
                     page.line("Nothing waits, and there are no episodes to review.");
                     page.next(&[("sprag import --from claude-code".into(), "or codex, gemini, or any path")]);
                 }
-                _ => farewell(page, &session, &questions.groups, app.waiting()?),
+                _ => farewell(page, &session, &questions.groups, app.waiting()?, has_asked),
             }
             Ok(())
         })?;
@@ -202,22 +202,22 @@ fn stored(page: &mut Page, &Written { bad, good, pass, fail }: &Written) {
     let parts = parts.into_iter().filter(|(number, ..)| *number > 0);
     let parts: Vec<_> = parts.map(|(number, noun, how)| format!("{} {how}", count(number, noun))).collect();
     if parts.is_empty() {
-        page.line("No mark or label was written.");
+        page.line("Nothing was written.");
     } else {
         page.put(Tone::Strong, "Stored: ").line(format!("{}.", parts.join(", ")));
     }
 }
 
-fn farewell(page: &mut Page, session: &Session<StoreLedger>, groups: &[Group], waiting: usize) {
+fn farewell(page: &mut Page, session: &Session<StoreLedger>, groups: &[Group], waiting: usize, has_asked: bool) {
     if groups.is_empty() && waiting == 0 {
         page.line("Nothing is left to review.");
-    } else {
+    } else if !has_asked || session.written() != Written::default() {
         stored(page, &session.written());
     }
     let (have, need) = session.protected();
     page.plain(format!("The gate has {}", count(have, "protected episode")));
     page.line(if have < need {
-        format!(", and needs {need} to make a rule firm: label runs that went well as pass.")
+        format!(" and needs {need} to make a rule firm: label runs that went well as pass.")
     } else {
         ", which is enough.".to_owned()
     });

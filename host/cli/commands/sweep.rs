@@ -71,12 +71,12 @@ fn flips(page: &mut Page, swept: &Swept) {
     let mut seen = BTreeSet::new();
     let all = swept.points.iter().flat_map(|point| point.changed.iter().map(move |flip| (point, flip)));
     let rows: Vec<_> = all
-        .filter(|(_, flip)| seen.insert((flip.seq, flip.would_be)))
+        .filter(|(_, flip)| seen.insert((flip.seq, flip.would_be, flip.authority)))
         .map(|(point, flip)| {
             vec![
                 (Tone::Strong, flip.name.clone()),
                 (Tone::Faint, format!("log entry {}", flip.seq)),
-                (tone(flip.would_be), format!("{} → {}", flip.was, flip.would_be)),
+                (tone(flip.would_be), format!("{} → {}{}", flip.was, flip.would_be, flip.authority.map(|it| format!(", {it}")).unwrap_or_default())),
                 (
                     Tone::Plain,
                     format!("at margin {}, max_regressions {}", point.margin, point.max_regressions),

@@ -153,6 +153,10 @@ impl Evidence {
                 (case.cause, case.calls) = rule_row(&self.standing, calls, *score, policy);
                 case.loosens = calls.iter().any(|call| call.loosened() && !known_good(call, label));
                 case.old_acts = *old_objects;
+                // The fix that lifts an episode does not rest on a call that failed, or one correct rule would
+                // keep the next from being firm.
+                let are_idle = calls.iter().all(|call| call.newly_blocked() && !call.succeeded);
+                case.protected &= !(label == Some(Label::Fail) && case.cause == Cause::CannotSay && are_idle);
             }
             Change::Checker { old, new, under_rules } => {
                 case.cause = checker_row(&self.standing, old, new, *under_rules, policy);

@@ -1,8 +1,8 @@
 //! How past decisions would change under other thresholds. It runs nothing: the evidence is stored.
 
 use serde::Serialize;
-use sprag_gate::{Decision, Policy, decide};
-use sprag_model::{Fraction, Kind};
+use sprag_gate::{Decision, Policy, Ruling, decide};
+use sprag_model::{Authority, Fraction, Kind};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{StoredCase, Weighed};
 
@@ -34,6 +34,8 @@ pub struct Point {
     pub margin: Fraction,
     pub max_regressions: u64,
     pub admitted: u64,
+    /// The rules among those that would only be provisional.
+    pub provisional: u64,
     pub pending: u64,
     pub rejected: u64,
     /// The episodes that the admitted proposals improve and regress, summed.
@@ -49,6 +51,8 @@ pub struct Flip {
     pub name: String,
     pub was: Decision,
     pub would_be: Decision,
+    /// What an admitted rule would have.
+    pub authority: Option<Authority>,
 }
 
 impl Point {
@@ -67,7 +71,10 @@ impl Point {
                 .filter(|(fix, _)| fix == episode)
                 .for_each(|fix| fix.1 = case.outcome());
         }
-        let (was, would_be) = (weighed.decision, decide(&proposal, &tally, &policy).decision);
+        let (was, Ruling { decision: would_be, authority, .. }) = (weighed.decision, decide(&proposal, &tally, &policy));
+        let is_provisional = authority == Some(Authority::Provisional);
+        self.provisional += u64::from(is_provisional);
+        let is_changed = would_be != was || is_provisional == weighed.module.authority.is_firm();
         *match would_be {
             Decision::Admitted => &mut self.admitted,
             Decision::Pending => &mut self.pending,
@@ -77,11 +84,12 @@ impl Point {
             self.improved += tally.all.improved;
             self.regressed += tally.all.regressed;
         }
-        self.changed.extend((would_be != was).then(|| Flip {
+        self.changed.extend(is_changed.then(|| Flip {
             seq,
             name: weighed.module.name.clone(),
             was,
             would_be,
+            authority,
         }));
     }
 }
