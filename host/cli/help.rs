@@ -5,7 +5,8 @@ use std::fmt::Write;
 use clap::Command;
 
 /// Those that are described come first. The rest are only named, so that all fits on one screen.
-const EVERYDAY: [&str; 9] = ["setup", "status", "review", "forbid", "track", "propose", "stats", "report", "demo"];
+const EVERYDAY: [&str; 9] =
+    ["setup", "status", "review", "forbid", "track", "propose", "stats", "report", "demo"];
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Sessions", &["import", "episodes", "show", "label", "why", "notices", "forget"]),
     ("Writing modules", &["new", "build", "test", "replay"]),
@@ -28,7 +29,9 @@ pub fn grouped(program: Command) -> Command {
         _ = writeln!(list, "  {title:18}{literal}{}{literal:#}", names.join(", "));
     }
     let options = format!("{heading}Options:{heading:#}\n{{options}}");
-    program.help_template(format!("{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{list}\n{options}{{after-help}}"))
+    program.help_template(format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{list}\n{options}{{after-help}}"
+    ))
 }
 
 #[cfg(test)]
@@ -42,7 +45,8 @@ mod tests {
         let program = crate::commands::Cli::command();
         let shown = program.get_subcommands().filter(|command| !command.is_hide_set());
         let mut shown: Vec<_> = shown.map(Command::get_name).collect();
-        let mut listed: Vec<_> = EVERYDAY.iter().chain(GROUPS.iter().flat_map(|group| group.1)).copied().collect();
+        let mut listed: Vec<_> =
+            EVERYDAY.iter().chain(GROUPS.iter().flat_map(|group| group.1)).copied().collect();
         shown.sort_unstable();
         listed.sort_unstable();
         assert_eq!(listed, shown);

@@ -68,7 +68,10 @@ fn broad_rules_are_rejected() {
 fn marks_settle_what_the_recording_cannot() {
     let Some(project) = checked() else { return };
     let unmarked = project.json(&["replay", &module("basic-economy")], 0);
-    assert_eq!((figures(&unmarked), &unmarked["authority"]), (("admitted", [2, 0, 4]), &json!("provisional")));
+    assert_eq!(
+        (figures(&unmarked), &unmarked["authority"]),
+        (("admitted", [2, 0, 4]), &json!("provisional"))
+    );
     project.json(&["label", "gpt-4o-airline/13.2", "--bad", "5,7,8"], 0);
     let marked = project.json(&["propose", &module("basic-economy")], 0);
     assert_eq!((figures(&marked), &marked["authority"]), (("admitted", [3, 0, 3]), &json!("firm")));

@@ -60,7 +60,8 @@ fn arguments(command: &str) -> &'static str {
 /// Every command that has no subcommand of its own, from the program's reference.
 fn commands(project: &Project) -> Vec<String> {
     let reference = project.run(&["reference"]).stdout;
-    let all: Vec<_> = reference.lines().filter_map(|line| line.split_once("# sprag ")).map(|it| it.1).collect();
+    let all: Vec<_> =
+        reference.lines().filter_map(|line| line.split_once("# sprag ")).map(|it| it.1).collect();
     let is_last = |name: &&&str| all.iter().all(|other| !other.starts_with(&format!("{name} ")));
     all.iter().filter(is_last).map(|name| (*name).to_owned()).collect()
 }
@@ -68,9 +69,11 @@ fn commands(project: &Project) -> Vec<String> {
 /// The line as it is, and with each option and `--` put in at every place.
 fn variants(line: &str, store: &str) -> Vec<Vec<String>> {
     let words: Vec<_> = line.split_whitespace().collect();
-    let extras: [&[&str]; 6] = [&["--help"], &["-V"], &["--"], &["--", "--help"], &["--json"], &["--store", store]];
-    let put = |at: usize, extra: &[&str]| [&words[..at], extra, &words[at..]].concat();
-    let changed = (0..=words.len()).flat_map(|at| extras.map(|extra| put(at, extra)));
+    let extras: [&[&str]; 6] =
+        [&["--help"], &["-V"], &["--"], &["--", "--help"], &["--json"], &["--store", store]];
+
+    let changed =
+        (0..=words.len()).flat_map(|at| extras.map(|extra| [&words[..at], extra, &words[at..]].concat()));
     changed.chain([words.clone()]).map(|line| line.into_iter().map(str::to_owned).collect()).collect()
 }
 
@@ -87,7 +90,10 @@ fn files(folder: &Path, found: &mut BTreeMap<PathBuf, Vec<u8>>) {
 fn walk(attempt: impl Fn(&Project, &[String]) -> bool, prepare: impl FnOnce(&Project)) {
     let project = Project::checked();
     project.write("tips.md", "Be brief.").write("ran.sh", "touch ran");
-    project.write("episodes.jsonl", std::fs::read_to_string(demo("support.jsonl")).unwrap().replace("damaged", "new"));
+    project.write(
+        "episodes.jsonl",
+        std::fs::read_to_string(demo("support.jsonl")).unwrap().replace("damaged", "new"),
+    );
     project.json(&["key", "new", "key"], 0);
     prepare(&project);
     let state = || {
@@ -97,10 +103,13 @@ fn walk(attempt: impl Fn(&Project, &[String]) -> bool, prepare: impl FnOnce(&Pro
     };
     let (before, store) = (state(), project.store().display().to_string());
     let mut lines = commands(&project);
-    assert!(PROPOSERS.iter().chain(&BY_ROLE).filter(|name| lines.contains(&(**name).to_owned())).count() > 20);
+    assert!(
+        PROPOSERS.iter().chain(&BY_ROLE).filter(|name| lines.contains(&(**name).to_owned())).count() > 20
+    );
     lines.retain(|name| !PROPOSERS.contains(&name.as_str()) && !BY_ROLE.contains(&name.as_str()));
     let lines = lines.iter().map(|name| format!("{name} {}", arguments(name)));
-    let options = ["guard --fix", "verify --recompute", "verify --sign file --key key", "trial"].map(str::to_owned);
+    let options =
+        ["guard --fix", "verify --recompute", "verify --sign file --key key", "trial"].map(str::to_owned);
     for words in lines.chain(options).flat_map(|line| variants(&line, &store)) {
         assert!(attempt(&project, &words), "sprag {words:?}");
     }
@@ -136,7 +145,8 @@ fn through_a_server() {
         let mut lines = served.borrow().as_ref().map(Served::connect).unwrap();
         let as_operation = lines.ask(json!({"op": words[0], "args": words[1..]}));
         let mut lines = served.borrow().as_ref().map(Served::connect).unwrap();
-        as_operation["error"].is_string() && lines.ask(json!({"op": "command", "args": words}))["error"].is_string()
+        as_operation["error"].is_string()
+            && lines.ask(json!({"op": "command", "args": words}))["error"].is_string()
     };
     walk(attempt, |project| *served.borrow_mut() = Some(Served::start(project)));
 }

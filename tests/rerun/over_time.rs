@@ -106,7 +106,10 @@ fn a_sweep_moves_the_margins() {
     propose(&project, "not-a.rs", rule, &[], 0);
     let swept =
         project.json(&["sweep", "--margins", "0.3,0.31", "--max-regressions", "0"], 0)["points"].take();
-    assert_eq!((&swept[0]["changed"], &swept[1]["changed"][0]["authority"]), (&json!([]), &json!("provisional")));
+    assert_eq!(
+        (&swept[0]["changed"], &swept[1]["changed"][0]["authority"]),
+        (&json!([]), &json!("provisional"))
+    );
 
     let compared = project.json(&["compare"], 0);
     assert_eq!(compared["pass_at_1"], json!([10.0 / 12.0, 11.0 / 12.0]));

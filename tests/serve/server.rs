@@ -140,7 +140,10 @@ fn library_in_a_project() {
         assert_eq!(verdict(json!({"order": 2, "amount": 500})), Some(Level::Ask));
         episode.close().unwrap();
         let report = sprag.propose(demo("no-refunds.rs").as_ref(), &[]).unwrap();
-        assert_eq!((report.decision, report.authority), (Decision::Admitted, Some(sprag_api::Authority::Provisional)));
+        assert_eq!(
+            (report.decision, report.authority),
+            (Decision::Admitted, Some(sprag_api::Authority::Provisional))
+        );
     };
     std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(work).unwrap().join().unwrap();
 }

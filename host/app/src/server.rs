@@ -111,7 +111,10 @@ impl Commands for ProposersCommands {
             )));
         }
         if line.is_local {
-            return Err(Error::Refused("that command runs on the client's side".into()));
+            return Err(Error::Refused(
+                "that command belongs on the client's side; to run it beside the store is for the operator"
+                    .into(),
+            ));
         }
         if line.names_store {
             return Err(Error::Refused("a server has one store; leave out `--store`".into()));

@@ -208,7 +208,13 @@ fn stored(page: &mut Page, &Written { bad, good, pass, fail }: &Written) {
     }
 }
 
-fn farewell(page: &mut Page, session: &Session<StoreLedger>, groups: &[Group], waiting: usize, has_asked: bool) {
+fn farewell(
+    page: &mut Page,
+    session: &Session<StoreLedger>,
+    groups: &[Group],
+    waiting: usize,
+    has_asked: bool,
+) {
     if groups.is_empty() && waiting == 0 {
         page.line("Nothing is left to review.");
     } else if !has_asked || session.written() != Written::default() {

@@ -76,7 +76,15 @@ fn flips(page: &mut Page, swept: &Swept) {
             vec![
                 (Tone::Strong, flip.name.clone()),
                 (Tone::Faint, format!("log entry {}", flip.seq)),
-                (tone(flip.would_be), format!("{} → {}{}", flip.was, flip.would_be, flip.authority.map(|it| format!(", {it}")).unwrap_or_default())),
+                (
+                    tone(flip.would_be),
+                    format!(
+                        "{} → {}{}",
+                        flip.was,
+                        flip.would_be,
+                        flip.authority.map(|it| format!(", {it}")).unwrap_or_default()
+                    ),
+                ),
                 (
                     Tone::Plain,
                     format!("at margin {}, max_regressions {}", point.margin, point.max_regressions),

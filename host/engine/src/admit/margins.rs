@@ -71,7 +71,8 @@ impl Point {
                 .filter(|(fix, _)| fix == episode)
                 .for_each(|fix| fix.1 = case.outcome());
         }
-        let (was, Ruling { decision: would_be, authority, .. }) = (weighed.decision, decide(&proposal, &tally, &policy));
+        let (was, Ruling { decision: would_be, authority, .. }) =
+            (weighed.decision, decide(&proposal, &tally, &policy));
         let is_provisional = authority == Some(Authority::Provisional);
         self.provisional += u64::from(is_provisional);
         let is_changed = would_be != was || is_provisional == weighed.module.authority.is_firm();
