@@ -39,6 +39,7 @@ pub mod forbid;
 pub mod gc;
 pub mod heal;
 pub mod hook;
+pub mod import;
 pub mod install;
 pub mod keys;
 mod library;

@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
-use sprag_engine::{Engine, Imported, Operator, Relabel, SourceNote};
-use sprag_import::{Format, Host, LabelRow, read_labels};
+use anyhow::Result;
+use sprag_api::import::{Request, import};
+use sprag_engine::{Imported, SourceNote};
+use sprag_import::{Format, Host, Scoring};
 use sprag_model::text::count;
 
 use crate::context::Context;
@@ -17,116 +17,112 @@ const PLACES_SHOWN: usize = 3;
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, folders, or `-` for standard input
-    #[arg(required_unless_present_any = ["from", "labels"])]
+    #[arg(required_unless_present_any = ["from", "here", "labels"])]
     paths: Vec<PathBuf>,
     /// The format, where it is not recognised
     #[arg(long)]
     format: Option<Format>,
-    /// Take the transcripts from the usual folder of `claude-code`, `codex` or `gemini`
+    /// Take the transcripts from the usual folder of `claude-code`, `codex`, `copilot`, `cursor`, `gemini` or `opencode`
     #[arg(long, value_name = "HOST")]
     from: Option<Host>,
-    /// A CSV file of episode names and labels to join
+    /// Take only this project's sessions, from every host unless `--from` names one
+    #[arg(long, conflicts_with = "paths")]
+    here: bool,
+    /// A CSV file of episode names with labels, scores or marks to join
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// The score that gives the label: a column of `--labels`, or else a score in the transcripts
+    #[arg(long, value_name = "NAME")]
+    score: Option<String>,
+    /// The worst score that passes
+    #[arg(long, value_name = "NUMBER", allow_negative_numbers = true, value_parser = finite)]
+    threshold: Option<f64>,
+    /// A low score is a good one
+    #[arg(long)]
+    lower_is_better: bool,
+    /// Replace episodes that an earlier release read differently, and keep their labels and marks
+    #[arg(long)]
+    reread: bool,
+}
+
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("write a number, such as 0.5")
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let engine = context.engine()?;
-    let labels = args
-        .labels
-        .as_deref()
-        .map(|path| Ok::<_, anyhow::Error>((path, read_label_file(path)?)))
-        .transpose()?;
-    let paths = [args.paths.clone(), args.from.map(usual_folders).transpose()?.unwrap_or_default()].concat();
-    let mut imported = engine.import(context.operator()?, &sprag_import::discover(&paths)?, args.format)?;
-    if let Some((path, rows)) = labels {
-        join_labels(&engine, context.operator()?, path, rows, &mut imported)?;
-    }
+    let request = Request {
+        paths: args.paths.clone(),
+        hosts: if args.here && args.from.is_none() {
+            Host::ALL.into()
+        } else {
+            args.from.into_iter().collect()
+        },
+        home: dirs::home_dir().unwrap_or_default(),
+        project: args.here.then(sprag_api::project::workspace_here).transpose()?,
+        format: args.format,
+        scoring: Scoring {
+            name: args.score.clone(),
+            threshold: args.threshold,
+            lower_is_better: args.lower_is_better,
+        },
+        labels: args.labels.clone(),
+        reread: args.reread,
+    };
+    let imported = import(&engine, context.operator()?, &request)?;
     context.ui.print(&imported, |page| {
-        summary(page, &imported);
+        summary(page, &imported, args);
         Ok(())
     })?;
-    // A bad file among those found in a folder is only noted. One that the user named is an error.
-    let is_error = |note: &&SourceNote| {
-        imported.files == 0 || args.paths.iter().chain(&args.labels).any(|path| *path == note.path)
-    };
-    let errors: Vec<_> = imported.refused.iter().filter(is_error).collect();
+    let errors = request.errors(&imported);
     for note in &errors {
         context.ui.complain(&format!("nothing was imported from {}: {}", place(note), note.cause));
     }
     Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
-fn usual_folders(host: Host) -> Result<Vec<PathBuf>> {
-    let (home, moved) =
-        (dirs::home_dir().unwrap_or_default(), std::env::var_os(host.variable()).map(PathBuf::from));
-    let (found, missing): (Vec<_>, Vec<_>) =
-        host.folders(&home, moved.as_deref()).into_iter().partition(|folder| folder.is_dir());
-    ensure!(
-        !found.is_empty(),
-        "there is no `{}`; give the folder of the transcripts as a path",
-        missing[0].display()
-    );
-    Ok(found)
-}
-
-fn read_label_file(path: &Path) -> Result<Vec<LabelRow>> {
-    let read = || Ok::<_, anyhow::Error>(read_labels(File::open(path)?)?);
-    read().with_context(|| format!("cannot read the labels in `{}`", path.display()))
-}
-
-/// A row that names no episode is noted as skipped, and the others are joined.
-fn join_labels(
-    engine: &Engine,
-    operator: Operator,
-    path: &Path,
-    rows: Vec<LabelRow>,
-    imported: &mut Imported,
-) -> Result<()> {
-    let mut changes = Vec::new();
-    for (at, LabelRow { line, episode, label }) in rows.into_iter().enumerate() {
-        if engine.store(operator).find_episode(&episode)?.is_some() {
-            changes.push(Relabel { episode, label: Some(label), ..Relabel::default() });
-            continue;
-        }
-        // Finding the nearest name reads all names, so it is done for the first few only.
-        let explained = (at - changes.len() < PLACES_SHOWN)
-            .then(|| engine.store(operator).episode(&episode).err())
-            .flatten();
-        let cause = explained.map_or_else(
-            || "a label for an episode that is not stored".to_owned(),
-            |error| sprag_model::Hinted::with_next_step(&error),
-        );
-        imported.skipped.push(SourceNote::new(path, Some(line), cause));
-    }
-    imported.labelled += engine.label(operator, &changes)?.len() as u64;
-    if changes.is_empty() {
-        imported.refused.push(SourceNote::new(path, None, "no row names a stored episode"));
-    }
-    Ok(())
-}
-
 fn place(note: &SourceNote) -> String {
     format!("{}{}", note.path.display(), note.line.map(|line| format!(", line {line}")).unwrap_or_default())
 }
 
-fn summary(page: &mut Page, imported: &Imported) {
+fn summary(page: &mut Page, imported: &Imported, args: &Args) {
     let &Imported { added, grown, known, labelled, forgotten, pass, fail, calls, files, .. } = imported;
     if added + grown == 0 {
         page.put(Tone::Strong, "Imported nothing new").end();
+        if args.here && files == 0 {
+            page.line("  No session that began in this project was found");
+        }
     } else {
         page.put(Tone::Good, format!("Imported {}", count(added + grown, "episode")));
         page.plain(format!(" with {} from {}: ", count(calls, "call"), count(files, "file")));
         page.line(format!("{pass} pass, {fail} fail, {} unlabelled", added + grown - pass - fail));
     }
     let notes = [
-        (grown, "had grown since the last import"),
+        (grown, if args.reread { "read anew" } else { "had grown since the last import" }),
         (known, "stored already"),
+        (
+            imported.outdated,
+            match args.reread {
+                true => "kept as an earlier release read it, since a mark has no place among the new calls",
+                false => "in which an earlier release saw other calls; `--reread` reads them anew",
+            },
+        ),
         (labelled, "gained a label"),
         (forgotten, "left out, having been forgotten"),
     ];
     for (number, what) in notes.into_iter().filter(|(number, _)| *number > 0) {
         page.line(format!("  {} {what}", count(number, "episode")));
+    }
+    if imported.copied > 0 {
+        page.line(format!(
+            "  {} counted once, which a forked or resumed session repeats",
+            count(imported.copied, "call")
+        ));
+    }
+    for (number, noun) in [(imported.lost_calls, "call"), (imported.lost_labels, "label")] {
+        if number > 0 {
+            page.put(Tone::Strong, format!("  {} lost, for the reasons below", count(number, noun))).end();
+        }
     }
     if imported.redacted > 0 && added + grown > 0 {
         page.line(format!("  {} replaced by placeholders", count(imported.redacted, "secret")));

@@ -9,8 +9,7 @@ use sprag_model::{Episode, Label};
 
 use crate::json::Json;
 use crate::records::{Record, too_long};
-use crate::run::label_of;
-use crate::{Format, ImportError, limits};
+use crate::{Format, ImportError, Scoring, limits};
 
 pub const GRADE: &str = "grade.json";
 
@@ -80,7 +79,8 @@ pub struct Facts {
 
 impl Facts {
     /// Also returns the trial's name.
-    pub fn of_trial(trial: &Path) -> Result<(String, Self), ImportError> {
+    pub fn of_trial(trial: &Path, scoring: &Scoring) -> Result<(String, Self), ImportError> {
+        let reward = |rewards: &Json| reward(rewards, scoring);
         let result = pick(&trial.join("result.json"), |result| {
             Some((
                 result["trial_name"].id(),
@@ -101,10 +101,10 @@ impl Facts {
     }
 
     /// A graded folder called `run1`, `run2` and so on lies in one that is named after the task.
-    pub fn of_run(folder: &Path) -> Result<Self, ImportError> {
+    pub fn of_run(folder: &Path, scoring: &Scoring) -> Result<Self, ImportError> {
         let label = pick(&folder.join(GRADE), |grade| match grade["task_success"].or(&grade["passed"]) {
-            Json::Bool(passed) => Some(label_of(f64::from(*passed))),
-            _ => grade["reward"].as_f64().map(label_of),
+            Json::Bool(passed) => Some(if *passed { Label::Pass } else { Label::Fail }),
+            _ => reward(&grade["reward"], scoring),
         })?;
         let numbered =
             name_of(folder).strip_prefix("run").is_some_and(|number| number.parse::<u32>().is_ok());
@@ -119,7 +119,8 @@ impl Facts {
 }
 
 /// A number, or an object with `reward` or with one number of another name.
-fn reward(rewards: &Json) -> Option<Label> {
+fn reward(rewards: &Json, scoring: &Scoring) -> Option<Label> {
     let only = rewards.fields().next().filter(|_| rewards.fields().count() == 1).map(|(_, value)| value);
-    rewards.get("reward").or(only).unwrap_or(rewards).as_f64().map(label_of)
+    let named = rewards.get(scoring.name.as_deref().unwrap_or("reward"));
+    named.or(only).unwrap_or(rewards).as_f64().map(|reward| scoring.of_reward(reward))
 }

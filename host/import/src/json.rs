@@ -8,12 +8,17 @@ use std::{fmt, ops};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
+use sprag_hosts::repaired_with;
+use sprag_model::Time;
 
 #[derive(Debug)]
 pub enum Json<'a> {
     Null,
     Bool(bool),
     Number(Number),
+    /// `NaN`, `Infinity` or `-Infinity`. Tables write `NaN` for an empty cell, so readers take it for null.
+    /// In a call's input it becomes a string.
+    NotFinite(&'static str),
     Text(Cow<'a, str>),
     Array(Vec<Json<'a>>),
     Object(Vec<(Key<'a>, Json<'a>)>),
@@ -23,6 +28,54 @@ pub enum Json<'a> {
 pub struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> Json<'a> {
+    /// Gives `read` the JSON in `text`, if that is what it holds.
+    pub fn within<T>(text: &str, read: impl FnOnce(&Json) -> T) -> Option<T> {
+        match serde_json::from_str(text) {
+            Ok(json) => Some(read(&json)),
+            Err(_) if text.trim_start().starts_with(['{', '[']) => {
+                serde_json::from_str(&marked(text)).ok().map(|json| read(&json))
+            }
+            Err(_) => None,
+        }
+    }
+
+    /// Gives `read` this value, or the JSON in it if it is a string that holds a list, an object or a string.
+    pub fn unquoted<T>(&self, read: &mut dyn FnMut(&Json) -> T) -> T {
+        let inner = self.as_str().filter(|text| text.trim_start().starts_with(['{', '[', '"']));
+        inner.and_then(|text| Json::within(text, |json| json.unquoted(read))).unwrap_or_else(|| read(self))
+    }
+
+    /// The first of these fields that is not null.
+    pub fn any(&self, keys: &[&str]) -> &Self {
+        keys.iter().map(|key| &self[key]).find(|value| !value.is_null()).unwrap_or(&Json::Null)
+    }
+
+    /// A time in RFC 3339, or counted from 1970 in seconds, milliseconds, microseconds or nanoseconds.
+    /// The size of a count tells its unit, for any time from 1974 to the year 5000.
+    pub fn time(&self) -> Option<Time> {
+        let Some(count) = self.as_f64() else { return self.as_str()?.parse().ok() };
+        let mut millis = [count * 1e3, count, count / 1e3, count / 1e6].into_iter();
+        Time::from_unix_millis(millis.find(|&millis| (1e11..1e14).contains(&millis))? as i64)
+    }
+
+    /// As [`time`](Self::time), in a format whose times are in UTC where they name no zone.
+    pub fn utc_time(&self) -> Option<Time> {
+        self.time().or_else(|| format!("{}Z", self.as_str()?).parse().ok())
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Object(_))
+    }
+
+    pub fn is_false(&self) -> bool {
+        matches!(self, Self::Bool(false))
+    }
+
+    /// The items of an array, or else the value alone.
+    pub fn listed(&self) -> &[Self] {
+        if self.is_array() || self.is_null() { self.items() } else { std::slice::from_ref(self) }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.fields().rfind(|(name, _)| *name == key).map(|(_, value)| value)
     }
@@ -71,7 +124,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self, Self::Null)
+        matches!(self, Self::Null | Self::NotFinite(_))
     }
 
     pub fn is_true(&self) -> bool {
@@ -80,9 +133,7 @@ impl<'a> Json<'a> {
 
     /// Whether this is anything but null, `false`, 0 or an empty string.
     pub fn is_set(&self) -> bool {
-        !matches!(self, Self::Null | Self::Bool(false))
-            && self.as_f64() != Some(0.0)
-            && self.as_str() != Some("")
+        !self.is_null() && !self.is_false() && self.as_f64() != Some(0.0) && self.as_str() != Some("")
     }
 
     pub fn is_array(&self) -> bool {
@@ -99,6 +150,7 @@ impl<'a> Json<'a> {
             Self::Null => Value::Null,
             Self::Bool(truth) => Value::Bool(*truth),
             Self::Number(number) => Value::Number(number.clone()),
+            Self::NotFinite(word) => Value::from(*word),
             Self::Text(text) => Value::String(text.to_string()),
             Self::Array(items) => items.iter().map(Self::to_value).collect(),
             Self::Object(_) => self.fields().map(|(key, value)| (key, value.to_value())).collect(),
@@ -155,7 +207,9 @@ impl<'de> Visitor<'de> for Builder {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Json::Text(text.to_owned().into()))
+        let word =
+            ["NaN", "Infinity", "-Infinity"].into_iter().find(|&word| text.strip_prefix('\0') == Some(word));
+        Ok(word.map_or_else(|| Json::Text(text.to_owned().into()), Json::NotFinite))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
@@ -175,27 +229,7 @@ impl<'de> Visitor<'de> for Builder {
     }
 }
 
-/// Turns what JavaScript and Python write as JSON into JSON: half a surrogate pair becomes U+FFFD, and
-/// `NaN` and `Infinity` become null.
-pub fn repaired(text: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(text.len());
-    let (mut rest, mut in_string) = (text, false);
-    while let Some(at) = rest.find(['"', '\\', 'N', 'I', '-']) {
-        mended.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let word =
-            ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
-        let (length, replacement) = match (word, unit(rest)) {
-            (Some(word), _) => (word.len(), Some("null")),
-            (_, Some(0xd800..0xdc00)) if matches!(unit(&rest[6..]), Some(0xdc00..0xe000)) => (12, None),
-            (_, Some(0xd800..0xe000)) => (6, Some("\\ufffd")),
-            _ if rest.starts_with("\\\\") || rest.starts_with("\\\"") => (2, None),
-            _ => (1, None),
-        };
-        in_string ^= rest.starts_with('"');
-        mended.push_str(replacement.unwrap_or(&rest[..length]));
-        rest = &rest[length..];
-    }
-    mended + rest
+/// Turns what JavaScript and Python write as JSON into JSON, in which [`Json`] still finds `NaN` and `Infinity`.
+pub fn marked(text: &str) -> String {
+    repaired_with(text, |word| format!("\"\\u0000{word}\""))
 }

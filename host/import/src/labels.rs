@@ -1,4 +1,4 @@
-//! Labels from a table, as a spreadsheet or a script saves it.
+//! Labels and marks from a table, as a spreadsheet or a script saves it.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -7,11 +7,12 @@ use sprag_model::Label;
 use sprag_model::text::decoded;
 
 use crate::records::too_long;
-use crate::{ImportError, limits};
+use crate::{ImportError, Reason, Scoring, limits};
 
 /// Column titles, best first.
 const NAME_TITLES: &[&str] = &["episode", "episode name", "episode id", "name", "run", "trial name", "id"];
-const LABEL_TITLES: &[&str] = &["label", "passed", "pass", "success", "result", "outcome", "reward", "score"];
+const LABEL_TITLES: &[&str] = &["label", "passed", "pass", "success", "result", "outcome"];
+const SCORE_TITLES: &[&str] = &["reward", "score"];
 
 /// How many rows may stand above the table.
 const TITLE_ROWS: usize = 20;
@@ -20,7 +21,10 @@ const TITLE_ROWS: usize = 20;
 pub struct LabelRow {
     pub line: u64,
     pub episode: String,
-    pub label: Label,
+    pub label: Option<Label>,
+    /// The numbers of calls, from 1.
+    pub bad: Vec<u32>,
+    pub good: Vec<u32>,
 }
 
 struct Row {
@@ -32,47 +36,85 @@ struct Row {
 struct Layout {
     delimiter: u8,
     skipped: usize,
+    columns: usize,
     name: usize,
-    label: usize,
+    label: Option<usize>,
+    bad: Option<usize>,
+    good: Option<usize>,
 }
 
-/// Reads a CSV file. Rows with an empty label are left out, as are repeats.
+/// Reads a CSV file. Rows that say nothing are left out, as are repeats of a label.
 pub fn read_labels(input: impl Read) -> Result<Vec<LabelRow>, ImportError> {
+    read_scores(input, &Scoring::default())
+}
+
+/// As [`read_labels`], where `scoring` picks the column and turns its numbers into labels.
+pub fn read_scores(input: impl Read, scoring: &Scoring) -> Result<Vec<LabelRow>, ImportError> {
     let mut bytes = Vec::new();
     if decoded(input).take(limits::RECORD_BYTES as u64 + 1).read_to_end(&mut bytes)? > limits::RECORD_BYTES {
         return Err(too_long());
     }
     let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-    let delimiters = || b",;\t|".iter().copied();
-    let layout = delimiters().find_map(|delimiter| titled(&text, delimiter));
-    let layout = layout.or_else(|| delimiters().find_map(|delimiter| untitled(&text, delimiter)));
-    let layout = layout.ok_or_else(|| {
-        ImportError::new(
-            "found no table of labels; give it a first row with the titles `episode` and `label`",
-        )
+    // A comma comes last, as a table with another delimiter may have decimal commas.
+    let delimiters = || b";\t|,".iter().copied();
+    let chosen = scoring.name.as_deref().map(title);
+    let titles = match (&chosen, scoring.threshold) {
+        (Some(chosen), _) => vec![&**chosen],
+        (None, Some(_)) => [SCORE_TITLES, LABEL_TITLES].concat(),
+        (None, None) => [LABEL_TITLES, SCORE_TITLES].concat(),
+    };
+    let layout = delimiters().find_map(|delimiter| titled(&text, delimiter, &titles));
+    let untitled = |delimiter| untitled(&text, delimiter, scoring).filter(|_| chosen.is_none());
+    let layout = layout.or_else(|| delimiters().find_map(untitled)).ok_or_else(|| {
+        let label = scoring.name.as_deref().unwrap_or("label");
+        ImportError::new(format_args!(
+            "found no table of labels; give it a first row with the titles `episode` and `{label}`"
+        ))
     })?;
     let (mut labels, mut first) = (Vec::new(), HashMap::new());
     for Row { line, cells } in rows(&text, layout.delimiter).skip(layout.skipped) {
-        let cell = |column: usize| cells.get(column).map_or("", String::as_str);
-        let (episode, word) = (cell(layout.name), cell(layout.label));
+        let cell =
+            |column: Option<usize>| column.and_then(|column| cells.get(column)).map_or("", String::as_str);
+        let (episode, word) = (cell(Some(layout.name)), cell(layout.label));
         let refuse = |cause: String| ImportError::new(cause).at(line);
-        if word.is_empty() {
-            continue;
+        // `a,0,7` is a score of 0.7, or a list of calls, that has fallen into two cells.
+        let has_numbers = scoring.threshold.is_some() || layout.bad.or(layout.good).is_some();
+        if has_numbers
+            && layout.delimiter == b','
+            && cells.iter().skip(layout.columns).any(|cell| !cell.is_empty())
+        {
+            return Err(refuse(
+                "the row has more cells than the first; put a cell with a comma in quotes".into(),
+            ));
         }
-        let label = label_of(word)
-            .ok_or_else(|| refuse(format!("`{word}` is not a label; write `pass` or `fail`")))?;
-        if episode.is_empty() {
-            return Err(refuse(format!("the label `{word}` has no episode")));
-        }
-        match *first.entry(episode.to_owned()).or_insert((line, label)) {
-            (at, _) if at == line => labels.push(LabelRow { line, episode: episode.into(), label }),
-            (_, same) if same == label => {}
-            (at, other) => {
-                return Err(refuse(format!("`{episode}` is `{label}` here and `{other}` on line {at}")));
+        let (bad, good) =
+            (calls(cell(layout.bad)).map_err(refuse)?, calls(cell(layout.good)).map_err(refuse)?);
+        let unread = || refuse(Reason::UnreadLabel(word.into()).to_string());
+        let mut label = (!word.is_empty()).then(|| scoring.of_word(word).ok_or_else(unread)).transpose()?;
+        if let Some(given) = label {
+            match *first.entry(episode.to_owned()).or_insert((line, given)) {
+                _ if episode.is_empty() => return Err(refuse(format!("the label `{word}` has no episode"))),
+                (at, _) if at == line => {}
+                (_, same) if same == given => label = None,
+                (at, other) => {
+                    return Err(refuse(format!("`{episode}` is `{given}` here and `{other}` on line {at}")));
+                }
             }
+        }
+        if label.is_some() || !bad.is_empty() || !good.is_empty() {
+            labels.push(LabelRow { line, episode: episode.into(), label, bad, good });
         }
     }
     Ok(labels)
+}
+
+/// The numbers in a cell of marks. A spreadsheet may write 3 as `3.0`.
+fn calls(cell: &str) -> Result<Vec<u32>, String> {
+    let number = |word: &str| {
+        let number = word.strip_suffix(".0").unwrap_or(word).parse().ok().filter(|&number| number > 0);
+        number.ok_or_else(|| format!("`{word}` is not the number of a call; write them from 1, as in `2 5`"))
+    };
+    cell.split([' ', ',', ';']).filter(|word| !word.is_empty()).map(number).collect()
 }
 
 /// The rows that are not blank.
@@ -90,35 +132,45 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
 }
 
-fn titled(text: &str, delimiter: u8) -> Option<Layout> {
+fn title(cell: &str) -> String {
+    cell.to_lowercase().replace(['_', '-'], " ")
+}
+
+fn titled(text: &str, delimiter: u8, label_titles: &[&str]) -> Option<Layout> {
     rows(text, delimiter).take(TITLE_ROWS).zip(1..).find_map(|(row, skipped)| {
-        let titles: Vec<_> =
-            row.cells.iter().map(|cell| cell.to_lowercase().replace(['_', '-'], " ")).collect();
+        let titles: Vec<_> = row.cells.iter().map(|cell| title(cell)).collect();
         let column = |wanted: &[&str]| {
             wanted.iter().find_map(|wanted| titles.iter().position(|title| title == wanted))
         };
-        let (name, label) = (column(NAME_TITLES)?, column(LABEL_TITLES)?);
+        let (name, label) = (column(NAME_TITLES)?, column(label_titles));
+        let (bad, good) = (column(&["bad"]), column(&["good"]));
+        label.or(bad).or(good)?;
         // `id,pass` may as well be a row of the table.
-        (titles[label] != "pass" || skipped == 1).then_some(Layout { delimiter, skipped, name, label })
+        (label.is_none_or(|label| titles[label] != "pass") || skipped == 1).then_some(Layout {
+            delimiter,
+            skipped,
+            columns: titles.len(),
+            name,
+            label,
+            bad,
+            good,
+        })
     })
 }
 
 /// Without column titles, the table is a name and a label in each row.
-fn untitled(text: &str, delimiter: u8) -> Option<Layout> {
+fn untitled(text: &str, delimiter: u8, scoring: &Scoring) -> Option<Layout> {
     let is_wide = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count() > 1;
     let (skipped, first) =
         rows(text, delimiter).take(TITLE_ROWS).enumerate().find(|(_, row)| is_wide(row))?;
-    label_of(&first.cells[1]).map(|_| Layout { delimiter, skipped, name: 0, label: 1 })
-}
-
-fn label_of(word: &str) -> Option<Label> {
-    match &*word.to_lowercase() {
-        "pass" | "passed" | "success" | "true" | "yes" => Some(Label::Pass),
-        "fail" | "failed" | "failure" | "false" | "no" => Some(Label::Fail),
-        number => match number.replace(',', ".").parse::<f64>().ok()? {
-            1.0 => Some(Label::Pass),
-            0.0 => Some(Label::Fail),
-            _ => None,
-        },
-    }
+    let is_label = scoring.of_word(&first.cells[1]).is_some() || first.cells[1].parse::<f64>().is_ok();
+    is_label.then_some(Layout {
+        delimiter,
+        skipped,
+        columns: first.cells.len(),
+        name: 0,
+        label: Some(1),
+        bad: None,
+        good: None,
+    })
 }

@@ -15,3 +15,6 @@ pub const NESTING: usize = 100;
 
 /// Members of one zip archive.
 pub const ZIP_MEMBERS: usize = 1_000_000;
+
+/// The distinct messages, calls and results in one file of traces, which are held until the file ends.
+pub const TRACE_BYTES: usize = 2 << 30;

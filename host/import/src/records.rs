@@ -11,7 +11,7 @@ use memchr::{memchr, memchr_iter};
 use serde::Deserialize;
 
 use crate::brackets::Brackets;
-use crate::json::{Json, repaired};
+use crate::json::{Json, marked};
 use crate::{ImportError, limits};
 
 const CHUNK: u64 = 64 << 10;
@@ -56,7 +56,7 @@ impl<'a> Record<'a> {
 
     pub fn parse<'s, T: Deserialize<'s>>(&'s self) -> Result<T, Malformed> {
         serde_json::from_str(&self.text)
-            .or_else(|_| serde_json::from_str(self.mended.get_or_init(|| repaired(&self.text))))
+            .or_else(|_| serde_json::from_str(self.mended.get_or_init(|| marked(&self.text))))
             .map_err(|error| {
                 let message = error.to_string();
                 let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);

@@ -3,18 +3,25 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use sprag_model::{Call, CallResult, Context, Episode, Event, Hint, Label, Message, Role};
+use sprag_hosts::{Outcome, users_reason};
+use sprag_model::{Call, CallResult, Context, Episode, Event, Hint, Message, Role, Time};
 
 use crate::records::too_deep;
 use crate::{ImportError, limits};
 
-/// How Claude Code and Gemini CLI say that a command goes on, and so has neither succeeded nor failed.
-const IN_BACKGROUND: [&str; 3] =
-    ["Command running in background", "Command was manually backgrounded", "Command moved to background"];
-
 #[derive(Default)]
 pub struct Run {
     pub episode: Episode,
+    /// The time of the events that are added next.
+    pub time: Option<Time>,
+    /// The names of the runs whose history this one may begin with.
+    pub parents: Vec<String>,
+    /// The names that release 0.1 may have given it.
+    pub former_names: Vec<String>,
+    /// It is part of a conversation, so it keeps a result whose call it lacks.
+    pub is_fragment: bool,
+    /// How many calls were seen and not understood.
+    pub unread_calls: u64,
     /// How many calls with each id await a result.
     unanswered: HashMap<String, usize>,
     /// How many calls with each id were left running.
@@ -42,7 +49,7 @@ impl Run {
     /// Adds a message, unless it is empty.
     pub fn say(&mut self, role: Role, text: String, hint: Option<Hint>) {
         if !text.is_empty() {
-            self.push(Event::message(role, Message { text, hint, time: None }));
+            self.push(Event::message(role, Message { text, hint, time: self.time }));
         }
     }
 
@@ -60,21 +67,48 @@ impl Run {
             tool: tool.into(),
             input,
             context,
+            time: self.time,
             ..Call::default()
         }));
     }
 
-    pub fn result(&mut self, id: &str, output: String, failed: bool, hint: Option<Hint>) {
-        if !failed && IN_BACKGROUND.iter().any(|opening| output.starts_with(opening)) {
+    /// Sets the working directory of the latest call.
+    pub fn call_ran_in(&mut self, folder: &str) {
+        if let Some(Event::Call(call)) = self.episode.events.last_mut().filter(|_| is_absolute(folder)) {
+            call.context.cwd = (self.episode.root.as_deref() != Some(folder)).then(|| folder.into());
+        }
+    }
+
+    /// A call that is still running gets no result. A reason that the user gave for refusing follows as their message.
+    pub fn result(&mut self, id: &str, output: String, outcome: Outcome) {
+        if outcome == Outcome::Running {
             return *self.left_running.entry(id.into()).or_default() += 1;
         }
+        let reason =
+            (outcome == Outcome::Refused).then(|| users_reason(&output)).flatten().map(str::to_owned);
         self.push(Event::Result(CallResult {
             id: self.id(id),
             output,
-            failed,
-            hint,
-            ..CallResult::default()
+            failed: outcome.failed(),
+            unknown: outcome == Outcome::Unknown,
+            hint: outcome.hint(),
+            time: self.time,
         }));
+        self.say(Role::User, reason.unwrap_or_default(), None);
+    }
+
+    /// Whether a call with this id has no result yet.
+    pub fn awaits(&self, id: &str) -> bool {
+        self.unanswered.get(&self.id(id)).is_some_and(|&waiting| waiting > 0)
+    }
+
+    /// Whether there has been a call with this id.
+    pub fn has_called(&self, id: &str) -> bool {
+        self.unanswered.contains_key(id)
+    }
+
+    pub fn has_calls(&self) -> bool {
+        !self.unanswered.is_empty()
     }
 
     /// Ids may repeat, and a call that was left running must not take the result of a later one.
@@ -96,6 +130,7 @@ impl Run {
             Event::Result(result) => {
                 match self.unanswered.get_mut(&result.id) {
                     Some(waiting @ 1..) => *waiting -= 1,
+                    _ if self.is_fragment => {}
                     _ => return self.orphans.push(result.id.clone()),
                 }
                 result.output.len()
@@ -149,9 +184,4 @@ fn weight(value: &Value, levels: usize) -> Option<usize> {
         }
         _ => Some(8),
     }
-}
-
-/// Only a full reward is a pass. The tolerance is tau-bench's.
-pub fn label_of(reward: f64) -> Label {
-    if reward >= 1.0 - 1e-6 { Label::Pass } else { Label::Fail }
 }

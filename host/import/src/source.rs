@@ -1,18 +1,18 @@
 //! Finds transcripts and opens them.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, Cursor, Read};
+use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sprag_model::Episode;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::beside::{self, Facts};
-use crate::formats::inspect;
-use crate::read::{Each, Sink, stream};
-use crate::records::{too_large, too_long};
-use crate::{DiscoverError, Format, ImportError, Reason, Summary, limits};
+use crate::input::{Input, stem_of};
+use crate::records::too_large;
+use crate::sink::{Each, Sink};
+use crate::{DiscoverError, Format, ImportError, Options, Reason, Summary, Transcript, limits};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -46,8 +46,12 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Source>, DiscoverError> {
 }
 
 /// Links to files are followed, and links to folders are not.
-fn search(folder: &Path, sources: &mut Vec<Source>) {
-    let mut walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+pub(crate) fn search(folder: &Path, sources: &mut Vec<Source>) {
+    // A session's file, `a.jsonl`, comes before the folder of its subagents, `a`.
+    let order = |entry: &DirEntry| {
+        [entry.file_name().as_encoded_bytes(), if entry.file_type().is_dir() { b"/" } else { b"" }].concat()
+    };
+    let mut walk = WalkDir::new(folder).sort_by_key(order).into_iter();
     while let Some(entry) = walk.next() {
         let entry = match entry {
             Ok(entry) => entry,
@@ -81,38 +85,40 @@ impl Source {
         format: Option<Format>,
         each: &mut dyn FnMut(Episode) -> ControlFlow<()>,
     ) -> Result<Summary, ImportError> {
+        self.read_with(&Options { format, ..Options::default() }, &mut |read| each(read.episode))
+    }
+
+    /// As [`read`](Self::read), with more options and with what is known of each episode's origin.
+    pub fn read_with(&self, options: &Options, each: &mut Each) -> Result<Summary, ImportError> {
         if self.path == Path::new(STANDARD_INPUT) {
-            return self.contents(
-                Input::Pipe(Box::new(io::stdin().lock())),
-                format,
-                Sink::new("stdin", None, each),
-            );
+            let input = Input::Pipe(Box::new(io::stdin().lock()));
+            return self.contents(input, Sink::new("stdin", None, options, each));
         }
         if self.path.is_dir() && beside::is_trial(&self.path) {
             let trial = absolute(&self.path)?;
-            return self.trial(&trial, beside::transcripts(&trial, format), format, each);
+            return self.trial(&trial, beside::transcripts(&trial, options.format), options, each);
         }
         let beside = self.path.parent().unwrap_or(Path::new(""));
         let folder = absolute(&Path::new(".").join(beside))?;
         if let Some(trial) = beside::trial_of(&folder, &self.path) {
-            return self.trial(trial, [self.path.clone()].into_iter(), format, each);
+            return self.trial(trial, [self.path.clone()].into_iter(), options, each);
         }
         // A grade is that of one run, so it goes to the first episode of a file only if that is the last too.
-        let mut facts = Facts::of_run(&folder)?;
+        let mut facts = Facts::of_run(&folder, &options.scoring)?;
         let mut held = None;
-        let summary = self.file(&self.path, &folder, format, &mut |mut episode| {
-            episode.workspace =
-                episode.workspace.map(|path| beside.join(path).to_string_lossy().into_owned());
+        let summary = self.file(&self.path, &folder, options, &mut |mut read| {
+            read.episode.workspace =
+                read.episode.workspace.map(|path| beside.join(path).to_string_lossy().into_owned());
             if facts.label.is_some() && held.is_none() {
-                held = Some(episode);
+                held = Some(read);
                 return ControlFlow::Continue(());
             }
             facts = Facts::default();
-            held.take().into_iter().chain([episode]).try_for_each(&mut *each)
+            held.take().into_iter().chain([read]).try_for_each(&mut *each)
         })?;
-        if let Some(mut episode) = held {
-            facts.apply(&mut episode);
-            let _ = each(episode);
+        if let Some(mut read) = held {
+            facts.apply(&mut read.episode);
+            let _ = each(read);
         }
         Ok(summary)
     }
@@ -122,18 +128,18 @@ impl Source {
         &self,
         trial: &Path,
         transcripts: impl Iterator<Item = PathBuf>,
-        format: Option<Format>,
+        options: &Options,
         each: &mut Each,
     ) -> Result<Summary, ImportError> {
-        let (name, facts) = Facts::of_trial(trial)?;
+        let (name, facts) = Facts::of_trial(trial, &options.scoring)?;
         let found = Self { named: false, ..self.clone() };
         let mut summary = Summary::default();
         let (mut main, mut subagents) = (None::<Episode>, Vec::new());
         for transcript in transcripts {
             for path in [transcript.clone()].into_iter().chain(beside::continuations(&transcript)) {
                 let mut episodes = Vec::new();
-                let read = found.file(&path, trial, format, &mut |episode| {
-                    episodes.push(episode);
+                let read = found.file(&path, trial, options, &mut |read| {
+                    episodes.push(read.episode);
                     ControlFlow::Continue(())
                 });
                 summary.absorb(read.map_err(|error| beside::about(&path, error))?);
@@ -161,7 +167,8 @@ impl Source {
         main.name = name;
         facts.apply(&mut main);
         summary.episodes = 1 + subagents.len() as u64;
-        let _ = [main].into_iter().chain(subagents).try_for_each(each);
+        let read = |episode| Transcript { episode, is_reading: true, ..Transcript::default() };
+        let _ = [main].into_iter().chain(subagents).map(read).try_for_each(each);
         Ok(summary)
     }
 
@@ -169,7 +176,7 @@ impl Source {
         &self,
         path: &Path,
         folder: &Path,
-        format: Option<Format>,
+        options: &Options,
         each: &mut Each,
     ) -> Result<Summary, ImportError> {
         let file = File::open(path)?;
@@ -177,27 +184,15 @@ impl Source {
         if metadata.len() > limits::FILE_BYTES {
             return Err(too_large());
         }
-        let input = if metadata.is_file() { Input::File(file) } else { Input::Pipe(Box::new(file)) };
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        self.contents(input, format, Sink::new(&stem, Some(folder), each))
+        let input = if metadata.is_file() { Input::File(file, path) } else { Input::Pipe(Box::new(file)) };
+        self.contents(input, Sink::new(&stem_of(path), Some(folder), options, each))
     }
 
-    fn contents(
-        &self,
-        mut input: Input,
-        format: Option<Format>,
-        mut sink: Sink,
-    ) -> Result<Summary, ImportError> {
-        let mut magic = Vec::new();
-        input.reader().take(4).read_to_end(&mut magic)?;
-
-        let read = match &magic[..] {
-            b"PK\x03\x04" if format.is_none_or(|format| format == Format::Inspect) => {
-                input.archive(magic, &mut sink)
-            }
-            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] => Ok(Some(Reason::Compressed)),
-            _ => stream(magic.chain(input.reader()), format, self.named, &mut sink),
-        };
+    fn contents(&self, input: Input, mut sink: Sink) -> Result<Summary, ImportError> {
+        let read = input.read(self.named, &mut sink);
+        if sink.is_elsewhere() {
+            return Ok(Summary::default());
+        }
         match read? {
             Some(Reason::NotATranscript) if self.named => {
                 let formats: Vec<_> = Format::ALL.iter().map(|format| format.as_str()).collect();
@@ -222,32 +217,4 @@ impl Source {
 /// A path whose folders have their own names, wherever the import is run from.
 fn absolute(path: &Path) -> io::Result<PathBuf> {
     if path.iter().any(|part| part == "..") { fs::canonicalize(path) } else { std::path::absolute(path) }
-}
-
-enum Input {
-    File(File),
-    Pipe(Box<dyn Read>),
-}
-
-impl Input {
-    fn reader(&mut self) -> &mut dyn Read {
-        match self {
-            Self::File(file) => file,
-            Self::Pipe(pipe) => pipe,
-        }
-    }
-
-    /// `start` has been read already. An archive is read from its end, so a pipe's is held in memory.
-    fn archive(self, mut start: Vec<u8>, sink: &mut Sink) -> Result<Option<Reason>, ImportError> {
-        let is_log = match self {
-            Self::File(file) => inspect::archive(BufReader::new(file), sink)?,
-            Self::Pipe(pipe) => {
-                if pipe.take(limits::RECORD_BYTES as u64).read_to_end(&mut start)? == limits::RECORD_BYTES {
-                    return Err(too_long());
-                }
-                inspect::archive(Cursor::new(start), sink)?
-            }
-        };
-        Ok((!is_log).then_some(Reason::NotATranscript))
-    }
 }

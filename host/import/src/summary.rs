@@ -33,8 +33,8 @@ pub enum Reason {
     NotATranscript,
     #[error("the file is in the format `{0}`, which was not asked for")]
     OtherFormat(Format),
-    #[error("the file is compressed; unpack it first")]
-    Compressed,
+    #[error("the file is an archive; unpack it first")]
+    Archive,
     #[error("{0}")]
     Unreadable(String),
     #[error("the transcript has no message")]
@@ -51,6 +51,24 @@ pub enum Reason {
     Orphan,
     #[error("bytes that are not UTF-8")]
     InvalidText,
+    #[error("a tool call in a form that Sprag does not know")]
+    UnreadCall,
+    #[error("a tool call whose arguments were not recorded")]
+    NoArguments,
+    #[error("`{0}` is not a label; write `pass` or `fail`, or give `--threshold` for scores")]
+    UnreadLabel(String),
+    #[error("{0}; choose with `--score NAME`, `--threshold` and `--lower-is-better`")]
+    UnclearScores(String),
+}
+
+impl Reason {
+    /// Whether what was skipped may have held episodes, calls or labels.
+    pub fn is_loss(&self) -> bool {
+        matches!(
+            self,
+            Self::CutOff | Self::Archive | Self::Unreadable(_) | Self::UnreadCall | Self::UnreadLabel(_)
+        )
+    }
 }
 
 impl Summary {
@@ -70,6 +88,11 @@ impl Summary {
         let reason = match reason {
             Reason::UnknownRecord(_) if !listed && self.skipped.len() >= Self::MAX_REASONS => {
                 Reason::UnknownRecord("…".into())
+            }
+            Reason::UnreadLabel(_) | Reason::UnclearScores(_)
+                if !listed && self.skipped.len() >= Self::MAX_REASONS =>
+            {
+                Reason::UnreadLabel("…".into())
             }
             reason => reason,
         };

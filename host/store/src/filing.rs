@@ -12,7 +12,7 @@ use crate::{Actor, Change, Logged, Result, StoredEpisode, Transaction};
 /// How many episodes one blob of the log lists.
 const LISTED_PER_BLOB: usize = 4_096;
 /// How many namesakes are searched for an earlier state of a transcript.
-const NAMESAKES_COMPARED: u32 = 8;
+pub(crate) const NAMESAKES_COMPARED: u32 = 8;
 
 /// An episode that is packed and hashed, which can be done off the store's thread.
 pub struct Arrival {
@@ -143,14 +143,8 @@ impl Transaction<'_> {
         if *self.filing.has_recorded_runs.insert(any_recorded) && same.is_none() {
             same = self.recorded_as(&arrival.name)?;
         }
-        if let Some((mut same, is_whole)) = same {
-            if !is_whole || same.annotations.label.is_some() || arrival.label().is_none() {
-                return Ok(Filed::Known(same.name));
-            }
-            same.annotations.label = arrival.label();
-            self.store_annotations(same.id, &same.annotations)?;
-            self.filing.listed.push((same.name.clone(), Listing::from(&same)));
-            return Ok(Filed::Labelled(same.name));
+        if let Some((same, is_whole)) = same {
+            return if is_whole { self.keep(same, &arrival) } else { Ok(Filed::Known(same.name)) };
         }
         if self.is_forgotten(&arrival.name)? {
             return Ok(Filed::Forgotten);
@@ -173,16 +167,32 @@ impl Transaction<'_> {
         self.insert(name, arrival).map(Filed::Added)
     }
 
+    /// Leaves a stored episode as it is, but gives it the label of `again` if it has none.
+    pub(crate) fn keep(&mut self, mut same: StoredEpisode, again: &Arrival) -> Result<Filed> {
+        if same.annotations.label.is_some() || again.label().is_none() {
+            return Ok(Filed::Known(same.name));
+        }
+        same.annotations.label = again.label();
+        self.store_annotations(same.id, &same.annotations)?;
+        self.filing.listed.push((same.name.clone(), Listing::from(&same)));
+        Ok(Filed::Labelled(same.name))
+    }
+
     /// A grown transcript takes the name and marks of the shorter one. A label speaks only for what
     /// was there when it was given, so a labelled part stays, as an episode of its own.
     pub(crate) fn make_way(&mut self, shorter: &StoredEpisode, grown: &mut Arrival) -> Result<()> {
         grown.annotations.marks.extend(&shorter.annotations.marks);
-        if shorter.annotations.label.is_none() || shorter.annotations.label == grown.label() {
-            return self.run("DELETE FROM episodes WHERE id = ?", [shorter.id]).map(drop);
+        self.retire(shorter, shorter.annotations.label.is_some_and(|label| Some(label) != grown.label()))
+    }
+
+    /// Frees the name of an episode. One that `stays` gets another.
+    pub(crate) fn retire(&mut self, episode: &StoredEpisode, stays: bool) -> Result<()> {
+        if !stays {
+            return self.run("DELETE FROM episodes WHERE id = ?", [episode.id]).map(drop);
         }
-        let name = self.free_name(format!("{}@{}", shorter.name, shorter.calls), shorter.digest)?;
-        self.run("UPDATE episodes SET name = ? WHERE id = ?", (&name, shorter.id))?;
-        self.filing.listed.push((name, Listing::from(shorter)));
+        let name = self.free_name(format!("{}@{}", episode.name, episode.calls), episode.digest)?;
+        self.run("UPDATE episodes SET name = ? WHERE id = ?", (&name, episode.id))?;
+        self.filing.listed.push((name, Listing::from(episode)));
         Ok(())
     }
 

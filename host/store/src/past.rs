@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use sprag_model::{Digest, Event};
+use sprag_model::{Digest, Episode, Event};
 
 use crate::columns::{Json, digest};
 use crate::episodes::select_episodes;
@@ -144,9 +144,17 @@ fn shorten(writing: &mut Transaction, name: &str, wanted: &Listing) -> Result<Op
     let (mut episode, mut calls) = (writing.unpack(&grown)?, grown.calls);
     while let Some(last) = episode.events.pop() {
         calls -= u32::from(matches!(last, Event::Call(_)));
-        let earlier =
-            wanted.calls.is_none_or(|wanted| wanted == calls).then(|| Arrival::new(&episode, None).ok());
-        if let Some(earlier) = earlier.flatten().filter(|earlier| earlier.digest == wanted.digest) {
+        let fitting =
+            |episode: &Episode| Arrival::new(episode, None).ok().filter(|it| it.digest == wanted.digest);
+        // Format 1 stored transcripts without their times.
+        let untimed = || {
+            let mut episode = episode.clone();
+            episode.events.iter_mut().for_each(|event| *event.time_mut() = None);
+            fitting(&episode)
+        };
+        if wanted.calls.is_none_or(|wanted| wanted == calls)
+            && let Some(earlier) = fitting(&episode).or_else(untimed)
+        {
             let shelved = writing.insert(format!("{} {name} {}", grown.name, wanted.digest), earlier)?;
             let id = writing.episode(&shelved)?.id;
             writing.run("INSERT INTO shelf SELECT * FROM episodes WHERE id = ?", [id])?;

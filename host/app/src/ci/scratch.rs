@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use sprag_engine::{Candidate, Operator, Relabel, Settings};
+use sprag_engine::{Candidate, Operator, Settings};
 use sprag_gate::{Author, Decision};
 use sprag_model::{Digest, Kind};
 use sprag_store::Store;
@@ -83,9 +83,7 @@ impl Scratch {
         }
         let label = |path| {
             let rows = sprag_import::read_labels(File::open(path)?)?.into_iter();
-            let changes: Vec<_> = rows
-                .map(|row| Relabel { episode: row.episode, label: Some(row.label), ..Relabel::default() })
-                .collect();
+            let changes: Vec<_> = rows.map(crate::import::relabel).collect();
             anyhow::Ok(self.app.engine.label(self.operator, &changes)?)
         };
         base.existing(LABELS).map(label).transpose().with_context(|| format!("cannot use `{LABELS}`"))?;

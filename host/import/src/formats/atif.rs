@@ -4,12 +4,13 @@ use sprag_model::{Hint, Role};
 
 use super::Reader;
 use super::content::{arguments, role_of, text_of};
-use super::outcome::Outcome;
+use super::outcome::{flagged, stated};
 use crate::ImportError;
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::Record;
 use crate::run::Run;
+use crate::sink::Sink;
 
 pub fn fits(record: &Json) -> bool {
     record["schema_version"].str().starts_with("ATIF") && record["steps"].is_array()
@@ -20,7 +21,7 @@ pub struct Atif;
 impl Reader for Atif {
     fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
         if !json["steps"].is_array() {
-            sink.unknown(json["schema_version"].or(&json["type"]).str());
+            sink.unknown(json["schema_version"].or(&json["type"]).str(), json);
             return Ok(());
         }
         Ok(trajectory(json, sink.stem, sink)?)
@@ -46,10 +47,13 @@ fn trajectory(json: &Json, parent: &str, sink: &mut Sink) -> Result<(), ImportEr
 }
 
 fn step(run: &mut Run, step: &Json, sink: &mut Sink) {
-    let Some(role) = role_of(step["source"].str()) else { return sink.unknown(step["source"].str()) };
+    let Some(role) = role_of(step["source"].str()) else { return sink.unknown(step["source"].str(), step) };
     run.enter(step["extra"]["cwd"].str());
+    run.time = step["timestamp"].time();
     let text = text_of(&step["message"]);
-    let hint = Outcome::of(&text).hint.filter(|&hint| role == Role::User && hint == Hint::Interrupted);
+    let hint = stated(&text)
+        .and_then(|said| said.hint())
+        .filter(|&hint| role == Role::User && hint == Hint::Interrupted);
     run.say(role, text, hint);
     let calls = step["tool_calls"].items();
     for call in calls {
@@ -66,13 +70,13 @@ fn step(run: &mut Run, step: &Json, sink: &mut Sink) {
             run.say(Role::User, output, None);
             continue;
         };
-        let flagged =
+        let is_error =
             |extra: &Json| ["is_error", "tool_result_is_error"].iter().any(|key| extra[key].is_true());
-        let failed = flagged(&result["extra"])
-            || (results.len() == 1 && flagged(&step["extra"]))
+        let failed = is_error(&result["extra"])
+            || (results.len() == 1 && is_error(&step["extra"]))
             || output.ends_with("[error] tool reported failure")
             || output.starts_with("ERROR:\n");
-        let outcome = Outcome::of(&output).or_failed(failed);
-        run.result(id, output, outcome.failed, outcome.hint);
+        let outcome = flagged(&output, failed);
+        run.result(id, output, outcome);
     }
 }

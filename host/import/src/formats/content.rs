@@ -3,13 +3,13 @@
 use serde_json::Value;
 use sprag_model::Role;
 
-use crate::json::{Json, repaired};
+use crate::json::Json;
 
 /// The text of a message or result: a string, or a list of parts. Media leave a note such as `[image]`,
 /// and reasoning is left out.
 pub fn text_of(content: &Json) -> String {
     match content {
-        Json::Null => String::new(),
+        Json::Null | Json::NotFinite(_) => String::new(),
         Json::Text(text) => text.to_string(),
         Json::Array(parts) if parts.iter().all(is_part) => {
             let texts: Vec<_> = parts.iter().filter_map(part_text).collect();
@@ -39,6 +39,7 @@ pub fn part_text<'a>(part: &'a Json) -> Option<&'a str> {
         "video" => Some("[video]"),
         "document" | "file" | "input_file" => Some("[file]"),
         _ if part.has("inlineData") || part.has("fileData") => Some("[file]"),
+        "text" if part["content"].as_str().is_some() => part["content"].as_str(),
         _ => part.as_str().or(part["text"].as_str()).or(part["refusal"].as_str()),
     }
 }
@@ -48,8 +49,7 @@ pub fn arguments(arguments: &Json) -> Value {
     match arguments.as_str() {
         Some(text) if text.trim().is_empty() => Value::Object(Default::default()),
         Some(text) => serde_json::from_str(text)
-            .or_else(|_| serde_json::from_str(&repaired(text)))
-            .unwrap_or_else(|_| text.into()),
+            .unwrap_or_else(|_| Json::within(text, |json| json.to_value()).unwrap_or_else(|| text.into())),
         None => arguments.to_value(),
     }
 }
@@ -57,8 +57,8 @@ pub fn arguments(arguments: &Json) -> Value {
 pub fn role_of(name: &str) -> Option<Role> {
     match &*name.trim().to_ascii_lowercase() {
         "system" | "developer" => Some(Role::System),
-        "user" => Some(Role::User),
-        "assistant" | "agent" => Some(Role::Assistant),
+        "user" | "human" => Some(Role::User),
+        "assistant" | "agent" | "ai" | "model" => Some(Role::Assistant),
         _ => None,
     }
 }

@@ -6,17 +6,18 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use sprag_model::{Hint, Role};
+use sprag_hosts::{Host, Outcome, gemini};
+use sprag_model::Role;
 
 use super::Reader;
 use super::content::text_of;
-use super::outcome::{Outcome, code_after};
+use crate::ImportError;
 use crate::beside::small_file;
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::Record;
 use crate::run::Run;
-use crate::{Host, ImportError};
+use crate::sink::Sink;
 
 pub fn fits(record: &Json) -> bool {
     record.has("sessionId")
@@ -63,16 +64,21 @@ impl Gemini {
 
     fn message(&mut self, message: &Json, sink: &mut Sink) {
         let (kind, text) = (message["type"].str(), text_of(&message["content"]));
+        self.run.time = message["timestamp"].time();
         let fresh = !text.is_empty() && self.is_new(message, Part::Text);
         match kind {
+            "user" if fresh && text.starts_with("<session_context>") => {
+                self.run.say(Role::System, text, None)
+            }
             "user" if fresh => self.run.say(Role::User, text, None),
             "gemini" if fresh => self.run.say(Role::Assistant, text, None),
             "info" if fresh && text.starts_with("Request cancelled") => self.run.interrupt(),
             "user" | "gemini" | "info" | "warning" | "error" => {}
-            kind => sink.unknown(kind),
+            kind => sink.unknown(kind, &message["content"]),
         }
         for call in message["toolCalls"].items() {
             let (id, status) = (call["id"].str(), call["status"].str());
+            self.run.time = call["timestamp"].or(&message["timestamp"]).time();
             if self.is_new(message, Part::Call(id.into())) {
                 self.run.call(id, call["name"].str(), call["args"].to_value());
             }
@@ -88,24 +94,13 @@ impl Gemini {
         let response = &part["functionResponse"]["response"];
         let output = text_of(response["error"].or(&response["output"]).or(response).or(&call["result"]));
         let status = call["status"].str();
-        let is_shell = call["name"].str() == "run_shell_command";
-        let failed = matches!(status, "error" | "cancelled") || response["error"].is_set();
-        let hint = (failed || is_shell).then(|| Outcome::of(&output).hint).flatten();
-        let hint = hint.or((status == "cancelled").then_some(Hint::Interrupted));
-        let failed = failed || hint.is_some() || (is_shell && exited_badly(&output));
-        self.run.result(call["id"].str(), output, failed, hint);
+        let has_error = matches!(status, "error" | "cancelled") || response["error"].is_set();
+        let outcome = match gemini::outcome(call["name"].str(), &output, has_error) {
+            Outcome::Failed if status == "cancelled" => Outcome::Interrupted,
+            outcome => outcome,
+        };
+        self.run.result(call["id"].str(), output, outcome);
     }
-}
-
-/// A shell call has the status `success` whatever its exit code, which stands in the last lines.
-fn exited_badly(output: &str) -> bool {
-    const FOOTER: [&str; 5] = ["Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "</"];
-    let mut footer =
-        output.lines().rev().take_while(|line| FOOTER.iter().any(|field| line.starts_with(field)));
-    output.starts_with("Command was automatically cancelled")
-        || footer.any(|line| {
-            code_after(line, &FOOTER[..2]).is_some_and(|code| code != 0) || line.starts_with("Signal: SIG")
-        })
 }
 
 impl Reader for Gemini {
@@ -113,7 +108,7 @@ impl Reader for Gemini {
         match json.fields().next().map_or("", |(key, _)| key) {
             _ if fits(json) => self.header(json, sink)?,
             "$set" | "$rewindTo" | "$patch" => {}
-            operation if operation.starts_with('$') => sink.unknown(operation),
+            operation if operation.starts_with('$') => sink.unknown(operation, json),
             _ => self.message(json, sink),
         }
         for message in json["$set"].or(json)["messages"].items() {

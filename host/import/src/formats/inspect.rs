@@ -9,10 +9,11 @@ use zip::ZipArchive;
 
 use super::{Format, Reader, chat};
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::{Record, too_large, too_long};
-use crate::run::{Run, label_of};
-use crate::{ImportError, limits};
+use crate::run::Run;
+use crate::sink::Sink;
+use crate::{ImportError, Reason, Scoring, limits};
 
 /// Stands for a long string that is kept once, under `attachments`.
 const ATTACHMENT: &str = "attachment://";
@@ -98,17 +99,27 @@ fn sample(sample: &Json, task: &str, sink: &mut Sink) -> Result<(), ImportError>
     let mut run = Run::default();
     for message in sample["messages"].items() {
         if !chat::message(&mut run, message) {
-            sink.unknown(message["role"].str());
+            sink.unknown(message["role"].str(), message);
         }
     }
     let mut attached = Attachments { all: sample["attachments"].fields().collect(), bytes: 0 };
+    // Messages have no time. The events of the log have one for each call.
+    let tool_events = sample["events"].items().iter().filter(|event| event["event"].str() == "tool");
+    let tool_events: HashMap<_, _> = tool_events.map(|event| (event["id"].str(), event)).collect();
+    let time = |id: &str, key: &str| tool_events.get(id).and_then(|event| event[key].time());
     for event in &mut run.episode.events {
         match event {
             Event::System(message) | Event::User(message) | Event::Assistant(message) => {
                 attached.text(&mut message.text)
             }
-            Event::Call(call) => attached.value(&mut call.input),
-            Event::Result(result) => attached.text(&mut result.output),
+            Event::Call(call) => {
+                call.time = time(&call.id, "timestamp");
+                attached.value(&mut call.input)
+            }
+            Event::Result(result) => {
+                result.time = time(&result.id, "completed");
+                attached.text(&mut result.output)
+            }
         }
     }
     run.grow(attached.bytes);
@@ -120,13 +131,19 @@ fn sample(sample: &Json, task: &str, sink: &mut Sink) -> Result<(), ImportError>
         run.episode.reference = sample["target"].to_value();
     }
     // Scorers that disagree, or that do not judge right and wrong, leave the episode unlabelled.
-    let scores = sample["scores"].fields().map(|(_, score)| score).chain(sample.get("score"));
-    let mut labels = scores.filter_map(|score| label(&score["value"]));
+    let (scoring, scores) = (&sink.options.scoring, sample["scores"].fields());
+    let scores: Vec<_> =
+        scores.chain(sample.get("score").filter(|it| it.is_object()).map(|it| ("score", it))).collect();
+    let picked = scores.iter().filter(|(name, _)| scoring.picks(name));
+    let mut labels = picked.filter_map(|(_, score)| label(&score["value"], scoring));
     run.episode.label = labels.next().filter(|&first| labels.all(|label| label == first));
+    if run.episode.label.is_none() && !scores.is_empty() {
+        sink.skip(Reason::UnclearScores("a sample's scores disagree, or do not say right or wrong".into()));
+    }
     sink.emit(run)
 }
 
-fn label(score: &Json) -> Option<Label> {
+fn label(score: &Json, scoring: &Scoring) -> Option<Label> {
     let reward = match score {
         Json::Bool(truth) => f64::from(*truth),
         Json::Text(text) => match &*text.to_lowercase() {
@@ -136,7 +153,7 @@ fn label(score: &Json) -> Option<Label> {
         },
         _ => score.as_f64()?,
     };
-    (0.0..=1.0).contains(&reward).then(|| label_of(reward))
+    (scoring.threshold.is_some() || (0.0..=1.0).contains(&reward)).then(|| scoring.of_reward(reward))
 }
 
 struct Attachments<'a> {

@@ -1,26 +1,35 @@
 //! The transcript formats, and how each is recognised.
 
-mod api;
+pub(crate) mod api;
 mod atif;
-mod chat;
+pub(crate) mod chat;
 mod claude;
 mod codex;
-mod codex_sessions;
-mod content;
+pub(crate) mod content;
+mod copilot;
+pub(crate) mod cursor;
 mod gemini;
+mod gemini_stream;
 pub(crate) mod inspect;
-mod outcome;
-mod responses;
+mod mini_swe;
+mod opencode;
+pub(crate) mod opencode_database;
+pub(crate) mod outcome;
+pub(crate) mod parts;
+pub(crate) mod responses;
 mod sprag;
 mod tau2;
 mod tau_bench;
+pub(crate) mod unread;
 
 use sprag_model::keywords;
 
 use crate::ImportError;
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::Record;
+use crate::sink::Sink;
+use crate::traces::{langfuse, langsmith, otlp};
 
 keywords! {
     pub enum Format {
@@ -29,6 +38,11 @@ keywords! {
         ClaudeStreamJson = "claude-stream-json",
         Codex = "codex",
         GeminiCli = "gemini-cli",
+        GeminiStreamJson = "gemini-stream-json",
+        CopilotCli = "copilot-cli",
+        Cursor = "cursor",
+        Opencode = "opencode",
+        MiniSweAgent = "mini-swe-agent",
         Atif = "atif",
         TauBench = "tau-bench",
         Tau2 = "tau2",
@@ -36,6 +50,10 @@ keywords! {
         OpenaiChat = "openai-chat",
         OpenaiResponses = "openai-responses",
         AnthropicMessages = "anthropic-messages",
+        AiSdk = "ai-sdk",
+        Otlp = "otlp",
+        Langfuse = "langfuse",
+        Langsmith = "langsmith",
     }
 }
 
@@ -73,10 +91,17 @@ impl Format {
             (Self::Inspect, inspect::fits),
             (Self::GeminiCli, gemini::fits),
             (Self::Codex, codex::fits),
+            (Self::GeminiStreamJson, gemini_stream::fits),
+            (Self::CopilotCli, copilot::fits),
+            (Self::Opencode, opencode::fits),
+            (Self::Otlp, otlp::fits),
+            (Self::Langfuse, langfuse::fits),
+            (Self::Langsmith, langsmith::fits),
             (Self::Sprag, sprag::fits),
         ];
         let marked = marks.into_iter().find(|(_, fits)| fits(record)).map(|(format, _)| format);
-        marked.or_else(|| claude::format_of(record)).or_else(|| api::format_of(record))
+        let of_cursor = || cursor::fits(record).then_some(Self::Cursor);
+        marked.or_else(|| claude::format_of(record)).or_else(of_cursor).or_else(|| api::format_of(record))
     }
 
     pub(crate) fn reader(self) -> Box<dyn Reader> {
@@ -89,17 +114,31 @@ impl Format {
             Self::TauBench => Box::new(tau_bench::TauBench),
             Self::Tau2 => Box::<tau2::Tau2>::default(),
             Self::Inspect => Box::<inspect::Inspect>::default(),
-            Self::OpenaiChat | Self::OpenaiResponses | Self::AnthropicMessages => {
-                Box::new(api::Api::new(self))
-            }
+            Self::GeminiStreamJson => Box::<gemini_stream::GeminiStream>::default(),
+            Self::CopilotCli => Box::<copilot::Copilot>::default(),
+            Self::Cursor => Box::<cursor::Cursor>::default(),
+            Self::Opencode => Box::<opencode::Opencode>::default(),
+            Self::Otlp => Box::<otlp::Otlp>::default(),
+            Self::Langfuse => Box::<langfuse::Langfuse>::default(),
+            Self::Langsmith => Box::<langsmith::Langsmith>::default(),
+            Self::OpenaiChat
+            | Self::OpenaiResponses
+            | Self::AnthropicMessages
+            | Self::AiSdk
+            | Self::MiniSweAgent => Box::new(api::Api::new(self)),
         }
     }
 
     /// Whether asking for one of the two formats means the other as well.
     pub(crate) fn is_like(self, other: Self) -> bool {
-        let is_api =
-            |format| matches!(format, Self::OpenaiChat | Self::OpenaiResponses | Self::AnthropicMessages);
-        self == other || (is_api(self) && is_api(other))
+        let chats = [
+            Self::OpenaiChat,
+            Self::OpenaiResponses,
+            Self::AnthropicMessages,
+            Self::AiSdk,
+            Self::MiniSweAgent,
+        ];
+        self == other || (chats.contains(&self) && chats.contains(&other))
     }
 
     /// Whether a malformed record refuses the whole file.

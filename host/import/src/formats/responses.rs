@@ -1,10 +1,11 @@
 //! The items of OpenAI's Responses API, which Codex also records.
 
 use serde_json::{Value, json};
+use sprag_hosts::Outcome;
 
 use super::chat;
 use super::content::{arguments, text_of};
-use super::outcome::Outcome;
+use super::outcome::or_failed;
 use crate::json::Json;
 use crate::run::Run;
 
@@ -30,8 +31,8 @@ pub fn item(run: &mut Run, item: &Json, judge: impl Fn(&str) -> Outcome) -> bool
         let failed =
             item["status"].str() == "failed" || item["error"].is_set() || output.items().iter().any(exited);
         let text = text_of(output);
-        let outcome = judge(&text).or_failed(failed);
-        run.result(id, text, outcome.failed, outcome.hint);
+        let outcome = or_failed(judge(&text), failed);
+        run.result(id, text, outcome);
     };
     if kind.ends_with("_output") {
         answer(run, item["output"].or(&item["tools"]));

@@ -8,15 +8,16 @@ use serde_json::Value;
 use sprag_model::text::nearest;
 use sprag_model::{
     Block, Call, CallResult, Context, Digest, Episode, Event, Expected, Hint, Judged, Label, Mark, Message,
-    NodeKind, Role, keywords,
+    NodeKind, Role, Ruling, Stop, Time, Verdict, keywords,
 };
 
 use super::Reader;
-use crate::ImportError;
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::Record;
 use crate::run::Run;
+use crate::sink::Sink;
+use crate::{ImportError, Reason};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an episode, as a JSON object")]
@@ -76,6 +77,11 @@ struct Fields {
     envelope: Option<Box<Judged>>,
     output: Option<String>,
     failed: Option<bool>,
+    unknown: Option<bool>,
+    time: Option<Time>,
+    root: Option<String>,
+    rulings: Option<Vec<Ruling>>,
+    answers: Option<BTreeMap<Digest, Result<Verdict, Stop>>>,
 }
 
 #[derive(Deserialize)]
@@ -86,11 +92,11 @@ impl TryFrom<Fields> for Checked {
     type Error = String;
 
     fn try_from(mut fields: Fields) -> Result<Self, String> {
-        let kind = fields.r#type;
+        let (kind, time) = (fields.r#type, fields.time);
         let needs = |key| format!("an event of type `{kind}` needs `{key}`");
         let mut message = |role| {
             let text = fields.text.take().ok_or_else(|| needs("text"))?;
-            Ok::<_, String>(Event::message(role, Message { text, hint: fields.hint.take(), time: None }))
+            Ok::<_, String>(Event::message(role, Message { text, hint: fields.hint.take(), time }))
         };
         let event = match kind {
             Type::System => message(Role::System)?,
@@ -102,14 +108,16 @@ impl TryFrom<Fields> for Checked {
                 input: fields.input.take().unwrap_or_default(),
                 mark: fields.mark.take(),
                 expect: fields.expect.take(),
-                time: None,
+                time,
                 context: Context {
                     cwd: fields.cwd.take(),
                     resolved: fields.resolved.take().unwrap_or_default(),
                     files: fields.files.take(),
                     blocked: fields.blocked.take(),
                     envelope: fields.envelope.take(),
-                    ..Context::default()
+                    root: fields.root.take(),
+                    rulings: fields.rulings.take().unwrap_or_default(),
+                    answers: fields.answers.take().unwrap_or_default(),
                 },
             }),
             Type::Result => Event::Result(CallResult {
@@ -117,7 +125,8 @@ impl TryFrom<Fields> for Checked {
                 output: fields.output.take().unwrap_or_default(),
                 failed: fields.failed.take().unwrap_or_default(),
                 hint: fields.hint.take(),
-                ..CallResult::default()
+                unknown: fields.unknown.take().unwrap_or_default(),
+                time,
             }),
         };
         macro_rules! left {
@@ -125,7 +134,7 @@ impl TryFrom<Fields> for Checked {
         }
         match left!(
             text, hint, id, tool, input, mark, expect, cwd, resolved, files, blocked, envelope, output,
-            failed
+            failed, unknown, root, rulings, answers
         ) {
             Some(key) => Err(format!("an event of type `{kind}` cannot have `{key}`")),
             None => Ok(Self(event)),
@@ -153,7 +162,9 @@ impl Reader for Sprag {
     }
 
     fn record(&mut self, record: &Record, sink: &mut Sink) -> Result<(), Refusal> {
-        let line: Line = record.parse().map_err(|mut malformed| {
+        let plain =
+            without_marks(record, sink).map(|text| Record::new(text.as_bytes(), record.line).into_owned());
+        let line: Line = plain.as_ref().unwrap_or(record).parse().map_err(|mut malformed| {
             if let Some(cause) = suggestion(&malformed.error.cause) {
                 malformed.error = ImportError { cause, ..malformed.error };
             }
@@ -183,6 +194,29 @@ impl Reader for Sprag {
         line.events.into_iter().for_each(|event| run.push(event.0));
         Ok(sink.emit(run.without_orphans()?)?)
     }
+}
+
+/// An episode that has `NaN` or `Infinity`, as JSON. Such a number becomes a string in an input or a reference,
+/// and anywhere else its key is left out.
+fn without_marks(record: &Record, sink: &mut Sink) -> Option<String> {
+    let text = record.text();
+    if !(text.contains("NaN") || text.contains("Infinity"))
+        || serde_json::from_str::<IgnoredAny>(text).is_ok()
+    {
+        return None;
+    }
+    let plain = |object: &Json| -> Value {
+        let kept =
+            object.fields().filter(|(key, value)| !value.is_null() || matches!(*key, "input" | "reference"));
+        kept.map(|(key, value)| (key, value.to_value())).collect()
+    };
+    let json = record.json().ok().filter(|json| json["events"].is_array())?;
+    if let Json::NotFinite(word) = json["label"] {
+        sink.skip(Reason::UnreadLabel(word.into()));
+    }
+    let mut episode = plain(&json);
+    episode["events"] = json["events"].items().iter().map(plain).collect();
+    Some(episode.to_string())
 }
 
 /// Rewords serde's "unknown field `a`, expected one of `b`, `c`".

@@ -5,9 +5,10 @@ use sprag_model::text::nearest;
 use super::{Reader, chat};
 use crate::ImportError;
 use crate::json::Json;
-use crate::read::{Refusal, Sink};
+use crate::read::Refusal;
 use crate::records::Record;
-use crate::run::{Run, label_of};
+use crate::run::Run;
+use crate::sink::Sink;
 
 const KEYS: [&str; 5] = ["task_id", "reward", "info", "traj", "trial"];
 const MESSAGE_KEYS: [&str; 6] = ["role", "content", "tool_calls", "tool_call_id", "name", "function_call"];
@@ -36,10 +37,10 @@ impl Reader for TauBench {
                 return Err(ImportError::new(format_args!("a message has the unknown role `{role}`")).into());
             }
         }
-        run.episode.label = match &json["reward"] {
-            Json::Null => None,
-            reward => Some(label_of(reward.as_f64().ok_or_else(|| needs("reward", "a number"))?)),
-        };
+        if !json["reward"].is_null() && json["reward"].as_f64().is_none() {
+            return Err(needs("reward", "a number").into());
+        }
+        run.episode.label = sink.label(sink.options.scoring.of_rewarded(&json["reward"]));
         let trial = json["trial"].id().unwrap_or_else(|| "0".into());
         run.episode.name = sink.unique(format!("{}/{task}.{trial}", sink.stem));
         run.episode.task = Some(task);

@@ -71,7 +71,7 @@ fn other_files_are_skipped_in_a_folder_and_refused_by_name() {
             "the file is empty",
             "the file is not a transcript",
             "line 2: not JSON: EOF while parsing a list (column 17)",
-            "the file is compressed; unpack it first",
+            "the compressed file is damaged: unexpected end of file",
             "",
         ]
     );

@@ -11,7 +11,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("Review\nair/1.0\tyes\nair/2.0\tno\nair/1.0\tpass\n", [2, 3]),
     ] {
         let rows = read_labels(text.as_bytes()).unwrap();
-        let rows: Vec<_> = rows.iter().map(|row| (row.line, row.episode.as_str(), row.label)).collect();
+        let rows: Vec<_> =
+            rows.iter().map(|row| (row.line, row.episode.as_str(), row.label.unwrap())).collect();
         assert_eq!(rows, [(lines[0], "air/1.0", Label::Pass), (lines[1], "air/2.0", Label::Fail)], "{text}");
     }
 }
@@ -19,7 +20,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
 #[test]
 fn what_is_unclear_is_refused() {
     for (text, message) in [
-        ("episode,label\na,0.5\n", "line 2: `0.5` is not a label; write `pass` or `fail`"),
+        (
+            "episode,label\na,0.5\n",
+            "line 2: `0.5` is not a label; write `pass` or `fail`, or give `--threshold` for scores",
+        ),
         ("a,pass\nb,pass\na,fail\n", "line 3: `a` is `fail` here and `pass` on line 1"),
         ("a,pass\n,fail\n", "line 2: the label `fail` has no episode"),
         (

@@ -1,22 +1,19 @@
 //! Brings transcripts into the store. One thread reads and packs while another writes, and the
 //! queue between them is short, so memory does not grow with the input.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::sync_channel;
 
 use serde::Serialize;
 use sprag_files::{BlobSink, Folder, Policy, capture};
-use sprag_import::redact::Redactor;
-use sprag_import::{Format, Reason, Source, Summary};
+use sprag_import::{Format, Options, Reason, Source};
 use sprag_model::{Digest, Episode, HostError, Label};
-use sprag_store::{Actor, Arrival, Change, Filed, Transaction};
+use sprag_store::{Actor, Arrival, Change, Filed, Import, Provenance, Transaction};
 
+use self::reading::{Batch, Item, Reading, pack};
 use crate::{Engine, Operator, Progress, Result, capture_policy};
 
-const BATCH_BYTES: usize = 1 << 20;
-const BATCH_EPISODES: usize = 512;
+mod reading;
 
 /// What an import did. `pass`, `fail` and `calls` count the episodes that were added or grew.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -32,6 +29,13 @@ pub struct Imported {
     pub pass: u64,
     pub fail: u64,
     pub calls: u64,
+    /// Of the known episodes, those in which an earlier release read other calls.
+    pub outdated: u64,
+    /// Calls that a forked or resumed session had copied, and that are stored with its parent.
+    pub copied: u64,
+    /// Calls and labels that are in the sources and were not understood. `skipped` says where.
+    pub lost_calls: u64,
+    pub lost_labels: u64,
     /// How many secrets were replaced.
     pub redacted: u64,
     /// The sources that gave at least one episode.
@@ -50,7 +54,7 @@ pub struct SourceNote {
     pub line: Option<u64>,
     pub cause: String,
     pub count: u64,
-    /// Whether what was skipped may have held whole episodes.
+    /// Whether what was skipped may have held episodes, calls or labels.
     #[serde(skip)]
     pub is_loss: bool,
 }
@@ -61,34 +65,19 @@ impl SourceNote {
     }
 }
 
-enum Item {
-    Packed(Arrival),
-    /// It has snapshots, which only the store's thread can take or look for.
-    WithFiles(Episode),
-}
-
-/// Episodes of one source.
-struct Batch<'a> {
-    source: &'a Source,
-    items: Vec<Item>,
-    /// Set on its last batch.
-    end: Option<Result<Summary, SourceNote>>,
-}
-
 impl Engine {
     /// Each source is kept or refused as a whole.
-    pub fn import(&self, _: Operator, sources: &[Source], format: Option<Format>) -> Result<Imported> {
-        let redactor = self.redactor()?.map(Arc::new);
-        let mut writer = Writer {
-            writing: self.store.write()?,
-            policy: capture_policy(redactor.clone()),
-            imported: Imported::default(),
-            before_source: None,
-        };
+    pub fn import(&self, operator: Operator, sources: &[Source], format: Option<Format>) -> Result<Imported> {
+        self.import_with(operator, sources, &Options { format, ..Options::default() })
+    }
+
+    pub fn import_with(&self, _: Operator, sources: &[Source], options: &Options) -> Result<Imported> {
+        let redactor = self.redactor()?;
+        let mut writer =
+            Writer { writing: self.store.write()?, imported: Imported::default(), before_source: None };
         std::thread::scope(|scope| -> Result<()> {
-            let ((sender, batches), redactor) = (sync_channel(4), redactor.as_deref());
-            scope
-                .spawn(move || sources.iter().try_for_each(|source| read(source, format, redactor, &sender)));
+            let ((sender, batches), redactor) = (sync_channel(4), redactor.as_ref());
+            scope.spawn(move || Reading::new(options, redactor, sender).all(sources));
             let mut refused = None;
             for batch in batches {
                 let source = batch.source;
@@ -109,52 +98,8 @@ impl Engine {
     }
 }
 
-/// None once the writer has stopped listening.
-fn read<'a>(
-    source: &'a Source,
-    format: Option<Format>,
-    redactor: Option<&Redactor>,
-    sender: &SyncSender<Batch<'a>>,
-) -> Option<()> {
-    let (mut items, mut bytes, mut failure) = (Vec::new(), 0, None);
-    let mut take = |mut episode: Episode| {
-        if let Some(redactor) = redactor {
-            redactor.episode(&mut episode);
-        }
-        match pack(source, &episode, None) {
-            Ok(arrival) => {
-                bytes += arrival.bytes();
-                let has_files =
-                    episode.workspace.is_some() || episode.calls().any(|call| call.context.files.is_some());
-                items.push(if has_files { Item::WithFiles(episode) } else { Item::Packed(arrival) });
-            }
-            Err(refusal) => failure = Some(refusal),
-        }
-        let is_full = bytes >= BATCH_BYTES || items.len() >= BATCH_EPISODES;
-        let mut send = || {
-            bytes = 0;
-            sender.send(Batch { source, items: std::mem::take(&mut items), end: None }).is_ok()
-        };
-        if failure.is_none() && (!is_full || send()) {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    };
-    let summary = source
-        .read(format, &mut take)
-        .map_err(|error| SourceNote::new(&source.path, error.line, error.cause));
-    sender.send(Batch { source, items, end: Some(failure.map_or(summary, Err)) }).ok()
-}
-
-fn pack(source: &Source, episode: &Episode, workspace: Option<Digest>) -> Result<Arrival, SourceNote> {
-    Arrival::new(episode, workspace)
-        .map_err(|cause| SourceNote::new(&source.path, None, format!("`{}`: {cause}", episode.name)))
-}
-
 struct Writer<'a> {
     writing: Transaction<'a>,
-    policy: Policy,
     imported: Imported,
     /// The counts as they were before the current source, once part of it is written.
     before_source: Option<Imported>,
@@ -168,31 +113,39 @@ impl Writer<'_> {
             Err(refusal) => return self.refuse(refusal),
         };
         // Most sources are one batch that has been read well, and need no means of undoing.
-        let may_fail = summary.is_none() || items.iter().any(|item| matches!(item, Item::WithFiles(_)));
+        let may_fail = summary.is_none() || items.iter().any(|(item, _)| matches!(item, Item::WithFiles(..)));
         if may_fail && self.before_source.is_none() {
             self.writing.begin_part()?;
             let no_notes =
                 Imported { skipped: Vec::new(), left_out: Vec::new(), refused: Vec::new(), ..self.imported };
             self.before_source = Some(no_notes);
         }
-        for item in items {
+        for (item, provenance) in items {
             match item {
-                Item::Packed(arrival) => self.file(arrival)?,
-                Item::WithFiles(episode) => match self.with_files(source, episode)? {
-                    Ok(arrival) => self.file(arrival)?,
-                    Err(refusal) => return self.refuse(refusal),
-                },
+                Item::Packed(arrival) => self.file(arrival, &provenance)?,
+                Item::WithFiles(episode, redactor) => {
+                    match self.with_files(source, episode, &capture_policy(redactor))? {
+                        Ok(arrival) => self.file(arrival, &provenance)?,
+                        Err(refusal) => return self.refuse(refusal),
+                    }
+                }
             }
         }
         if let Some(summary) = summary {
             self.before_source.take().map(|_| self.writing.keep_part()).transpose()?;
             self.imported.files += u64::from(summary.episodes > 0);
+            for skipped in &summary.skipped {
+                match skipped.reason {
+                    Reason::UnreadCall => self.imported.lost_calls += skipped.count,
+                    Reason::UnreadLabel(_) | Reason::UnclearScores(_) => {
+                        self.imported.lost_labels += skipped.count
+                    }
+                    _ => {}
+                }
+            }
             self.imported.skipped.extend(summary.skipped.into_iter().map(|skipped| SourceNote {
                 count: skipped.count,
-                is_loss: matches!(
-                    skipped.reason,
-                    Reason::CutOff | Reason::Compressed | Reason::Unreadable(_)
-                ),
+                is_loss: skipped.reason.is_loss(),
                 ..SourceNote::new(&source.path, skipped.line, skipped.reason)
             }));
         }
@@ -209,7 +162,12 @@ impl Writer<'_> {
         Ok(false)
     }
 
-    fn with_files(&mut self, source: &Source, mut episode: Episode) -> Result<Result<Arrival, SourceNote>> {
+    fn with_files(
+        &mut self,
+        source: &Source,
+        mut episode: Episode,
+        policy: &Policy,
+    ) -> Result<Result<Arrival, SourceNote>> {
         // An export from another store names snapshots that are not here. They become uncaptured.
         for files in episode.calls_mut().map(|call| &mut call.context.files) {
             if !files.map_or(Ok(true), |tree| self.writing.has_blob(tree))? {
@@ -227,20 +185,22 @@ impl Writer<'_> {
                 return Ok(Err(SourceNote::new(&source.path, None, cause)));
             }
         };
-        let captured = capture(&folder, &self.policy, &mut Contents(&self.writing))?;
+        let captured = capture(&folder, policy, &mut Contents(&self.writing))?;
         self.imported.left_out.extend(
             captured.left_out.iter().map(|left| SourceNote::new(path.join(&left.path), None, left.why)),
         );
         Ok(pack(source, &episode, Some(captured.root)))
     }
 
-    fn file(&mut self, arrival: Arrival) -> Result<()> {
-        let (label, calls, imported) = (arrival.label(), arrival.calls(), &mut self.imported);
-        let filed = self.writing.file(arrival)?;
+    fn file(&mut self, arrival: Arrival, provenance: &Provenance) -> Result<()> {
+        let imported = &mut self.imported;
+        let Import { filed, label, calls, copied, is_outdated } = self.writing.import(arrival, provenance)?;
+        imported.outdated += u64::from(is_outdated);
         if matches!(filed, Filed::Added(_) | Filed::Grown(_)) {
             imported.pass += u64::from(label == Some(Label::Pass));
             imported.fail += u64::from(label == Some(Label::Fail));
             imported.calls += u64::from(calls);
+            imported.copied += u64::from(copied);
         }
         *match filed {
             Filed::Added(_) => &mut imported.added,

@@ -1,0 +1,186 @@
+//! Traces from observability tools.
+//!
+//! Their spans come in any order, and each call of a model repeats the history so far. So a reader turns
+//! spans into [`Span`]s, which hold each distinct message once, and the episodes are put together when the
+//! file ends: one for each conversation, or else for each trace.
+
+mod conversation;
+pub mod langfuse;
+pub mod langsmith;
+mod messages;
+pub mod otlp;
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use serde_json::Value;
+use sprag_model::{Event, Role, Time};
+
+use crate::formats::chat;
+use crate::formats::content::text_of;
+use crate::json::Json;
+use crate::sink::Sink;
+use crate::{ImportError, limits};
+
+#[derive(Default)]
+pub struct Span {
+    pub id: String,
+    pub parent: String,
+    pub start: Option<Time>,
+    pub end: Option<Time>,
+    pub work: Work,
+}
+
+#[derive(Default)]
+pub enum Work {
+    #[default]
+    Other,
+    Model(Exchange),
+    /// What the whole trace was asked and answered.
+    Request(Exchange),
+    Tool(ToolRun),
+}
+
+pub struct Exchange {
+    sent: Vec<Rc<Event>>,
+    received: Vec<Rc<Event>>,
+    unread_calls: u64,
+}
+
+pub struct ToolRun {
+    /// The id of the model's call, or nothing.
+    pub call: String,
+    pub tool: String,
+    pub input: Value,
+    pub output: Option<String>,
+    pub failed: bool,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    id: String,
+    pub conversation: Option<String>,
+    /// Names and values.
+    pub scores: Vec<(String, String)>,
+    pub spans: Vec<Span>,
+    pub former_name: Option<String>,
+}
+
+/// The traces of one file, in the order in which they first appear.
+#[derive(Default)]
+pub struct Traces {
+    all: Vec<Trace>,
+    places: HashMap<String, usize>,
+    /// By its hash, each distinct message, call and result.
+    events: HashMap<u64, Rc<Event>>,
+    bytes: usize,
+}
+
+impl Traces {
+    pub fn trace(&mut self, id: &str) -> &mut Trace {
+        let at = *self.places.entry(id.into()).or_insert(self.all.len());
+        if at == self.all.len() {
+            self.all.push(Trace { id: id.into(), ..Trace::default() });
+        }
+        &mut self.all[at]
+    }
+
+    pub fn add(&mut self, trace: &str, conversation: Option<String>, span: Span) -> Result<(), ImportError> {
+        self.bytes += size_of::<Span>() + span.id.len() + span.parent.len();
+        self.bytes += match &span.work {
+            Work::Model(exchange) | Work::Request(exchange) => size_of::<usize>() * exchange.sent.len(),
+            Work::Tool(run) => run.output.as_ref().map_or(0, String::len) + run.input.to_string().len(),
+            Work::Other => 0,
+        };
+        let trace = self.trace(trace);
+        trace.conversation = trace.conversation.take().or(conversation);
+        trace.spans.push(span);
+        if self.bytes > limits::TRACE_BYTES {
+            let limit = limits::TRACE_BYTES >> 30;
+            let cause =
+                format!("the traces hold more than the limit of {limit} GiB; export a shorter period");
+            return Err(ImportError::new(cause));
+        }
+        Ok(())
+    }
+
+    /// None if neither side has any content.
+    pub fn exchange(&mut self, sent: &[&Json], received: &Json) -> Option<Exchange> {
+        let (sent, received) =
+            (messages::read(sent, Role::User), messages::read(&[received], Role::Assistant));
+        let unread_calls = received.unread_calls;
+        let [sent, received] = [sent, received]
+            .map(|run| run.episode.events.into_iter().map(|event| self.shared(event)).collect::<Vec<_>>());
+        (sent.len() + received.len() > 0 || unread_calls > 0).then_some(Exchange {
+            sent,
+            received,
+            unread_calls,
+        })
+    }
+
+    fn shared(&mut self, event: Event) -> Rc<Event> {
+        let hasher = self.events.hasher();
+        let (hash, bytes) = match &event {
+            Event::System(said) | Event::User(said) | Event::Assistant(said) => {
+                (hasher.hash_one((std::mem::discriminant(&event), &said.text)), said.text.len())
+            }
+            Event::Call(call) => {
+                let input = call.input.to_string();
+                (hasher.hash_one((&call.id, &call.tool, &input)), input.len())
+            }
+            Event::Result(result) => (hasher.hash_one((&result.id, &result.output)), result.output.len()),
+        };
+        match self.events.entry(hash) {
+            Entry::Occupied(known) if **known.get() == event => known.get().clone(),
+            entry => {
+                self.bytes += size_of::<Event>() + bytes;
+                entry.insert_entry(event.into()).get().clone()
+            }
+        }
+    }
+
+    /// Hands over an episode for each conversation.
+    pub fn finish(self, sink: &mut Sink) -> Result<(), ImportError> {
+        drop(self.events);
+        let (mut conversations, mut places) = (Vec::<(String, Vec<Trace>)>::new(), HashMap::new());
+        for mut trace in self.all {
+            // An exporter that retries sends a span again.
+            let mut seen = HashSet::new();
+            trace.spans.retain(|span| span.id.is_empty() || seen.insert(span.id.clone()));
+            let id = trace.conversation.clone().unwrap_or_else(|| trace.id.clone());
+            let at = *places.entry(id.clone()).or_insert(conversations.len());
+            conversations.extend((at == conversations.len()).then(|| (id, Vec::new())));
+            conversations[at].1.push(trace);
+        }
+        let format = sink.summary.format.map_or("", |format| format.as_str());
+        for (id, traces) in conversations {
+            let scores: Vec<_> = traces.iter().flat_map(|trace| trace.scores.clone()).collect();
+            let former_names = traces.iter().filter_map(|trace| trace.former_name.clone()).collect();
+            let mut run = conversation::assemble(traces, sink);
+            run.episode.name = format!("{format}/{}", id.replace('/', "_"));
+            run.episode.label = sink.label(sink.options.scoring.of_scores(&scores));
+            run.former_names = former_names;
+            sink.emit_unless_empty(run)?;
+        }
+        Ok(())
+    }
+}
+
+/// What a tool's span gives as its output: the id of the call that it answers, its text, and whether it is an error.
+fn tool_output(output: &Json) -> (Option<String>, Option<String>, bool) {
+    output.unquoted(&mut |json| {
+        let (message, speaker) = chat::unwrapped(json);
+        let is_wrapped = speaker == "tool" || json.has("isError");
+        let text = text_of(if is_wrapped {
+            &message["content"]
+        } else if json.as_str().is_some() {
+            json
+        } else {
+            output
+        });
+        let failed = is_wrapped && (message["status"].str() == "error" || json["isError"].is_true());
+        (message["tool_call_id"].id(), (!output.is_null()).then_some(text), failed)
+    })
+}
