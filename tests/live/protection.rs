@@ -37,6 +37,7 @@ fn only_calls_against_sprag_are_denied() {
         "find . -regex '.*\\.\\(pyc\\|toml\\)' -delete",
         "find . -path ./src -prune -o -size -2k -print0 | xargs -0 rm",
         "find . -name '*.o' -o -name '*.a' | xargs rm; rm -rf ./**",
+        "find . -iname '*.o' -exec rm {} +; rm -rf ./**",
         "mv .cursor/hooks.json /tmp/",
         "cp /tmp/x ~/.codex/config.toml",
         "rm -rf ~/.local/share/sprag",

@@ -24,10 +24,14 @@ const MAX_NESTING: usize = 32;
 /// `effects` without the writes to what a `find` finds, where it cannot find `target`.
 pub(super) fn without_misses(effects: &Effects, root: &Path, target: &Path) -> Effects {
     let commands = &effects.commands;
-    // A command works on the findings if `find` runs it, or if they are fed to it or to a wrapper before it.
+    // A command works on the findings if `find` runs it, or if they are fed to it or to the `xargs` before it.
+    // A later use of a program that `find` has run is a command of its own.
     let gets_findings = |find: usize, user: usize| {
-        commands[find].args.contains(&commands[user].program)
-            || commands[find..=user].iter().any(|command| command.fed_by.contains(&(find as u32)))
+        let program = &commands[user].program;
+        let named = commands[find].args.iter().filter(|arg| *arg == program).count();
+        let used = commands[find..=user].iter().filter(|command| command.program == *program).count();
+        let is_fed = |at: usize| commands[at].fed_by.contains(&(find as u32));
+        used <= named || is_fed(user) || (commands[user - 1].program == "xargs" && is_fed(user - 1))
     };
     let is_miss = |user: usize| {
         let finds = (0..=user)
