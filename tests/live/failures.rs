@@ -208,10 +208,10 @@ fn a_payload_past_the_limit_is_blocked_and_never_cut() {
 }
 
 #[test]
-fn a_checker_that_always_faults_lets_the_agent_stop_in_the_end() {
+fn a_checker_that_faults_on_a_past_call_lets_the_agent_stop() {
     let project = project_with(&["fragile"]);
     let agent = Agent::new(&project, "s");
     agent.call(1, "crash", json!({}));
-    assert_eq!([(); 5].map(|()| agent.stop()["decision"] == "block"), [true, true, true, false, false]);
+    assert_eq!([(); 2].map(|()| agent.stop()["decision"] == "block"), [false; 2]);
     project.run(&["log"]).says("stopped with fragile unmet");
 }

@@ -139,3 +139,20 @@ fn what_the_agent_cannot_mend_goes_to_the_user() {
     assert!(!is_sent_back(&reply), "{reply}");
     assert!(reply["systemMessage"].as_str().unwrap().contains("`done-file` gave no verdict"), "{reply}");
 }
+
+#[test]
+fn a_fault_goes_to_the_agent_once_and_to_the_user_if_it_stays() {
+    let project = Project::new();
+    project.write("solution.py", "");
+    enforce(&project, "works", "exec(open('solution.py').read())\n");
+    let agent = Agent::new(&project, "s");
+    let stop_with = |code: &str| {
+        project.write("solution.py", code);
+        agent.prompt("Work.");
+        let reply = agent.stop();
+        (is_sent_back(&reply), reply["systemMessage"].to_string().contains("no_such_package"))
+    };
+    let broken = "import no_such_package";
+    let expected = [(true, false), (false, true), (false, true), (false, false), (true, false)];
+    assert_eq!([broken, broken, broken, "", broken].map(stop_with), expected);
+}

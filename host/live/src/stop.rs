@@ -1,5 +1,6 @@
 //! The end of a turn, when the checkers have their say, and the end of a run.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use sprag_files::{Limits, NothingCaptured, Recorder};
 use sprag_gate::Finding;
 use sprag_gate::heal::Course;
 use sprag_model::text::clip;
-use sprag_model::{FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Scores, Stop, Workspace};
+use sprag_model::{Digest, FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Scores, Stop, Workspace};
 
 use crate::journal::Phase;
 use crate::workspace::recorder;
@@ -18,6 +19,9 @@ use crate::{Mode, Result, Run};
 /// How much of a workspace is stored though no checker asked for it. Some hosts give the end of a session
 /// one second, so a folder with more entries is not walked further, and none of its files is read.
 const UNASKED: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, entries: 5_000, depth: 64 };
+
+/// The note that has each checker's fault at the last stop, by the digest of its message.
+const FAULTS: &str = "faults";
 
 /// Why the agent should not stop yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -54,7 +58,14 @@ impl Run<'_> {
     /// In one turn it is sent back at most `stop_retries` times.
     pub fn stop(&mut self, mut complaints: Vec<Complaint>) -> Result<Stopping> {
         let findings = if self.mode == Mode::Paused { Vec::new() } else { self.score_turn()? };
-        let (for_agent, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(agent_can_mend);
+        let (earlier, faults) = (self.note::<Faults>(FAULTS)?.unwrap_or_default(), faults(&findings));
+        if faults != earlier {
+            self.set_note(FAULTS, &faults)?;
+        }
+        let is_new = |finding: &Finding| faults.get(&finding.checker) != earlier.get(&finding.checker);
+        let (for_agent, others): (Vec<_>, Vec<_>) = findings
+            .into_iter()
+            .partition(|finding| finding.recorded.is_ok() || (may_be_the_agents_fault(finding) && is_new(finding)));
         complaints.extend(for_agent.into_iter().filter_map(|finding| self.complaint(finding)));
         let unanswered: Vec<_> = others.into_iter().filter_map(|finding| self.complaint(finding)).collect();
         let may_retry =
@@ -69,7 +80,7 @@ impl Run<'_> {
                 complaints.iter().chain(&unanswered).map(|unmet| unmet.module.clone()).collect();
             for Complaint { module, message } in unanswered {
                 self.tell_user(format!(
-                    "`{module}` gave no verdict, and the agent cannot mend that: {message}"
+                    "`{module}` gave no verdict, so the work is unchecked: {message}"
                 ));
             }
         }
@@ -181,16 +192,20 @@ impl Run<'_> {
     }
 }
 
-/// Whether the agent's work can be the cause. A checker that imports the agent's code crashes or loops
-/// with it. But no work of the agent's makes a file readable, or lifts a limit on how many are opened.
-fn agent_can_mend(finding: &Finding) -> bool {
-    match &finding.recorded {
-        Ok(_) => true,
-        Err(Stop::Fault(fault)) => {
-            !matches!(fault.kind, FaultKind::HostCalls | FaultKind::Handles | FaultKind::BadResult)
-        }
-        Err(_) => false,
-    }
+type Faults = BTreeMap<String, Digest>;
+
+/// The agent is told of a fault once. One that comes back word for word is beyond it, as a missing package is.
+fn faults(findings: &[Finding]) -> Faults {
+    let fault = |it: &Finding| Some((it.checker.clone(), Digest::of(it.recorded.as_ref().err()?.to_string())));
+    findings.iter().filter_map(fault).collect()
+}
+
+/// A checker that imports the agent's code crashes or loops with it. But the agent cannot take back a call,
+/// make a file readable, or lift a limit on how many are opened.
+fn may_be_the_agents_fault(finding: &Finding) -> bool {
+    let Err(Stop::Fault(fault)) = &finding.recorded else { return false };
+    finding.read_workspace
+        && !matches!(fault.kind, FaultKind::HostCalls | FaultKind::Handles | FaultKind::BadResult)
 }
 
 struct Ending {
