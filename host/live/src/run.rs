@@ -27,6 +27,7 @@ pub struct Run<'a> {
     /// Written with the next step.
     pub(crate) state: State,
     pub(crate) secrets: Secrets,
+    is_new: bool,
     /// Of the next call that is judged.
     pub(crate) issued: Option<Issued>,
 }
@@ -45,7 +46,7 @@ impl<'a> Run<'a> {
         let journal = Journal::open(&live.store, &name)?;
         let state = State { name, ..journal.contents.state.clone() };
         let secrets = Secrets::of(in_force.redactor.as_deref(), &state)?;
-        let mut run = Self { live, in_force, mode, journal, state, secrets, issued };
+        let mut run = Self { live, in_force, mode, journal, state, secrets, is_new: false, issued };
         if run.journal.is_empty() {
             run.begin(root)?;
         }
@@ -55,7 +56,7 @@ impl<'a> Run<'a> {
     fn begin(&mut self, root: impl FnOnce() -> Option<PathBuf>) -> Result<()> {
         let store = Store::open(&self.live.store)?;
         let stored = store.recorded_run(&self.state.name)?;
-        let is_new = stored.is_none();
+        self.is_new = stored.is_none();
         let (packed, RunNotes { shadowed, notes }) = match stored {
             Some(stored) => stored,
             None => {
@@ -68,7 +69,7 @@ impl<'a> Run<'a> {
         };
         self.state.notes = notes;
         self.secrets = Secrets::of(self.in_force.redactor.as_deref(), &self.state)?;
-        if is_new {
+        if self.is_new {
             self.enrol()?;
         }
         self.journal.commit(&packed, &self.state, shadowed)
@@ -76,6 +77,11 @@ impl<'a> Run<'a> {
 
     pub fn name(&self) -> &str {
         &self.state.name
+    }
+
+    /// Whether joining began the episode.
+    pub fn is_new(&self) -> bool {
+        self.is_new
     }
 
     /// The store's folder.

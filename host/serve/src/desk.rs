@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use sprag_live::{Asking, Issued, Live, Mode, Run};
+use sprag_live::{Asking, Issued, Live, Mode, Run, Sighting};
 use sprag_model::{Block, Call, CallResult, Context, HostError};
 
 use crate::{Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
@@ -44,8 +44,17 @@ impl Desk {
         Ok(run)
     }
 
+    /// Lets `status` and `doctor` tell that the store is in use, and in which mode.
+    fn note_beginning(&self, run: &Run) {
+        if run.is_new() {
+            let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+            let event = if self.mode == Mode::Shadow { "shadow" } else { "enforce" }.to_owned();
+            Sighting { time, event, episode: run.name().to_owned(), microseconds: 0 }.note(self.live.store(), "serve");
+        }
+    }
+
     fn attend(&self, request: Request) -> Result<Value> {
-        let join = |episode: &str| self.join(episode, self.mode);
+        let join = |episode: &str| self.join(episode, self.mode).inspect(|run| self.note_beginning(run));
         match request {
             Request::Hello { version: VERSION } => {
                 let (store, workspace) = (self.live.store().to_owned(), self.workspace.clone());
