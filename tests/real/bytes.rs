@@ -68,8 +68,7 @@ fn a_secret_of_an_earlier_event_is_found_again_in_the_call_or_the_modules_source
     let agent = Agent::new(&project, "s");
     agent.prompt("DB_PASSWORD=Zq7madeUp1x9Kd\nADMIN_PASSWORD=swordfish");
     let calls = [("say", "Zq7madeUp1x9Kd"), ("say", "Zq7other1x9Kd"), ("deploy", "")];
-    let reasons =
-        calls.map(|(tool, text)| verdict(&agent.call(text, tool, json!({"text": text}))).1.to_owned());
+    let reasons = calls.map(|(tool, text)| verdict(&agent.call(1, tool, json!({"text": text}))).1.to_owned());
     assert_eq!(reasons, ["echo: It was told you.", "", "weak: It is weak."]);
     assert!(!any_file_holds(&project.store(), "Zq7madeUp1x9Kd"));
 }

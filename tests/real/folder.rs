@@ -143,16 +143,16 @@ fn what_the_agent_cannot_mend_goes_to_the_user() {
 #[test]
 fn a_fault_goes_to_the_agent_once_and_to_the_user_if_it_stays() {
     let project = Project::new();
-    project.write("solution.py", "");
-    enforce(&project, "works", "exec(open('solution.py').read())\n");
+    project.run(&["config", "set", "native_checkers", "true"]).exits(0);
+    project.write("works.sh", "sh solution.sh").run(&["promote", "works.sh", "--reason", "a test"]).exits(0);
     let agent = Agent::new(&project, "s");
     let stop_with = |code: &str| {
-        project.write("solution.py", code);
+        project.write("solution.sh", code);
         agent.prompt("Work.");
         let reply = agent.stop();
-        (is_sent_back(&reply), reply["systemMessage"].to_string().contains("no_such_package"))
+        (is_sent_back(&reply), reply["systemMessage"].to_string().contains("no_such_program"))
     };
-    let broken = "import no_such_package";
+    let broken = "no_such_program";
     let expected = [(true, false), (false, true), (false, true), (false, false), (true, false)];
     assert_eq!([broken, broken, broken, "", broken].map(stop_with), expected);
 }

@@ -87,7 +87,8 @@ fn the_library_insists_in_a_later_batch_and_counts_as_serving() {
     let project = with_provisional("as-told");
     let served = Served::start(&project);
     let episode = sprag_api::connect(&served.socket, "library").unwrap();
-    let is_denied = |batch| episode.in_batch(batch).judge("1", "act", json!({"do": "deny"}), false).unwrap().is_some();
+    let is_denied =
+        |batch| episode.in_batch(batch).judge("1", "act", json!({"do": "deny"}), false).unwrap().is_some();
     assert_eq!(["a", "a", "b"].map(is_denied), [true, true, false]);
     project.run(&["doctor"]).says("last episode began");
 }

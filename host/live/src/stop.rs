@@ -10,7 +10,9 @@ use sprag_files::{Limits, NothingCaptured, Recorder};
 use sprag_gate::Finding;
 use sprag_gate::heal::Course;
 use sprag_model::text::clip;
-use sprag_model::{Digest, FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Scores, Stop, Workspace};
+use sprag_model::{
+    Digest, FaultKind, HostError, Kind, MAX_REASON_CHARS, Recording, Score, Scores, Stop, Workspace,
+};
 
 use crate::journal::Phase;
 use crate::workspace::recorder;
@@ -63,9 +65,9 @@ impl Run<'_> {
             self.set_note(FAULTS, &faults)?;
         }
         let is_new = |finding: &Finding| faults.get(&finding.checker) != earlier.get(&finding.checker);
-        let (for_agent, others): (Vec<_>, Vec<_>) = findings
-            .into_iter()
-            .partition(|finding| finding.recorded.is_ok() || (may_be_the_agents_fault(finding) && is_new(finding)));
+        let (for_agent, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| {
+            finding.recorded.is_ok() || (may_be_the_agents_fault(finding) && is_new(finding))
+        });
         complaints.extend(for_agent.into_iter().filter_map(|finding| self.complaint(finding)));
         let unanswered: Vec<_> = others.into_iter().filter_map(|finding| self.complaint(finding)).collect();
         let may_retry =
@@ -79,9 +81,7 @@ impl Run<'_> {
             self.state.unmet =
                 complaints.iter().chain(&unanswered).map(|unmet| unmet.module.clone()).collect();
             for Complaint { module, message } in unanswered {
-                self.tell_user(format!(
-                    "`{module}` gave no verdict, so the work is unchecked: {message}"
-                ));
+                self.tell_user(format!("`{module}` gave no verdict, so the work is unchecked: {message}"));
             }
         }
         let for_user = std::mem::take(&mut self.state.for_user);
@@ -196,7 +196,8 @@ type Faults = BTreeMap<String, Digest>;
 
 /// The agent is told of a fault once. One that comes back word for word is beyond it, as a missing package is.
 fn faults(findings: &[Finding]) -> Faults {
-    let fault = |it: &Finding| Some((it.checker.clone(), Digest::of(it.recorded.as_ref().err()?.to_string())));
+    let fault =
+        |it: &Finding| Some((it.checker.clone(), Digest::of(it.recorded.as_ref().err()?.to_string())));
     findings.iter().filter_map(fault).collect()
 }
 

@@ -49,7 +49,8 @@ impl Desk {
         if run.is_new() {
             let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
             let event = if self.mode == Mode::Shadow { "shadow" } else { "enforce" }.to_owned();
-            Sighting { time, event, episode: run.name().to_owned(), microseconds: 0 }.note(self.live.store(), "serve");
+            Sighting { time, event, episode: run.name().to_owned(), microseconds: 0 }
+                .note(self.live.store(), "serve");
         }
     }
 

@@ -130,7 +130,9 @@ impl Panel {
             && (read_placeholder || matches!(first.answer, Err(Stop::Uncaptured(_))))
             && let Some(answer) = T::given_live(question, question.key(member.module.digest))?
         {
-            return Ok(Ran { answer, read_workspace: files.is_some(), ..first });
+            let logs =
+                "It gave this answer live. The recording lacks a secret or a file that it read.".to_owned();
+            return Ok(Ran { answer, logs, read_workspace: files.is_some(), fuel: first.fuel });
         }
         if !read_placeholder {
             return Ok(first);
