@@ -9,5 +9,5 @@ mod generated;
 mod isolation;
 mod loading;
 mod rewinding;
-mod rig;
+pub mod rig;
 mod template;

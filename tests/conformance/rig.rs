@@ -64,7 +64,7 @@ pub fn last_call(events: Vec<Value>) -> View {
 }
 
 pub fn call(tool: &str, input: Value) -> Value {
-    json!({"type": "call", "tool": tool, "input": input})
+    json!({"type": "call", "tool": tool, "input": input, "time": "2026-03-01T09:30:00Z"})
 }
 
 pub fn view(tool: &str) -> View {

@@ -16,6 +16,8 @@ fn what_can_be_known_shows_before_anything_runs() {
         ("import ctypes.util", &["check.py:1: `ctypes`", WAY_OUT]),
         ("import solution", &["`solution`", "sys.path"]),
         ("import os\nassert os.stat('a').st_mode & 0o111", &["check.py:2: `st_mode`", WAY_OUT]),
+        ("import os\nassert os.path.getmtime('a')", &["check.py:2: `getmtime`", WAY_OUT]),
+        ("# /// script\n# [tool.sprag]\n# env = { TZ = 'Asia/Tokyo' }\n# ///", &["`TZ`", "`zoneinfo`"]),
         ("# /// script\n# [tool.sprag]\n# wrkspace = '/a'\n# ///", &["check.py:3", "wrkspace"]),
         ("import sprag", &["no function has `@rule`"]),
     ] {
@@ -35,7 +37,6 @@ fn catching_the_exception_does_not_hide_it() {
         ("import threading; threading.Thread().start()", "`threading`"),
         ("os.access('answer.txt', os.X_OK)", "`os.X_OK`"),
         ("import lzma; lzma.compress(b'')", "`lzma`"),
-        ("import zoneinfo; zoneinfo.ZoneInfo('Asia/Tokyo')", "`tzdata`"),
         ("import importlib.metadata as it; it.version('numpy')", "`importlib.metadata`"),
         ("import scipy", "`scipy`"),
         ("__import__('not_' + 'installed')", "`not_installed`"),

@@ -30,7 +30,7 @@ import os, random, tempfile, time, uuid
 class Plain: pass
 objects = [Plain() for _ in range(20)]
 print(hash("a"), set("abcdefghij"), [objects.index(it) for it in set(objects)], id(objects), {int, str, Plain})
-print(random.random(), os.urandom(4), uuid.uuid4(), time.time(), time.process_time(), os.times(), tempfile.mktemp())
+print(random.random(), os.urandom(4), uuid.uuid4(), time.monotonic(), time.process_time(), os.times(), tempfile.mktemp())
 "#;
     let run = |sandbox: &Sandbox, text| {
         let ran =

@@ -34,12 +34,14 @@ fn example(with: &str) -> &'static str {
 
 #[test]
 fn the_examples_in_the_manual_work() {
-    let manifest = load(example("@rule")).describe().unwrap().answer.unwrap();
+    let manifest = load(example("force-with-lease")).describe().unwrap().answer.unwrap();
     assert_eq!(
         (manifest.kind, manifest.programs, manifest.workspace),
         (Kind::Rule, vec!["git".into()], false)
     );
-    let shell = |command| judge(example("@rule"), vec![call("Bash", json!({ "command": command }))]).answer;
+    let shell = |command| {
+        judge(example("force-with-lease"), vec![call("Bash", json!({ "command": command }))]).answer
+    };
     assert_eq!(shell("cd x && sudo git push -fu"), Ok(Verdict::Deny("Use --force-with-lease.".into())));
     assert_eq!(shell("git push --force-with-lease"), Ok(Verdict::Allow));
 

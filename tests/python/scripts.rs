@@ -72,8 +72,8 @@ fn the_agent_cannot_exit_its_way_past_the_tests() {
 
 #[test]
 fn a_workspace_expected_elsewhere_gets_advice() {
-    let (_, reason) = scored(check("open('/app/answer.txt')"));
-    assert!(reason.ends_with("put `workspace = \"/app\"` in the header."), "{reason}");
+    let (_, reason) = scored(check("open('/testbed/answer.txt')"));
+    assert!(reason.ends_with("put `workspace = \"/testbed\"` in the header."), "{reason}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+from datetime import datetime, timezone
 from functools import cached_property
 from typing import Any, Literal
 
@@ -34,6 +35,19 @@ class Call:
         self.input = {} if input is None else json.loads(json.dumps(input))
         self._status: Status = "unanswered"
         self._root: str | None = None
+
+    @cached_property
+    def output_json(self) -> Any:
+        """The result, as JSON gives it. None if there is no result, or it is not JSON."""
+        try:
+            return json.loads(self.output or "null")
+        except ValueError:
+            return None
+
+    @cached_property
+    def time(self) -> datetime:
+        """When the call was made, in UTC. If that was not recorded, the judgement is unreplayable."""
+        raise LookupError("this call has no time; give it one with `.at(...)`")
 
     @property
     def succeeded(self) -> bool:
@@ -121,9 +135,17 @@ class Call:
         """The same call, made in a workspace whose absolute path is `root`."""
         return self._copy(self._status, self.output, root)
 
+    def at(self, time: datetime) -> Call:
+        """The same call, made at `time`. A time with no zone is in UTC, as it is in the sandbox."""
+        call = self._copy(self._status, self.output, self._root)
+        call.time = time.astimezone(timezone.utc) if time.tzinfo else time.replace(tzinfo=timezone.utc)
+        return call
+
     def _copy(self, status: Status, output: str | None, root: str | None) -> Call:
         call = Call(self.tool, self.input)
         call._status, call.output, call._root = status, output, root
+        if "time" in vars(self):
+            call.time = self.time
         return call
 
     def _effect(self, name: str) -> Any:

@@ -42,6 +42,24 @@ class History:
         pattern = re.compile(".*".join(map(re.escape, tool.split("*"))), re.DOTALL)
         return [call for call in self._calls if pattern.fullmatch(call.tool)]
 
+    def latest(self, tool: str, /, **arguments: Any) -> Call | None:
+        """The newest call of `tool` that has these arguments among its own, however it ended.
+
+        >>> history = History(Call("get_order", {"order": "A"}).succeeding('{"total": 12}'))
+        >>> history.latest("get_order", order="A").output_json
+        {'total': 12}
+        """
+        for call in reversed(self.calls(tool)):
+            given = call.input if arguments and isinstance(call.input, dict) else {}
+            if all(given.get(name) == value for name, value in arguments.items()):
+                return call
+        return None
+
+    @property
+    def last_user_message(self) -> Message | None:
+        """The newest thing that the user said."""
+        return next((message for message in reversed(self.messages) if message.role == "user"), None)
+
     @property
     def call_count(self) -> int:
         """How many calls there are, of all tools."""

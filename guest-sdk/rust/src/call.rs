@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::time::SystemTime;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,13 +26,21 @@ pub struct Call {
     pub(crate) source: CallSource,
     pub(crate) status: Status,
     input: OnceCell<Value>,
+    pub(crate) output: OnceCell<Value>,
     commands: OnceCell<Vec<Command>>,
     paths: OnceCell<Paths>,
 }
 
 impl Call {
     pub(crate) fn from_source(source: CallSource, status: Status) -> Self {
-        Self { source, status, input: OnceCell::new(), commands: OnceCell::new(), paths: OnceCell::new() }
+        Self {
+            source,
+            status,
+            input: OnceCell::new(),
+            output: OnceCell::new(),
+            commands: OnceCell::new(),
+            paths: OnceCell::new(),
+        }
     }
 
     pub fn tool(&self) -> &str {
@@ -114,6 +123,21 @@ impl Call {
     /// The text of the result. None if the call was denied or has no result yet.
     pub fn output(&self) -> Option<&str> {
         self.source.output()
+    }
+
+    /// The result as JSON. It is `null` if there is no result, or it is not JSON.
+    pub fn output_json(&self) -> &Value {
+        self.output.get_or_init(|| self.output_as().unwrap_or_default())
+    }
+
+    /// The result as a type of your own. A call with no result has `null`.
+    pub fn output_as<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
+        serde_json::from_str(self.output().unwrap_or("null"))
+    }
+
+    /// When the call was made. If that was not recorded, the judgement is unreplayable.
+    pub fn time(&self) -> SystemTime {
+        self.source.time()
     }
 
     /// It has a result that is not an error or a non-zero exit.

@@ -59,6 +59,27 @@ impl History {
         }
     }
 
+    /// The newest call of `tool` that has the fields of the object `arguments` among its own, however
+    /// it ended.
+    ///
+    /// ```
+    /// use sprag_sdk::{Call, History, serde_json::json};
+    ///
+    /// let lookup = Call::new("get_order", json!({"order": "A"})).succeeding(r#"{"total": 12}"#);
+    /// let history = History::new().with(lookup);
+    /// assert_eq!(history.latest("get_order", json!({"order": "A"})).unwrap().output_json()["total"], 12);
+    /// assert!(history.latest("get_order", json!({"order": "B"})).is_none());
+    /// ```
+    pub fn latest(&self, tool: &str, arguments: Value) -> Option<&Call> {
+        let wanted = arguments.as_object().expect("`latest` takes an object, such as `json!({})`");
+        self.calls(tool).rfind(|call| wanted.iter().all(|(name, value)| call.input()[name] == *value))
+    }
+
+    /// The newest thing that the user said.
+    pub fn last_user_message(&self) -> Option<&Message> {
+        self.messages().rfind(|message| message.role == Role::User)
+    }
+
     /// How many calls there are, of all tools.
     pub fn call_count(&self) -> usize {
         self.source.calls() as usize

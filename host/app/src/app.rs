@@ -56,7 +56,7 @@ impl App {
         let workspace = options.workspace.map_or_else(project::workspace_here, Ok)?;
         let workshop = match options.in_hook {
             true => Workshop::in_hook(Settings::of(&store)?, count, command, store.folder())?,
-            false => Workshop::with_compiler(Settings::of(&store)?, count, command)?,
+            false => Workshop::for_store(Settings::of(&store)?, count, command, store.folder())?,
         };
         let threads = Threads { count, stack_bytes: THREAD_STACK_BYTES };
         let engine = Engine::new(store, workshop.loader.clone(), threads, options.actor, options.on_progress);

@@ -10,9 +10,10 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use sprag_engine::{Candidate, Settings};
 use sprag_live::{Live, Shield};
-use sprag_model::{HostError, Loader};
+use sprag_model::{Artifact, Blobs, Carried, HostError, Loader};
 use sprag_native::WithNative;
 use sprag_sandbox::{Limits, Options, Purpose, Sandbox, THREAD_STACK_BYTES};
+use sprag_store::{BlobReader, Roster};
 use sprag_toolchain::{Source, Toolchain};
 
 use self::runtime::RUNTIME;
@@ -24,17 +25,27 @@ pub struct Workshop {
     pub toolchain: Toolchain,
     /// The `sprag` command.
     compiler: PathBuf,
+    /// The store whose active modules hand their pinned packages on to their next versions.
+    store: Option<PathBuf>,
 }
 
 impl Workshop {
     /// For replay, which may use an instance again. `threads` sizes the pool of instances.
     pub fn new(settings: Settings, threads: NonZero<usize>) -> Result<Self> {
-        Self::with_compiler(settings, threads, std::env::current_exe()?)
+        Self::for_purpose(settings, threads, std::env::current_exe()?, Purpose::Replay)
     }
 
-    /// For a process other than the `sprag` command, which `compiler` names.
-    pub fn with_compiler(settings: Settings, threads: NonZero<usize>, compiler: PathBuf) -> Result<Self> {
-        Self::for_purpose(settings, threads, compiler, Purpose::Replay)
+    /// For proposals to `store`. `compiler` is the `sprag` command.
+    pub fn for_store(
+        settings: Settings,
+        threads: NonZero<usize>,
+        compiler: PathBuf,
+        store: &Path,
+    ) -> Result<Self> {
+        Ok(Self {
+            store: Some(store.into()),
+            ..Self::for_purpose(settings, threads, compiler, Purpose::Replay)?
+        })
     }
 
     /// Gives every run an instance of its own, so its results are a check on those of [`new`](Self::new).
@@ -52,7 +63,7 @@ impl Workshop {
         let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: false };
         let mut workshop = Self::for_purpose(settings, threads, compiler, purpose)?;
         workshop.toolchain.may_install = false;
-        Ok(workshop)
+        Ok(Self { store: Some(store.into()), ..workshop })
     }
 
     fn for_purpose(
@@ -65,7 +76,7 @@ impl Workshop {
         let toolchain =
             Toolchain { allow_unconfined: settings.unconfined_builds, ..Toolchain::new(&cache.join("rust")) };
         let loader = loader(&settings, options(&cache, Some(threads), compiler.clone()), purpose)?;
-        Ok(Self { settings, loader, toolchain, compiler })
+        Ok(Self { settings, loader, toolchain, compiler, store: None })
     }
 
     /// Builds and loads the module at `path`.
@@ -74,8 +85,15 @@ impl Workshop {
     }
 
     pub fn build(&self, source: &Source, name: Option<&str>) -> Result<Candidate> {
-        let artifact = self.toolchain.build(source)?;
-        Ok(Candidate::load(&self.loader, name.unwrap_or(&source.name), artifact, source.built.is_none())?)
+        let name = name.unwrap_or(&source.name);
+        let artifact = self.toolchain.build_after(source, || self.carried_by(name).unwrap_or_default())?;
+        Ok(Candidate::load(&self.loader, name, artifact, source.built.is_none())?)
+    }
+
+    fn carried_by(&self, name: &str) -> Option<Carried> {
+        let store = self.store.as_ref()?;
+        let digest = Roster::read(store).ok()?.active.set.get(name)?.digest;
+        Some(Artifact::parse(BlobReader::new(store.clone()).get(digest).ok()?).ok()?.carried().clone())
     }
 
     /// Builds a few modules side by side.

@@ -8,12 +8,14 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, keywords};
+use crate::{Carried, Digest, keywords};
 
 const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
 const SECTION_NAME: &str = "sprag:package";
 const PACKAGE_FORMAT: u8 = 1;
+/// The folder, among a package's files, of what the module carries. A module's own files are never hidden.
+const CARRIED_FOLDER: &str = ".sprag/";
 
 keywords! {
     /// What runs a module.
@@ -76,12 +78,25 @@ pub enum ArtifactError {
 pub struct Artifact {
     bytes: Bytes,
     package: Package,
+    carried: Carried,
 }
 
 impl Artifact {
     /// Joins a package to the component compiled from it, if there is one.
     pub fn assemble(component: Option<&[u8]>, package: &Package) -> Result<Self, ArtifactError> {
-        let files = package.files.iter().map(|(path, content)| (path.as_str(), content.as_ref())).collect();
+        Self::carrying(component, package, &Carried::default())
+    }
+
+    pub fn carrying(
+        component: Option<&[u8]>,
+        package: &Package,
+        carried: &Carried,
+    ) -> Result<Self, ArtifactError> {
+        let mut files = package.files.clone();
+        files.extend(
+            carried.0.iter().map(|(path, content)| (format!("{CARRIED_FOLDER}{path}"), content.clone())),
+        );
+        let files = files.iter().map(|(path, content)| (path.as_str(), content.as_ref())).collect();
         let payload = Payload { runtime: package.runtime, entry: &package.entry, files };
         // A wasm section is an id, a LEB128 length and a body: postcard's encoding of `(u8, [u8])`.
         let start = component.unwrap_or(COMPONENT_HEADER).to_vec();
@@ -106,7 +121,17 @@ impl Artifact {
             }
             rest = after;
         }
-        Ok(Self { bytes, package })
+        // Any other file in that folder counts as the module's own, so that diffs show it.
+        let is_carried = |path: &String, _: &mut _| {
+            let is_known = |name: &str| {
+                [Carried::PLACE, Carried::REQUIREMENTS].contains(&name) || name.starts_with(Carried::PACKAGES)
+            };
+            path.strip_prefix(CARRIED_FOLDER).is_some_and(is_known) && *path != package.entry
+        };
+        let carried = package.files.extract_if(.., is_carried);
+        let carried =
+            Carried(carried.map(|(path, content)| (path[CARRIED_FOLDER.len()..].into(), content)).collect());
+        Ok(Self { bytes, package, carried })
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -120,6 +145,14 @@ impl Artifact {
     pub fn package(&self) -> &Package {
         &self.package
     }
+
+    pub fn carried(&self) -> &Carried {
+        &self.carried
+    }
+}
+
+pub(crate) fn is_plain(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
 }
 
 fn take<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), ArtifactError> {
@@ -132,9 +165,7 @@ fn read_package(whole: &Bytes, section: &[u8]) -> Result<Package, ArtifactError>
         return Err(ArtifactError::Newer(format));
     }
     let (payload, _) = take::<Payload>(rest)?;
-    let plain =
-        |path: &str| path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'));
-    if let Some(path) = payload.files.keys().find(|path| !plain(path)) {
+    if let Some(path) = payload.files.keys().find(|path| !is_plain(path)) {
         return Err(ArtifactError::BadPath((*path).to_owned()));
     }
     if !payload.entry.is_empty() && !payload.files.contains_key(payload.entry) {

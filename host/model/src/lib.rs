@@ -1,6 +1,7 @@
 //! Sprag's vocabulary: episodes, modules, verdicts and scores. Nothing here does I/O of its own.
 
 mod artifact;
+mod carried;
 mod digest;
 mod effects;
 mod episode;
@@ -21,6 +22,7 @@ mod workspace;
 
 pub use artifact::{Artifact, ArtifactError, Package, Runtime};
 pub use bytes::Bytes;
+pub use carried::Carried;
 pub use digest::{Digest, Hasher};
 pub use episode::{
     Annotations, Call, CallResult, Context, Episode, Event, Expected, Hint, Judged, Label, Mark, Marks,

@@ -11,16 +11,16 @@ use sprag_confine::{Finished, Job, Limits, Root, ScratchTree};
 use sprag_files::{Folder, Policy, Recorder};
 use sprag_model::text::clip;
 use sprag_model::{
-    Guest, HostError, Kind, Lookup, Manifest, Package, Ran, Score, Stop, Verdict, View, Workspace,
+    Artifact, Guest, HostError, Kind, Lookup, Manifest, Package, Ran, Score, Stop, Verdict, View, Workspace,
 };
+use sprag_python::paths::{self, CHECKOUT, MODULE, TESTS, WORKSPACE};
 use sprag_python::{Header, reward};
 
+use crate::checkout::link_the_rest;
 use crate::copy::{Gaps, copy};
 use crate::system::System;
 use crate::verdict::{self, Left};
 
-const MODULE: &str = "/module";
-const WORKSPACE: &str = "/workspace";
 /// Holds the runner of `test_*` functions, its result and the episode's reference.
 const OWN: &str = "/sprag";
 const TEST_RESULT: &str = "/sprag/result.json";
@@ -30,6 +30,8 @@ const LOG_CHARS: usize = 16_000;
 pub(crate) struct Checker {
     package: Package,
     header: Header,
+    /// The folder of the project in which the script lies, if it uses the files around it.
+    place: Option<String>,
     /// None for a shell script.
     python: Option<PathBuf>,
     system: Arc<System>,
@@ -37,27 +39,58 @@ pub(crate) struct Checker {
 }
 
 impl Checker {
-    pub fn new(package: Package, system: Arc<System>, limits: Limits) -> Result<Self, String> {
+    pub fn new(artifact: &Artifact, system: Arc<System>, limits: Limits) -> Result<Self, String> {
+        let package = artifact.package().clone();
         let header =
             Header::parse(package.entry_source()).map_err(|cause| format!("`{}`: {cause}", package.entry))?;
         let is_python = package.entry.to_lowercase().ends_with(".py");
         let python = is_python
             .then(|| system.python.clone().ok_or("it needs `python3`, which is not on the path"))
             .transpose()?;
-        let place = Path::new(header.workspace_path());
-        if system.grants.read.iter().any(|taken| place.starts_with(taken) || taken.starts_with(place)) {
-            return Err(format!(
-                "its workspace cannot be at `{}`, where the system's own files are",
-                place.display()
-            ));
+        if system.takes(header.workspace_path()) {
+            let path = header.workspace_path();
+            return Err(format!("its workspace cannot be at `{path}`, where the system's own files are"));
         }
         let source = String::from_utf8_lossy(package.entry_source());
         let names_a_path = header.workspace.is_some()
-            || [WORKSPACE, MODULE, "/logs/", "/tmp"].iter().any(|path| source.contains(path));
+            || [WORKSPACE, MODULE, "/logs/", "/tmp", "\"/app", "'/app", "\"/tests", "'/tests"]
+                .iter()
+                .any(|path| source.contains(path));
         if names_a_path && !system.isolates {
             return Err("it names absolute paths, which need user namespaces, and this system has them off; turn them on, or use paths relative to the working directory and `$TMPDIR`".to_owned());
         }
-        Ok(Self { package, header, python, system, limits })
+        let place = artifact.carried().place().map(str::to_owned);
+        Ok(Self { package, header, place, python, system, limits })
+    }
+
+    /// Where the script finds what lies at `path` in `root`.
+    fn seen(&self, root: &Root, path: &str) -> PathBuf {
+        if self.system.isolates { PathBuf::from(path) } else { root.outside(path) }
+    }
+
+    /// The folders that hold the module's files. The script takes the last for its own.
+    fn own_folders(&self) -> Vec<String> {
+        [MODULE.into()]
+            .into_iter()
+            .chain(self.place.iter().map(|place| format!("{CHECKOUT}/{place}")))
+            .collect()
+    }
+
+    /// Gives the workspace and the module their other paths. `agents_root` is where the agent had the workspace.
+    fn link_aliases(&self, root: &Root, agents_root: Option<&str>) -> io::Result<()> {
+        let workspace = self.header.workspace_path();
+        let others = paths::of_workspace(vec![workspace.into()], agents_root, true);
+        let others = others.iter().map(String::as_str).chain([WORKSPACE]).map(|path| (path, workspace));
+        for (path, target) in others.chain([(TESTS, MODULE)]) {
+            let link = root.outside(path);
+            if !(paths::overlap(path, workspace) || paths::overlap(path, OWN) || self.system.takes(path))
+                && fs::symlink_metadata(&link).is_err()
+            {
+                fs::create_dir_all(link.parent().unwrap_or(&root.folder))?;
+                symlink(target, link)?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts all but the workspace's content in place.
@@ -66,11 +99,9 @@ impl Checker {
         for folder in [self.header.workspace_path(), reward::FOLDER, "/tmp", "/dev/shm", OWN] {
             fs::create_dir_all(root.outside(folder))?;
         }
-        if !root.outside(WORKSPACE).exists() {
-            symlink(self.header.workspace_path(), root.outside(WORKSPACE))?;
-        }
-        let module =
-            self.package.files.iter().map(|(path, content)| (format!("{MODULE}/{path}"), &content[..]));
+        let module = self.own_folders().into_iter().flat_map(|folder| {
+            self.package.files.iter().map(move |(path, content)| (format!("{folder}/{path}"), &content[..]))
+        });
         let runner = sprag_python::runner_files()
             .filter(|_| self.python.is_some())
             .map(|(path, content)| (format!("{OWN}/{path}"), content));
@@ -91,17 +122,13 @@ impl Checker {
 
     /// A view of a real folder, which costs the same whatever its size. None for a snapshot, and where the
     /// system cannot mount one.
-    fn view_of(&self, workspace: &dyn Workspace, root: &Root) -> Option<ScratchTree> {
+    fn view_of(&self, workspace: &dyn Workspace) -> Option<ScratchTree> {
         let folder = workspace.folder().filter(|_| self.system.isolates)?;
-        let view = ScratchTree::of(folder, &[]).ok().filter(|view| view.open().is_ok())?;
-        // Scripts in a virtual environment name the project by its real path. One that is taken stays as it is.
-        let alias = root.outside(folder);
-        _ = fs::create_dir_all(alias.parent()?).and_then(|()| symlink(self.header.workspace_path(), &alias));
-        Some(view)
+        ScratchTree::of(folder, &[]).ok().filter(|view| view.open().is_ok())
     }
 
     fn run(&self, root: &Root, view: Option<ScratchTree>) -> Result<Finished, sprag_confine::Error> {
-        let seen = |path: &str| if self.system.isolates { PathBuf::from(path) } else { root.outside(path) };
+        let seen = |path: &str| self.seen(root, path);
         let entry = seen(MODULE).join(&self.package.entry);
         let mut command = Command::new(self.python.as_deref().unwrap_or(Path::new("bash")));
         command.env_clear();
@@ -110,8 +137,12 @@ impl Checker {
             Some(_) => command
                 .args(["-c", "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module('sprag_runner', run_name='__main__')"])
                 .args([seen(OWN), seen(MODULE), entry, seen(TEST_RESULT)]),
-            None => command.arg(entry),
+            None => command.arg(seen(&self.own_folders().pop().unwrap_or_default()).join(&self.package.entry)),
         };
+        command.args(&self.header.args);
+        if let Some(place) = self.place.as_ref().filter(|_| self.python.is_some()) {
+            command.env("SPRAG_CHECKOUT", seen(CHECKOUT)).env("SPRAG_PLACE", place);
+        }
         let fixed = [
             ("LANG", "C.UTF-8"),
             ("TZ", "UTC"),
@@ -156,7 +187,14 @@ impl Guest for Checker {
             .map_err(failed)?;
         let root = self.system.root(&scratch.path().join("root"), self.header.workspace_path());
         self.lay_out(&root, view.reference()?).map_err(failed)?;
-        let real_tree = self.view_of(&*workspace, &root);
+        // Scripts in a virtual environment name the project by its real path.
+        let real_path = workspace.folder().and_then(|folder| folder.to_str()).map(str::to_owned);
+        self.link_aliases(&root, real_path.or(view.root()?).as_deref()).map_err(failed)?;
+        if let Some(place) = &self.place {
+            let seen = self.seen(&root, self.header.workspace_path());
+            link_the_rest(&root.outside(CHECKOUT), place, &*workspace, &seen)?;
+        }
+        let real_tree = self.view_of(&*workspace);
         let place = root.outside(self.header.workspace_path());
         let copied = if real_tree.is_some() {
             Ok(Gaps::default())
@@ -179,13 +217,14 @@ impl Guest for Checker {
             })
         };
         let mut reward = None;
-        for name in reward::FILES.iter().rev() {
+        for name in reward::named_in(&self.package).into_iter().rev() {
             reward = read(&format!("{}/{name}", reward::FOLDER))?.map(|content| (name, content)).or(reward);
         }
         let test_result = read(TEST_RESULT)?;
         let left = Left {
+            entry: self.package.entry.rsplit('/').next().unwrap_or_default(),
             test_result: test_result.as_deref(),
-            reward: reward.as_ref().map(|(name, content)| (**name, &content[..])),
+            reward: reward.as_ref().map(|(name, content)| (*name, &content[..])),
         };
         let answer =
             gaps.followed().map_or_else(|| verdict::score(&finished, &left).map_err(Stop::from), uncaptured);

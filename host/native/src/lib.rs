@@ -4,6 +4,7 @@
 //! no network. It does see the machine's clock and installed packages, so its evidence is not hermetic.
 
 mod checker;
+mod checkout;
 mod copy;
 mod system;
 mod verdict;
@@ -50,9 +51,7 @@ impl Loader for WithNative {
         }
         let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
         let system = self.system.get_or_init(|| Arc::new(System::survey())).clone();
-        Ok(Arc::new(
-            Checker::new(artifact.package().clone(), system, self.limits).map_err(LoadError::Refused)?,
-        ))
+        Ok(Arc::new(Checker::new(&artifact, system, self.limits).map_err(LoadError::Refused)?))
     }
 
     fn fingerprint(&self) -> Digest {

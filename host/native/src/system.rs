@@ -62,6 +62,12 @@ impl System {
         system
     }
 
+    /// Whether the system's own files are at `path`, above it or below it.
+    pub fn takes(&self, path: &str) -> bool {
+        let mut taken = self.grants.read.iter().chain(&self.grants.write);
+        taken.any(|taken| Path::new(path).starts_with(taken) || taken.starts_with(path))
+    }
+
     pub fn search_path(&self) -> String {
         let python = self.python.as_deref().and_then(Path::parent);
         python.map_or_else(|| SEARCH_PATH.to_owned(), |folder| format!("{}:{SEARCH_PATH}", folder.display()))

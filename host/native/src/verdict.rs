@@ -6,21 +6,33 @@ use sprag_model::text::clip;
 use sprag_model::{Fault, FaultKind, Fraction, Score};
 
 const OUTPUT_LINES: usize = 10;
+const SIGNALLED: &str = "A signal ended it, perhaps at the limit on memory.";
 /// Python exits with 1 for these too, but they say nothing about the workspace.
 const BROKEN_PYTHON: &[&str] =
     &["ModuleNotFoundError", "ImportError", "SyntaxError", "IndentationError", "NameError", "MemoryError"];
 
-/// What the runner of `test_*` functions leaves.
+/// What the runner of Python checkers leaves.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum TestResult {
-    Scored { score: Fraction, reason: String },
-    Faulted { fault: String },
+    Scored {
+        score: Fraction,
+        reason: String,
+    },
+    Faulted {
+        fault: String,
+    },
+    /// The process ended, and not by the checker's own code.
+    Unfinished {
+        unfinished: bool,
+    },
 }
 
 /// The files in which a script may leave its answer.
 #[derive(Default)]
 pub(crate) struct Left<'a> {
+    /// The script's file name.
+    pub entry: &'a str,
     pub test_result: Option<&'a [u8]>,
     /// The name and content.
     pub reward: Option<(&'a str, &'a [u8])>,
@@ -45,6 +57,11 @@ pub(crate) fn score(finished: &Finished, left: &Left) -> Result<Score, Fault> {
             Ok(TestResult::Faulted { fault }) => {
                 Err(Fault { kind: FaultKind::Trap, message: clip(&fault, 2_000).into() })
             }
+            Ok(TestResult::Unfinished { unfinished: true }) if status.code().is_some() => scored(
+                Fraction::ZERO,
+                "The workspace's code ended the process, before the checks had all run.",
+            ),
+            Ok(TestResult::Unfinished { .. }) => Err(fault(FaultKind::Trap, SIGNALLED)),
             Err(_) => Err(fault(FaultKind::BadResult, "The result of its tests cannot be read.")),
         };
     }
@@ -54,7 +71,22 @@ pub(crate) fn score(finished: &Finished, left: &Left) -> Result<Score, Fault> {
         return scored(value, &format!("It wrote the reward {value}."));
     }
     let last_error = finished.stderr.lines().next_back().unwrap_or_default();
+    let is_own_usage = |line: &str| {
+        let is_usage =
+            line.trim_start().to_lowercase().starts_with("usage:") || line.contains("$1: unbound variable");
+        is_usage && line.contains(left.entry)
+    };
     match status.code() {
+        // An argument that names a bad file gets the usage too, with an error after it.
+        _ if [&finished.stdout, &finished.stderr]
+            .iter()
+            .any(|said| said.lines().any(is_own_usage) && !said.contains("error: argument")) =>
+        {
+            Err(fault(
+                FaultKind::Trap,
+                "It was not given the arguments that it needs; put `args = [..]` in its header.",
+            ))
+        }
         Some(0) => scored(Fraction::ONE, ""),
         Some(126 | 127) => Err(fault(FaultKind::Trap, "It could not run a program that it needs.")),
         Some(1) if BROKEN_PYTHON.iter().any(|error| last_error.starts_with(error)) => {
@@ -63,9 +95,7 @@ pub(crate) fn score(finished: &Finished, left: &Left) -> Result<Score, Fault> {
         Some(2) if last_error.to_lowercase().contains("syntax error") => {
             Err(fault(FaultKind::Trap, "It broke."))
         }
-        Some(129..=159) | None => {
-            Err(fault(FaultKind::Trap, "A signal ended it, perhaps at the limit on memory."))
-        }
+        Some(129..=159) | None => Err(fault(FaultKind::Trap, SIGNALLED)),
         Some(code) => scored(Fraction::ZERO, &format!("It exited with code {code}.")),
     }
 }
@@ -98,6 +128,11 @@ mod tests {
         assert_eq!(value(0, "", &nothing), Ok(1.0));
         assert_eq!(value(1, "AssertionError: no total", &nothing), Ok(0.0));
         assert_eq!(value(1, "ModuleNotFoundError: No module named 'numpy'", &nothing), Err(FaultKind::Trap));
+        assert_eq!(
+            value(1, "Usage: check.sh FILE", &Left { entry: "check.sh", ..nothing }),
+            Err(FaultKind::Trap)
+        );
+        assert_eq!(value(1, "Usage: their.sh FILE", &Left { entry: "check.sh", ..nothing }), Ok(0.0));
         assert_eq!(value(127, "jq: not found", &nothing), Err(FaultKind::Trap));
     }
 

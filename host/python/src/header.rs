@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! # /// script
+//! # dependencies = ["pyyaml"]
 //! # [tool.sprag]
 //! # workspace = "/app"
 //! # env = { TEST_DIR = "/app" }
@@ -13,14 +14,19 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-/// The sandbox has its own folders at these places.
-const RESERVED: [&str; 4] = ["module", "tmp", "logs", "dev"];
+use crate::paths;
+
+/// The packages that the interpreter has of its own.
+const PROVIDED: [&str; 2] = ["pytest", "sprag-gate"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     /// Where the script expects the workspace: an absolute path with no trailing slash.
     pub workspace: Option<String>,
     pub env: BTreeMap<String, String>,
+    pub args: Vec<String>,
+    /// The packages to carry, as pip takes them, sorted. A native script uses the installed ones instead.
+    pub dependencies: Vec<String>,
     /// The script asks to run as a process, outside wasm.
     pub native: bool,
 }
@@ -33,11 +39,14 @@ pub struct HeaderError {
     pub message: String,
 }
 
-/// Keys outside `tool.sprag` belong to other tools.
+/// Other keys outside `tool.sprag` belong to other tools.
 #[derive(Deserialize)]
 struct Metadata {
     #[serde(default)]
     tool: Tools,
+    #[serde(default)]
+    dependencies: Vec<Spanned<String>>,
+    args: Option<Spanned<toml::Value>>,
     workspace: Option<Spanned<toml::Value>>,
     env: Option<Spanned<toml::Value>>,
     native: Option<Spanned<toml::Value>>,
@@ -54,6 +63,7 @@ struct Tools {
 struct Settings {
     workspace: Option<Spanned<String>>,
     env: BTreeMap<String, Spanned<String>>,
+    args: Vec<String>,
     native: bool,
 }
 
@@ -70,10 +80,10 @@ impl Header {
         };
         let metadata: Metadata = toml::from_str(&text)
             .map_err(|cause| error(cause.span().map_or(0, |span| span.start), cause.message()))?;
-        if let Some(stray) = metadata.workspace.or(metadata.env).or(metadata.native) {
+        if let Some(stray) = metadata.workspace.or(metadata.env).or(metadata.args).or(metadata.native) {
             return Err(error(stray.span().start, "this setting belongs under a line `# [tool.sprag]`"));
         }
-        let Settings { workspace, env, native } = metadata.tool.sprag;
+        let Settings { workspace, env, args, native } = metadata.tool.sprag;
         let workspace = workspace
             .map(|path| mount_point(path.get_ref()).map_err(|message| error(path.span().start, &message)))
             .transpose()?;
@@ -83,12 +93,22 @@ impl Header {
             }
             Ok((name, value.into_inner()))
         };
-        Ok(Self { workspace, env: env.into_iter().map(variable).collect::<Result<_, _>>()?, native })
+        let env = env.into_iter().map(variable).collect::<Result<_, _>>()?;
+        let mut dependencies = Vec::new();
+        for wanted in metadata.dependencies.iter().filter(|_| !native) {
+            let name =
+                package_name(wanted.get_ref()).map_err(|message| error(wanted.span().start, &message))?;
+            if !PROVIDED.contains(&&*name) {
+                dependencies.push(wanted.get_ref().trim().to_owned());
+            }
+        }
+        dependencies.sort();
+        Ok(Self { workspace, env, args, dependencies, native })
     }
 
     /// Where the workspace is mounted, which is also the script's working directory.
     pub fn workspace_path(&self) -> &str {
-        self.workspace.as_deref().unwrap_or("/workspace")
+        self.workspace.as_deref().unwrap_or(paths::WORKSPACE)
     }
 }
 
@@ -114,14 +134,28 @@ fn block(source: &str) -> Result<Option<(usize, String)>, HeaderError> {
     })
 }
 
+/// pip would also take an address, a folder or an archive, and so fetch from where the script's author chose.
+fn package_name(requirement: &str) -> Result<String, String> {
+    let in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    let requirement = requirement.trim();
+    let name = requirement.split(|c| !in_name(c)).next().unwrap_or_default().to_ascii_lowercase();
+    let is_archive = [".whl", ".zip", ".tar", ".tgz", ".tbz", ".txz", ".tlz"]
+        .iter()
+        .any(|end| requirement.to_ascii_lowercase().contains(end));
+    let is_plain = requirement.chars().all(|c| in_name(c) || " <>=!~,*+[]();'\"".contains(c));
+    if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || is_archive || !is_plain {
+        return Err(format!("`{requirement}` is not a package of the index; write one such as `pyyaml>=6`"));
+    }
+    Ok(name.replace(['_', '.'], "-"))
+}
+
 fn mount_point(path: &str) -> Result<String, String> {
     let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
     let odd = |part: &&str| matches!(*part, "." | "..") || part.contains('\0');
     if !path.starts_with('/') || parts.is_empty() || parts.iter().any(odd) {
         return Err(format!("`{path}` is not a plain absolute path; write one such as `/app`"));
     }
-    // A folder inside `/tmp` is a common place for a task's files.
-    if RESERVED.contains(&parts[0]) && (parts[0] != "tmp" || parts.len() == 1) {
+    if paths::is_reserved(path) {
         return Err(format!("`/{}` is the sandbox's own; mount the workspace elsewhere", parts[0]));
     }
     Ok(format!("/{}", parts.join("/")))
@@ -139,8 +173,12 @@ mod tests {
     fn a_header_reads_the_same_however_it_was_saved() {
         let clean = "# /// script\n# dependencies = []\n#\n# [tool.sprag]\n# workspace = \"/app/\"\n\
                      # env = { A = \"é\" }\n# native = true\n# ///\n";
-        let expected =
-            Header { workspace: Some("/app".into()), env: [("A".into(), "é".into())].into(), native: true };
+        let expected = Header {
+            workspace: Some("/app".into()),
+            env: [("A".into(), "é".into())].into(),
+            native: true,
+            ..Header::default()
+        };
         for source in [clean.into(), format!("\u{feff}{}", clean.replace('\n', " \r\n\r\n"))] {
             assert_eq!(Header::parse(source.as_bytes()).unwrap(), expected);
         }
@@ -154,6 +192,9 @@ mod tests {
             ("# [tool.sprag]\n#\n# workspace = \"app\"", 5, "absolute"),
             ("# [tool.sprag]\n# workspace = \"/module/x\"", 4, "sandbox's own"),
             ("# [tool.sprag]\n# env = { \"A=\" = \"\" }", 4, "`A=`"),
+            ("# dependencies = ['a', 'b @ https://example.org/b']", 3, "not a package of the index"),
+            ("# dependencies = ['--index-url=x']", 3, "not a package of the index"),
+            ("# dependencies = ['b-1-py3-none-any.whl']", 3, "not a package of the index"),
             ("# native = true", 3, "[tool.sprag]"),
             ("# [tool.sprag]\nset -e", 2, "never closed"),
         ] {

@@ -6,6 +6,8 @@ mod header;
 pub mod installed;
 mod interpreter;
 mod link;
+pub mod packages;
+pub mod paths;
 mod pip;
 pub mod reward;
 mod sources;

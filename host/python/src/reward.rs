@@ -3,14 +3,29 @@
 use std::io::Read;
 
 use serde_json::Value;
-use sprag_model::Fraction;
 use sprag_model::text::{clip, decoded};
+use sprag_model::{Fraction, Package};
 
 /// The folder of the reward files. It exists, empty, when a script starts.
 pub const FOLDER: &str = "/logs/verifier";
 
 /// Of these, the first that the script wrote counts.
 pub const FILES: [&str; 2] = ["reward.txt", "reward.json"];
+
+/// Those of [`FILES`] that a module may have written. A process can start the agent's code, which can write
+/// one too, so a file counts only if the module's source speaks of it.
+pub fn named_in(package: &Package) -> Vec<&'static str> {
+    let sources = package
+        .files
+        .iter()
+        .filter(|(path, _)| **path == package.entry || path.ends_with(".py") || path.ends_with(".sh"));
+    let sources: Vec<_> = sources.map(|(_, content)| String::from_utf8_lossy(content)).collect();
+    let mentions = |word: &str| sources.iter().any(|source| source.contains(word));
+    match FILES.into_iter().filter(|name| mentions(name)).collect::<Vec<_>>() {
+        named if named.is_empty() && mentions("reward") => FILES.into(),
+        named => named,
+    }
+}
 
 /// Reads the reward file called `name`. It holds a number from 0 to 1, or a JSON object with that
 /// number as its `reward`, its `score` or its only field. An error is the script's fault.

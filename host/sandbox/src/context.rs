@@ -1,8 +1,9 @@
 //! All that the host holds for one judgement. Making one allocates nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use sprag_model::{Digest, HostError, View};
+use sprag_model::{Digest, HostError, Stop, View};
 use wasmtime::component::ResourceTable;
 
 use crate::RunLimits;
@@ -10,7 +11,7 @@ use crate::logs::Logs;
 use crate::meter::{Cost, Meter};
 use crate::mounts::Files;
 use crate::python::Program;
-use crate::wasi::Random;
+use crate::wasi::{FIXED_DATE, Random};
 
 pub(crate) struct Context {
     /// None while a module describes itself.
@@ -51,6 +52,12 @@ impl Context {
     /// Lets go of the episode and its files.
     pub fn forget(&mut self) {
         (self.view, self.files) = (None, self.files.without_workspace());
+    }
+
+    /// What the wall clock reads as the run begins, counted from 1970.
+    pub fn start_of_clock(&self) -> Result<Duration, Stop> {
+        let Some(view) = &self.view else { return Ok(FIXED_DATE) };
+        view.time().map(|time| Duration::from_millis(time.unix_millis().unsigned_abs())).ok_or(Stop::Untimed)
     }
 
     pub fn random(&mut self) -> Result<&mut Random, HostError> {

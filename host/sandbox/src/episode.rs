@@ -1,6 +1,6 @@
 //! The `episode` interface: hands the guest the parts of its view that it asks for.
 
-use sprag_model::{FaultKind, HostError, Role, SeenCall, Status, View};
+use sprag_model::{FaultKind, HostError, Role, SeenCall, Status, Stop, View};
 use wasmtime::Result;
 
 use crate::bindings::sprag::guest::episode as wit;
@@ -24,6 +24,9 @@ pub(crate) fn define(import: Import) -> Result<()> {
         "commands" => text_of_call(import, |call| call.commands_json()),
         "paths" => text_of_call(import, |call| call.paths_json()),
         "opaque" => import.func(|context, (number,)| Ok(call(context, number)?.opaque()?)),
+        "time" => import.func(|context, (number,)| {
+            Ok(call(context, number)?.time().ok_or(Stop::Untimed)?.unix_millis().unsigned_abs())
+        }),
         "message-count" => import.func(|context, ()| Ok(view(context)?.messages())),
         "get-message" => import.func(get_message),
         "reference" => import.func(|context, ()| {

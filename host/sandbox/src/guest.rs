@@ -69,7 +69,8 @@ impl WasmGuest {
         };
         let lane = self.shared.engines.lock_lane();
         contained(|| {
-            let mut context = Context::new(limits, view, Files::new(self.mounts.clone(), workspace));
+            let root = view.as_ref().filter(|_| workspace.is_some()).map_or(Ok(None), View::root)?;
+            let mut context = Context::new(limits, view, Files::new(self.mounts.clone(), workspace, root));
             context.python = python;
             run(self.loaded(lane.index).map_err(HostError::other)?, &lane, context)
         })

@@ -1,105 +1,112 @@
 //! Which files a guest is given, and where.
 
-use std::sync::{Arc, OnceLock};
+mod module;
+
+use std::sync::Arc;
 
 use sprag_files::InMemory;
 use sprag_files::overlay::{Mount, Overlay, Quota};
-use sprag_model::{Artifact, Blobs, Bytes, Digest, HostError, Lookup, Node, NodeKind, Workspace};
+use sprag_model::{Blobs, Bytes, Digest, Workspace};
+use sprag_python::paths;
+
+use self::module::{Checkout, ModuleFiles, Part};
 
 /// The same for every run of a module.
 pub(crate) struct Mounts {
-    pub fixed: Vec<Mount>,
+    module: Arc<ModuleFiles>,
+    /// The first holds the module's own files.
+    fixed: Vec<Mount>,
     /// Where the workspace appears, if the run has one.
-    pub workspace_at: Vec<String>,
+    workspace_at: Vec<String>,
+    is_script: bool,
 }
 
 impl Mounts {
     /// `/module`, `/tmp` and `/workspace`.
     pub fn standard(digest: Digest, blobs: Arc<dyn Blobs>) -> Self {
-        let module = Arc::new(ModuleFiles { digest, blobs, files: OnceLock::new() });
-        let fixed = vec![
-            Mount { at: vec!["/module".into()], lower: Some(module), writable: false },
-            Mount { at: vec!["/tmp".into()], lower: None, writable: true },
-        ];
-        Self { fixed, workspace_at: vec!["/workspace".into()] }
+        let module = Arc::new(ModuleFiles::new(digest, blobs));
+        let fixed =
+            vec![mount(paths::MODULE, Some(Arc::new(Part::own(&module))), false), mount("/tmp", None, true)];
+        Self { module, fixed, workspace_at: vec![paths::WORKSPACE.into()], is_script: false }
     }
 
-    /// Adds what scripts expect: the workspace at a path of their choice, a folder for rewards and `/dev/null`.
+    /// Adds what scripts expect: the workspace at a path of their choice, their own folder at `/tests`,
+    /// their packages, a folder for rewards and `/dev/null`.
     pub fn for_scripts(mut self, workspace: &str) -> Self {
-        if self.workspace_at != [workspace] {
-            // A folder inside the workspace's usual place takes that place over.
-            self.workspace_at.retain(|usual| !workspace.starts_with(&format!("{usual}/")));
-            self.workspace_at.push(workspace.into());
+        // A folder inside the workspace's usual place takes that place over.
+        self.workspace_at.retain(|usual| !paths::overlap(usual, workspace));
+        self.workspace_at.push(workspace.into());
+        if !paths::overlap(paths::TESTS, workspace) {
+            self.fixed[0].at.push(paths::TESTS.into());
         }
         let devices = InMemory([("null".into(), Bytes::new())].into());
         self.fixed.extend([
-            Mount { at: vec![sprag_python::reward::FOLDER.into()], lower: None, writable: true },
-            Mount { at: vec!["/dev".into()], lower: Some(Arc::new(devices)), writable: true },
+            mount(sprag_python::reward::FOLDER, None, true),
+            mount("/dev", Some(Arc::new(devices)), true),
+            mount(paths::CARRIED, Some(Arc::new(Part::carried(&self.module))), false),
         ]);
-        self
+        Self { is_script: true, ..self }
     }
+}
+
+fn mount(at: &str, lower: Option<Arc<dyn Workspace>>, writable: bool) -> Mount {
+    Mount { at: vec![at.into()], lower, writable }
 }
 
 /// The files of one run. The overlay is made when the guest first asks for it.
 pub(crate) struct Files {
     mounts: Arc<Mounts>,
     workspace: Option<Arc<dyn Workspace>>,
+    /// Where the agent had the workspace.
+    root: Option<String>,
     overlay: Option<Box<Overlay>>,
 }
 
 impl Files {
-    pub fn new(mounts: Arc<Mounts>, workspace: Option<Arc<dyn Workspace>>) -> Self {
-        Self { mounts, workspace, overlay: None }
+    pub fn new(mounts: Arc<Mounts>, workspace: Option<Arc<dyn Workspace>>, root: Option<String>) -> Self {
+        Self { mounts, workspace, root, overlay: None }
     }
 
     pub fn without_workspace(&self) -> Self {
-        Self::new(self.mounts.clone(), None)
+        Self::new(self.mounts.clone(), None, None)
+    }
+
+    pub fn workspace_paths(&self) -> Vec<String> {
+        let Mounts { workspace_at, is_script, .. } = &*self.mounts;
+        paths::of_workspace(workspace_at.clone(), self.root.as_deref(), *is_script)
+    }
+
+    /// Whether `path`, which starts at the top but has no slash there, lies in a script's own folder.
+    pub fn is_of_script(&self, path: &str) -> bool {
+        let is_within = |top: &String| paths::overlap(top, &format!("/{path}"));
+        self.mounts.is_script && self.mounts.fixed[0].at.iter().any(is_within)
     }
 
     pub fn overlay(&mut self, quota: Quota) -> &mut Overlay {
-        self.overlay.get_or_insert_with(|| {
-            let at = self.mounts.workspace_at.clone();
-            let workspace =
-                self.workspace.clone().map(|lower| Mount { at, lower: Some(lower), writable: true });
-            Box::new(Overlay::new(
-                workspace.into_iter().chain(self.mounts.fixed.iter().cloned()).collect(),
-                quota,
-            ))
-        })
+        let overlay = self.overlay.take().unwrap_or_else(|| Box::new(Overlay::new(self.all_mounts(), quota)));
+        self.overlay.insert(overlay)
+    }
+
+    /// The workspace comes first.
+    fn all_mounts(&self) -> Vec<Mount> {
+        let mut mounts = self.mounts.fixed.clone();
+        if let Some(workspace) = &self.workspace {
+            mounts.insert(
+                0,
+                Mount { at: self.workspace_paths(), lower: Some(workspace.clone()), writable: true },
+            );
+            if self.mounts.is_script {
+                let checkout = Checkout { own: Part::own(&self.mounts.module), workspace: workspace.clone() };
+                mounts.push(mount(paths::CHECKOUT, Some(Arc::new(checkout)), true));
+            }
+        }
+        mounts
     }
 
     pub fn read_workspace(&self) -> bool {
-        self.workspace.is_some() && self.overlay.as_ref().is_some_and(|overlay| overlay.touched(0))
-    }
-}
-
-/// A module's own files, fetched when one is first asked for.
-struct ModuleFiles {
-    digest: Digest,
-    blobs: Arc<dyn Blobs>,
-    files: OnceLock<InMemory>,
-}
-
-impl ModuleFiles {
-    fn files(&self) -> Result<&InMemory, HostError> {
-        if let Some(files) = self.files.get() {
-            return Ok(files);
-        }
-        let artifact = Artifact::parse(self.blobs.get(self.digest)?).map_err(HostError::other)?;
-        Ok(self.files.get_or_init(|| InMemory(artifact.package().files.clone())))
-    }
-}
-
-impl Workspace for ModuleFiles {
-    fn stat(&self, path: &str) -> Result<Lookup<Node>, HostError> {
-        self.files()?.stat(path)
-    }
-
-    fn list(&self, path: &str) -> Result<Lookup<Vec<(String, NodeKind)>>, HostError> {
-        self.files()?.list(path)
-    }
-
-    fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {
-        self.files()?.read(path)
+        let touched = |overlay: &Overlay| {
+            overlay.touched(0) || (self.mounts.is_script && overlay.touched(self.mounts.fixed.len() + 1))
+        };
+        self.workspace.is_some() && self.overlay.as_deref().is_some_and(touched)
     }
 }

@@ -13,6 +13,7 @@ mod streams;
 
 use wasmtime::Result;
 
+pub(crate) use self::clocks::FIXED_DATE;
 pub(crate) use self::random::Random;
 use crate::link::Import;
 

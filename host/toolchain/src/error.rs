@@ -37,6 +37,12 @@ pub enum Error {
         "the Rust SDK is missing, and is not built during a session; run `sprag build` on the module once"
     )]
     NoSdk,
+    #[error(
+        "it names {0}, and no package is fetched during a session; ask the user to run `sprag propose` on it"
+    )]
+    NotFetched(String),
+    #[error("{0} would pass the limit for a module, {MAX_FILES} files and {max} MiB; use the installed packages, with `native = true` in the header", max = MAX_BYTES >> 20)]
+    PackagesTooLarge(String),
     #[error("the Rust SDK did not build; its first build needs to reach the crate registry\n{0}")]
     Sdk(String),
     #[error("`{path}` does not compile\n\n{diagnostics}")]

@@ -6,6 +6,7 @@
 mod beside;
 mod compile;
 mod error;
+mod packages;
 mod prebuilt;
 mod sdk;
 mod source;
@@ -17,14 +18,14 @@ pub use error::Error;
 pub use prebuilt::Prebuilt;
 pub use source::Source;
 use sprag_confine::Limits;
-use sprag_model::{Artifact, Runtime};
+use sprag_model::{Artifact, Carried, Runtime};
 
 pub struct Toolchain {
     /// Holds the built SDK and the modules compiled so far.
     pub cache: PathBuf,
     /// Whether rustc may run unconfined on a system that has no Landlock.
     pub allow_unconfined: bool,
-    /// Whether a missing SDK or target may be fetched and built.
+    /// Whether a missing SDK, target or package may be fetched and built.
     pub may_install: bool,
     /// For rustc: 120 seconds, 4 GiB of memory and files of 256 MiB.
     pub limits: Limits,
@@ -36,8 +37,13 @@ impl Toolchain {
         Self { cache: cache.to_owned(), allow_unconfined: false, may_install: true, limits }
     }
 
-    /// The same source gives the same artifact in any folder.
+    /// The same source gives the same artifact on any machine, if it names no package with a choice of versions.
     pub fn build(&self, source: &Source) -> Result<Artifact, Error> {
+        self.build_after(source, Carried::default)
+    }
+
+    /// Builds the next version of a module that carries `earlier`, whose packages it keeps if it names the same.
+    pub fn build_after(&self, source: &Source, earlier: impl FnOnce() -> Carried) -> Result<Artifact, Error> {
         let invalid = |cause| Error::Artifact { path: source.path.clone(), cause };
         match &source.built {
             Some(bytes) => Artifact::parse(bytes.clone()).map_err(invalid),
@@ -46,7 +52,11 @@ impl Toolchain {
                     prebuilt::component(source).map_or_else(|| compile::component(self, source), Ok)?;
                 Artifact::assemble(Some(&component), &source.package).map_err(invalid)
             }
-            None => Artifact::assemble(None, &source.package).map_err(invalid),
+            None => {
+                let mut carried = packages::of(self, source, earlier)?;
+                carried.0.extend(source.place.clone().map(|place| (Carried::PLACE.to_owned(), place.into())));
+                Artifact::carrying(None, &source.package, &carried).map_err(invalid)
+            }
         }
     }
 }

@@ -32,13 +32,15 @@ const ENTRY_STEMS: &[&str] = &["rule", "checker", "check", "verify", "main", "li
 pub struct Source {
     /// As the user gave it, for messages.
     pub path: PathBuf,
-    /// The stem of the file, or the name of the folder.
+    /// The stem of the file, or the name of the folder. A `SKILL.md` goes by its folder's.
     pub name: String,
     /// The folder that the package's paths start from, for messages.
     pub base: PathBuf,
     pub package: Package,
     /// A component that was built elsewhere.
     pub built: Option<Bytes>,
+    /// The content of [`Carried::PLACE`](sprag_model::Carried::PLACE), for a script that uses the project's files.
+    pub place: Option<String>,
 }
 
 impl Source {
@@ -47,28 +49,47 @@ impl Source {
             let name = plain_name(&path.canonicalize().at(path)?, Path::file_name)?;
             let mut files = Files::new(path);
             files.add_folder(path)?;
-            return Self::of_folder(path, name, files.contents);
+            let source = Self::of_folder(path, name, files.contents)?;
+            return source.without_ignored();
         }
         let (name, entry) = (plain_name(path, Path::file_stem)?, plain_name(path, Path::file_name)?);
+        // Every skill's file has this one name.
+        let name = match entry.eq_ignore_ascii_case("SKILL.md") {
+            true => plain_name(&path.canonicalize().at(path)?.with_file_name(""), Path::file_name)?,
+            false => name,
+        };
         let base = path.parent().unwrap_or(Path::new("")).to_owned();
         let mut files = Files::new(&base);
         let content = files.add(path, entry.clone())?;
         let runtime = runtime_of(&entry);
         let built = has_extension(&entry, "wasm").then(|| content.clone());
+        let mut place = None;
         if runtime != Runtime::Text {
-            beside::add(&mut files, &name, &entry)?;
+            place = beside::add(&mut files, &name, &entry)?;
         } else if built.is_none() && str::from_utf8(&content).is_err() {
             return Err(Error::NotAModule(path.to_owned()));
         }
         let package = package(entry, files.contents);
-        Ok(Self { path: path.to_owned(), name, base, package, built })
+        Ok(Self { path: path.to_owned(), name, base, package, built, place })
     }
 
     /// A folder whose files are in memory already.
     pub fn of_folder(path: &Path, name: String, files: BTreeMap<String, Bytes>) -> Result<Self, Error> {
         let entry = entry_of(path, &name, &files)?;
         let package = package(entry, files);
-        Ok(Self { path: path.to_owned(), name, base: path.to_owned(), package, built: None })
+        Ok(Self { path: path.to_owned(), name, base: path.to_owned(), package, built: None, place: None })
+    }
+
+    /// Drops from a folder of code what the repository around it ignores, unless that is the code itself.
+    fn without_ignored(mut self) -> Result<Self, Error> {
+        if self.package.runtime != Runtime::Text {
+            let mut kept = Files { heeds_repository: true, ..Files::new(&self.base) };
+            kept.add_folder(&self.base)?;
+            if kept.contents.contains_key(&self.package.entry) {
+                self.package.files.retain(|name, _| kept.contents.contains_key(name));
+            }
+        }
+        Ok(self)
     }
 }
 
@@ -126,17 +147,28 @@ fn entry_of(folder: &Path, name: &str, files: &BTreeMap<String, Bytes>) -> Resul
     }
 }
 
+/// The user's own ignore files never count, so that a module is the same on every machine.
+pub(crate) fn walk(folder: &Path, heeds_repository: bool) -> ignore::WalkBuilder {
+    let is_in_repository = |real: PathBuf| real.ancestors().any(|above| above.join(".git").exists());
+    let above = heeds_repository && folder.canonicalize().is_ok_and(is_in_repository);
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.parents(above).require_git(above).git_global(false).git_exclude(false);
+    walk
+}
+
 /// A package's files, as they are gathered.
 pub(crate) struct Files {
     pub base: PathBuf,
     pub contents: BTreeMap<String, Bytes>,
+    /// Whether the ignore files of the repository around a folder count, besides those within it.
+    pub heeds_repository: bool,
     bytes: u64,
 }
 
 impl Files {
-    fn new(base: &Path) -> Self {
+    pub fn new(base: &Path) -> Self {
         let base = if base.as_os_str().is_empty() { Path::new(".") } else { base };
-        Self { base: base.to_owned(), contents: BTreeMap::new(), bytes: 0 }
+        Self { base: base.to_owned(), contents: BTreeMap::new(), heeds_repository: false, bytes: 0 }
     }
 
     pub fn add(&mut self, path: &Path, name: String) -> Result<Bytes, Error> {
@@ -153,16 +185,13 @@ impl Files {
         Ok(content)
     }
 
-    /// Adds all below `folder` but hidden files and tooling. Only ignore files within the folder
-    /// count, so that a module is the same wherever it lies.
+    /// Adds all below `folder` but hidden files and tooling.
     pub fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let wanted = |entry: &ignore::DirEntry| {
             let name = entry.file_name();
             name != "__pycache__" && !(entry.depth() == 1 && TOOLING.iter().any(|tool| name == *tool))
         };
-        let mut walk = ignore::WalkBuilder::new(folder);
-        walk.parents(false).git_global(false).git_exclude(false).require_git(false).filter_entry(wanted);
-        for entry in walk.build() {
+        for entry in walk(folder, self.heeds_repository).filter_entry(wanted).build() {
             let entry = entry.map_err(io::Error::other).at(folder)?;
             let name = entry.path().strip_prefix(&self.base).ok().and_then(Path::to_str);
             match (entry.file_type(), name) {
@@ -177,62 +206,4 @@ impl Files {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(files: &[(&str, &str)], path: &str) -> Result<Package, Error> {
-        let root = tempfile::tempdir().unwrap();
-        for (name, content) in files {
-            let path = root.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, content).unwrap();
-        }
-        Source::read(&root.path().join(path)).map(|source| source.package)
-    }
-
-    fn names(package: &Package) -> Vec<&str> {
-        package.files.keys().map(String::as_str).collect()
-    }
-
-    #[test]
-    fn a_folder_keeps_its_data_and_drops_its_tooling() {
-        let files =
-            ["rule.rs", "util.rs", "data/a.json", "build.rs", "Cargo.toml", ".cargo/config.toml", "target/x"];
-        let files = files.map(|file| format!("m/{file}"));
-        let package = read(&files.each_ref().map(|file| (file.as_str(), "")), "m").unwrap();
-        assert_eq!((package.runtime, package.entry.as_str()), (Runtime::Wasm, "rule.rs"));
-        assert_eq!(names(&package), ["data/a.json", "rule.rs", "util.rs"]);
-    }
-
-    #[test]
-    fn a_skill_with_scripts_is_text() {
-        let package = read(&[("s/SKILL.md", ""), ("s/check.py", "")], "s").unwrap();
-        assert_eq!((package.runtime, package.entry.as_str()), (Runtime::Text, "SKILL.md"));
-    }
-
-    #[test]
-    fn two_possible_entries_are_not_guessed_between() {
-        let error = read(&[("m/a.py", ""), ("m/b.py", "")], "m").unwrap_err();
-        assert!(error.to_string().contains("`a.py`, `b.py`"), "{error}");
-    }
-
-    #[test]
-    fn a_script_brings_what_it_names_and_nothing_else() {
-        let files = [
-            (
-                "check.py",
-                "import json, helper as h\nfrom pkg.sub import x\nopen(Path(__file__).parent / 'want.json')\n'.env'",
-            ),
-            ("helper.py", "import deeper"),
-            ("deeper.py", ""),
-            ("pkg/sub.py", ""),
-            ("want.json", ""),
-            ("check.examples.jsonl", ""),
-            ("other.py", ""),
-            ("notes.txt", ""),
-            (".env", ""),
-        ];
-        let expected = ["check.py", "deeper.py", "examples.jsonl", "helper.py", "pkg/sub.py", "want.json"];
-        assert_eq!(names(&read(&files, "check.py").unwrap()), expected);
-    }
-}
+mod tests;

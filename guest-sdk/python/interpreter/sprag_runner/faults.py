@@ -13,8 +13,17 @@ from typing import NoReturn
 #: The folder of the user's files.
 root = "/module/"
 
-#: Where, apart from that folder, a refused write is the workspace's doing and not the sandbox's.
-writable = ["/"]
+#: Other paths of that folder.
+own_aliases: list[str] = []
+
+#: The packages that the module carries, without their native code.
+packages: list[str] = []
+
+#: What a script that lies in the project has for that folder in its `__file__`.
+seen_root: str | None = None
+
+#: Whether a write that was refused at this path is the workspace's doing, and not the sandbox's.
+is_writable: Callable[[str], bool] = bool
 
 #: Reports a fault. Each runner sets one that raises nothing, so no `except` can make a verdict of it.
 stop: Callable[[str], NoReturn] = sys.exit
@@ -25,6 +34,11 @@ _UNSUPPORTED = (errno.ENOTSUP, errno.ENOSYS, errno.EXDEV)
 
 def place(path: str, line: int | None) -> str:
     return f"{path.removeprefix(root)}:{line}"
+
+
+def seen(path: str) -> str:
+    """The `__file__` of one of the user's files."""
+    return seen_root + path.removeprefix(root) if seen_root else path
 
 
 def refuse(cause: str) -> NoReturn:
@@ -43,15 +57,6 @@ def _user_frames(error: BaseException) -> list[tuple[str, int, str]]:
             frames.append((code.co_filename, entry.tb_lineno, code.co_name))
         entry = entry.tb_next
     return frames
-
-
-def is_own(error: BaseException) -> bool:
-    """Whether it was raised by the user's files, and not by code of the agent's that they ran."""
-    entry, path = error.__traceback__, ""
-    while entry:
-        name, entry = entry.tb_frame.f_code.co_filename, entry.tb_next
-        path = path if name.startswith("<frozen") else name
-    return path.startswith(root)
 
 
 def _headline(error: BaseException) -> str:
@@ -83,11 +88,15 @@ def failure(error: BaseException) -> str:
     """Why a check failed, unless the exception says nothing about the workspace: that is a fault."""
     if isinstance(error, PermissionError) and isinstance(error.filename, (str, os.PathLike)):
         path = f"{os.path.abspath(error.filename2 or error.filename)}/"
-        if path.startswith(root) or not path.startswith(tuple(writable)):
+        if path.startswith(root) or not is_writable(path):
             stop(f"{traceback(error)}\nOnly the workspace and /tmp can be written.")
+    if isinstance(error, FileNotFoundError) and str(error.filename).startswith((root, *own_aliases)):
+        stop(f"{traceback(error)}\nThat is not among the module's own files; put it beside the script.")
     if isinstance(error, SyntaxError) and (error.filename or "").startswith(root):
         stop(traceback(error))
-    lacks_module = isinstance(error, ModuleNotFoundError) and error.name in sys.stdlib_module_names
+    lacks_module = isinstance(error, ModuleNotFoundError) and (
+        error.name in sys.stdlib_module_names or str(error.name).partition(".")[0] in packages
+    )
     lacks_bits = isinstance(error, OverflowError) and sys.maxsize < 2**32 and " C " in str(error)
     lacks_call = isinstance(error, OSError) and error.errno in _UNSUPPORTED
     if lacks_module or lacks_bits or lacks_call or isinstance(error, MemoryError):

@@ -22,6 +22,8 @@ WAY_OUT = (
     "the operator allows that with `sprag config set native_checkers true`."
 )
 
+_NAME_IT = 'A package of pure Python can be named in the header, as in `dependencies = ["pyyaml"]`. '
+
 #: Packages that are often installed, so that no agent was meant to write a module of that name.
 _COMMON = frozenset(
     """PIL PyPDF2 aiohttp astropy boto3 bs4 chess cryptography cv2 datasets dateutil django docx duckdb
@@ -41,15 +43,15 @@ def is_known(package: str) -> bool:
 
 def cannot_import(package: str) -> str:
     if is_known(package):
-        return f"`{package}` cannot be imported in wasm. {WAY_OUT}"
+        return f"`{package}` cannot be imported in wasm. {_NAME_IT * (package in _COMMON)}{WAY_OUT}"
     return (
         f"`{package}` is neither in the standard library nor beside the script. If it is in the workspace, "
-        f"add that folder to `sys.path`. If it is an installed package, wasm cannot import it. {WAY_OUT}"
+        f"add that folder to `sys.path`. {_NAME_IT}{WAY_OUT}"
     )
 
 
-def no_modes(what: str) -> str:
-    return f"{what} needs file permissions, which wasm does not show. {WAY_OUT}"
+def not_shown(what: str, lacks: str) -> str:
+    return f"{what} needs {lacks}, which wasm does not show. {WAY_OUT}"
 
 
 def refusal(what: str, lacks: str) -> Callable[..., NoReturn]:
@@ -88,7 +90,7 @@ def install() -> None:
 
     def access(path: Any, mode: int, **options: Any) -> bool:
         if mode & os.X_OK and os.path.isfile(path):
-            faults.refuse(no_modes("`os.X_OK`"))
+            faults.refuse(not_shown("`os.X_OK`", "file permissions"))
         return real_access(path, mode, **options)
 
     def expanduser(path: Any) -> Any:

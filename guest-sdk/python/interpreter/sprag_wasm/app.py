@@ -11,7 +11,7 @@ from sprag_runner import faults, suite
 from sprag import Score, Verdict
 from sprag._declare import NOTE, Declaration
 
-from . import compiler, script, snapshot
+from . import absent, compiler, script, snapshot
 from .episode import SeenCall, SeenEpisode, SeenHistory
 from .program import Program
 
@@ -45,6 +45,14 @@ def _answer(program: Program, kind: str, *args: object) -> Any:
     return _guarded(function, *args)
 
 
+def _try_package(name: str) -> None:
+    try:
+        __import__(name)
+    except Exception as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        faults.stop(f"`{name}` does not work in wasm, which runs no native code: {cause}. {absent.WAY_OUT}")
+
+
 def _text(reason: object) -> str:
     """A string that crosses to the host must be valid UTF-8."""
     return str(reason).encode(errors="replace").decode()
@@ -56,6 +64,8 @@ class WitWorld:
 
     def describe(self) -> object:
         program = Program.start()
+        for package in program.required:
+            _try_package(package)
         if program.style != "decorated":
             return wit.Manifest(wit.Kind.CHECKER, [], [], True)
         kind, tools, programs, workspace = _declared(program)[1]
@@ -88,7 +98,7 @@ class WitWorld:
                 )
             else:
                 value, reason = script.run(program.code(program.entry))
-            reason += program.hint if value < 1 else ""
+            reason += program.advice() if value < 1 else ""
         return wit.Score(None if value is None else float(value), _text(reason))
 
 

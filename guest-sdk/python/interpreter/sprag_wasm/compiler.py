@@ -12,12 +12,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sprag_runner import asserts, faults, suite, survey
+from wit_world.imports import runner as host
 
 from . import absent, imports
 from .program import Program, search_path
 
 #: Files that no import statement names are compiled ahead only up to this much source in all.
 _MAX_UNNAMED_BYTES = 1 << 19
+
+_MAX_PACKAGE_BYTES = 2 << 20
+
+#: The script's folder within the project, then a line for each module that it imports from the project.
+_PLACE = Path("/carried/place")
+
+_FILE_TIMES = re.compile(r"st_[acm]time(_ns)?|get[acm]time")
 
 _USUAL_WORKSPACES = r"/(app|testbed|repo|root|work|workdir|project|output|data|home/\w+)(?=/|$)"
 
@@ -37,17 +45,40 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
                 if path not in files:
                     pending.append(files.setdefault(path, _parse(path)))
     extends_path = "PYTHONPATH" in env or any(_extends_path(file.tree) for file in files.values())
+    lines = _PLACE.read_text().split("\n") if _PLACE.exists() else []
+    place, tested = lines[0] if lines else None, lines[1:]
+    names = (path.name.removesuffix(".py") for path in Path(imports.PACKAGES).glob("*"))
+    packages = sorted(filter(str.isidentifier, names))
     for file in files.values():
-        _check_imports(file, folders, extends_path)
-        _check_modes(file)
-    hint = _unmounted(first) if workspace == "/workspace" else ""
+        _check_imports(file, folders, extends_path, {*packages, *tested})
+        _check_metadata(file)
+    if env.get("TZ", "UTC") != "UTC":
+        faults.stop("`TZ` has no effect in wasm, where local time is UTC; use `zoneinfo`")
     optional = sorted({name for file in files.values() for name in _optional(file.tree)})
+    named = {name for file in files.values() for name in _packages(file.tree)}
+    expected = _expected_workspaces(first) if workspace == "/workspace" else []
     compiled = {path: marshal.dumps(asserts.compile_explained(file)) for path, file in files.items()}
     shadowed = [
         name for folder in folders for name in imports.shadowed_in(folder) if name != Path(entry).stem
     ]
-    compiled |= _unnamed(compiled)
-    program = Program(style, entry, conftests, compiled, optional, shadowed, workspace, env, hint)
+    compiled |= _unnamed(faults.root, compiled, _MAX_UNNAMED_BYTES)
+    compiled |= _unnamed(imports.PACKAGES, compiled, _MAX_PACKAGE_BYTES)
+    program = Program(
+        style=style,
+        entry=entry,
+        conftests=conftests,
+        files=compiled,
+        optional=optional,
+        shadowed=shadowed,
+        workspace=workspace,
+        env=env,
+        arguments=host.arguments(),
+        packages=packages,
+        required=sorted(named.intersection(packages).difference(optional)),
+        place=place,
+        tested=tested,
+        expected=expected,
+    )
     return marshal.dumps(tuple(program))
 
 
@@ -68,10 +99,10 @@ def _own_files(package: str, folders: list[str]) -> list[str]:
     return []
 
 
-def _unnamed(compiled: dict[str, bytes]) -> dict[str, bytes]:
+def _unnamed(folder: str, compiled: dict[str, bytes], room: int) -> dict[str, bytes]:
     """The other Python files, which may be imported by a computed name or may be only data."""
-    found, room = {}, _MAX_UNNAMED_BYTES
-    for path in sorted(Path(faults.root).rglob("*.py")):
+    found = {}
+    for path in sorted(Path(folder).rglob("*.py")):
         if str(path) not in compiled and path.is_file() and (room := room - path.stat().st_size) >= 0:
             with contextlib.suppress(SyntaxError, ValueError):
                 found[str(path)] = marshal.dumps(compile(path.read_bytes(), path, "exec", dont_inherit=True))
@@ -101,11 +132,11 @@ def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
             yield from _unconditional(child)
 
 
-def _check_imports(file: survey.Parsed, folders: list[str], extends_path: bool) -> None:
+def _check_imports(file: survey.Parsed, folders: list[str], extends_path: bool, others: set[str]) -> None:
     for node in _unconditional(file.tree):
         for package in (name.partition(".")[0] for name in survey.imported(node)):
-            there = (
-                package in sys.modules or package in imports.standard or package in sys.builtin_module_names
+            there = any(
+                package in it for it in (sys.modules, imports.standard, sys.builtin_module_names, others)
             )
             if there or _own_files(package, folders) or (extends_path and not absent.is_known(package)):
                 continue
@@ -114,24 +145,25 @@ def _check_imports(file: survey.Parsed, folders: list[str], extends_path: bool) 
             )
 
 
-def _check_modes(file: survey.Parsed) -> None:
-    """`st_mode` holds a file's kind here, but not its permissions."""
-    nodes = list(ast.walk(file.tree)) if "st_mode" in file.text else []
-    kinds = ("S_ISDIR", "S_ISREG", "S_ISLNK", "S_IFMT", "chmod")
+def _check_metadata(file: survey.Parsed) -> None:
+    """`st_mode` holds a file's kind here, but not its permissions, and all files have the same times."""
+    nodes = list(ast.walk(file.tree)) if "st_mode" in file.text or _FILE_TIMES.search(file.text) else []
+    kinds = ("S_ISDIR", "S_ISREG", "S_ISLNK", "S_IFMT", "chmod", "utime")
     calls = [node for node in nodes if isinstance(node, ast.Call) and _called(node) in kinds]
     harmless = {inner for call in calls for inner in ast.walk(call)}
     for node in nodes:
-        if isinstance(node, ast.Attribute) and node.attr == "st_mode" and node not in harmless:
-            faults.stop(f"{faults.place(file.path, node.lineno)}: {absent.no_modes('`st_mode`')}")
+        if not isinstance(node, ast.Attribute) or node in harmless:
+            continue
+        if node.attr == "st_mode" or _FILE_TIMES.fullmatch(node.attr):
+            lacks = "file permissions" if node.attr == "st_mode" else "the times of files"
+            faults.stop(
+                f"{faults.place(file.path, node.lineno)}: {absent.not_shown(f'`{node.attr}`', lacks)}"
+            )
 
 
-def _unmounted(file: survey.Parsed) -> str:
-    """Advice, if the script seems to expect the workspace somewhere that its header does not say."""
-    for node in ast.walk(file.tree):
-        if isinstance(node, ast.Constant) and (found := re.match(_USUAL_WORKSPACES, str(node.value))):
-            setting = f'workspace = "{found[0]}"'
-            return f"\n`{found[0]}` is not mounted. If it is the workspace, put `{setting}` in the header."
-    return ""
+def _expected_workspaces(file: survey.Parsed) -> list[str]:
+    texts = (str(node.value) for node in ast.walk(file.tree) if isinstance(node, ast.Constant))
+    return [*dict.fromkeys(found[0] for text in texts if (found := re.match(_USUAL_WORKSPACES, text)))]
 
 
 def _called(call: ast.Call) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ from sprag._history import Role
 
 _STATUSES: tuple[Status, ...] = ("unanswered", "succeeded", "failed", "denied")
 _ROLES: tuple[Role, ...] = ("system", "user", "assistant")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 T = TypeVar("T")
 
@@ -36,6 +39,10 @@ class SeenCall(Call):
     def output(self) -> str | None:  # type: ignore[override]
         text: str | None = host.output(self._number)
         return text
+
+    @cached_property
+    def time(self) -> datetime:
+        return _EPOCH + timedelta(milliseconds=host.time(self._number))
 
     def _effect(self, name: str) -> Any:
         answer = getattr(host, name)(self._number)

@@ -20,6 +20,9 @@ from . import absent
 #: Where the standard library was when the interpreter was built. Later, the host serves it.
 LIBRARY = "/0/library.zip"
 
+#: The packages that the module's header names.
+PACKAGES = "/carried/packages"
+
 _PYC_HEADER_BYTES = 16
 
 #: Every module of the standard library, and whether it is a package.
@@ -63,14 +66,14 @@ class _LastResort:
         while frame and frame.f_code.co_filename.startswith(("<frozen importlib", f"{LIBRARY}/importlib/")):
             frame = frame.f_back
         importer = frame.f_code.co_filename if frame else ""
-        if importer.startswith((f"{LIBRARY}/", "<frozen")):
-            # The standard library copes without its optional parts, but would call every time zone unknown.
-            refused = name == "tzdata"
-        else:
-            # Where the workspace is searched, a missing module may be one that the agent failed to write.
-            searches_only_itself = all(f"{it}/".startswith((faults.root, f"{LIBRARY}/")) for it in sys.path)
-            refused = absent.is_known(name) or (importer.startswith(faults.root) and searches_only_itself)
-        if refused:
+        libraries = f"{LIBRARY}/", f"{PACKAGES}/"
+        # Libraries cope without their optional parts.
+        if importer.startswith((*libraries, "<frozen")):
+            return
+        # Where the workspace is searched, a missing module may be one that the agent failed to write.
+        own = faults.root, *faults.own_aliases, *libraries
+        searches_only_itself = all(f"{it}/".startswith(own) for it in sys.path)
+        if absent.is_known(name) or (importer.startswith(faults.root) and searches_only_itself):
             faults.refuse(absent.cannot_import(name))
 
     find_distributions = absent.refusal("importlib.metadata", "installed packages")
@@ -100,19 +103,25 @@ def forget(packages: Iterable[str]) -> None:
             del sys.modules[name]
 
 
+def _get_code(loader: SourceFileLoader, name: str) -> CodeType:
+    """It never looks in `__pycache__`, which snapshots leave out and which need not match the source."""
+    path = os.path.normpath(loader.path)
+    for alias in filter(None, [*faults.own_aliases, faults.seen_root]):
+        if path.startswith(alias):
+            path = faults.root + path.removeprefix(alias)
+    if compiled := own_files.get(path):
+        code: CodeType = marshal.loads(compiled)
+        return code
+    return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True)
+
+
 def install() -> None:
     with zipfile.ZipFile(LIBRARY) as archive:
         for path in archive.namelist():
             module = path.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
             standard[module] = path.endswith("/__init__.pyc")
-    from_source = SourceFileLoader.get_code
-
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        compiled = own_files.get(loader.path)
-        return marshal.loads(compiled) if compiled else from_source(loader, name)
-
     loader: Any = SourceFileLoader
-    loader.get_code = get_code
+    loader.get_code = _get_code
     sys.dont_write_bytecode = True
     sys.path = _SearchPath([LIBRARY])
     sys.path_hooks.insert(0, _Library)

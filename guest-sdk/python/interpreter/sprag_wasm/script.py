@@ -8,39 +8,52 @@ import os
 import sys
 from types import CodeType
 
-from sprag_runner import faults, suite
+from sprag_runner import faults, script, suite
 from wit_world.imports import runner as host
 
 _REWARDS = "/logs/verifier"
 
 
 def run(code: CodeType) -> tuple[float, str]:
-    cause = _failure(code)
+    sys.argv = arguments = script.Arguments(sys.argv)
+    # What the agent's code did that no exit code or reward makes up for.
+    offences: list[str] = []
+    script.watch_rewards(_REWARDS, offences.append)
+    cause = None
+    try:
+        suite.execute(code, "__main__")
+    except BaseException as error:
+        offences.extend(filter(None, [script.cut_short(error)]))
+        if not offences:
+            script.refuse_usage_error(arguments, error, host.printed())
+            cause = _failure(error)
+    else:
+        script.refuse_usage_error(arguments, None, host.printed())
     atexit._run_exitfuncs()
     sys.stdout = sys.stderr = sys.__stdout__
+    reward = None if offences else _reward()
+    if offences:
+        return 0.0, offences[0]
+    if reward is not None:
+        return reward, "" if reward == 1 else f"It wrote the reward {reward:g}.\n{host.printed()}".strip()
+    return (1.0, "") if cause is None else (0.0, f"{cause}\n{host.printed()}".strip())
+
+
+def _failure(error: BaseException) -> str | None:
+    if not isinstance(error, SystemExit):
+        return faults.failure(error)
+    if not isinstance(error.code, int):
+        return None if error.code is None else str(error.code)
+    # A process keeps only the last byte of its code.
+    return f"It exited with code {error.code:d}." if error.code % 256 else None
+
+
+def _reward() -> float | None:
     for name in ("reward.txt", "reward.json"):
         if os.access(f"{_REWARDS}/{name}", os.F_OK):
             # Files that the script left open are flushed only once nothing refers to them.
             vars(sys.modules["__main__"]).clear()
             gc.collect()
             with open(f"{_REWARDS}/{name}", "rb") as file:
-                score: float = host.reward(name, file.read(1 << 20))
-            return score, "" if score == 1 else _with_output(f"It wrote the reward {score:g}.")
-    return (1.0, "") if cause is None else (0.0, _with_output(cause))
-
-
-def _failure(code: CodeType) -> str | None:
-    try:
-        suite.execute(code, "__main__")
-    except SystemExit as exit:
-        if not isinstance(exit.code, int):
-            return None if exit.code is None else str(exit.code)
-        # A process keeps only the last byte of its code.
-        return f"It exited with code {exit.code:d}." if exit.code % 256 else None
-    except BaseException as error:
-        return faults.failure(error)
+                return float(host.reward(name, file.read(1 << 20)))
     return None
-
-
-def _with_output(cause: str) -> str:
-    return f"{cause}\n{host.printed()}".strip()

@@ -8,10 +8,10 @@ import linecache
 import sys
 from typing import NoReturn
 
-from sprag_runner import faults, pytest
+from sprag_runner import faults, origin, pytest
 from wit_world.imports import runner as host
 
-from . import absent, imports, linux
+from . import absent, clock, imports, linux
 
 #: Imported now, since that costs a judgement nothing. The rest of the library is loaded on demand.
 _PRELOADED = """
@@ -45,6 +45,8 @@ def prepare() -> None:
     absent.install()
     imports.install()
     linux.install()
+    clock.install()
+    origin.trusted += [f"{imports.LIBRARY}/", f"{imports.PACKAGES}/", "/sprag/sprag_wasm/"]
     linecache.clearcache()
     gc.collect()
     # A collection would otherwise write to every object, and so copy every page of the snapshot.

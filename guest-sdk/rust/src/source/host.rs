@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -102,6 +103,10 @@ impl CallSource {
 
     pub fn opaque(&self) -> bool {
         host::opaque(self.number)
+    }
+
+    pub fn time(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_millis(host::time(self.number))
     }
 
     pub fn output(&self) -> Option<&str> {

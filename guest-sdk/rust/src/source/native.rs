@@ -1,6 +1,7 @@
 //! Outside the sandbox: calls and histories that a unit test builds.
 
 use std::ops::Range;
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use sprag_shell::{Effects, Place, analyse};
@@ -25,12 +26,22 @@ impl Call {
     #[must_use]
     pub fn in_workspace(self, root: &str) -> Self {
         let place = Place { root: Some(root), ..Place::default() };
-        Self::placed(self.tool(), self.input(), place).ending(self.status, self.output())
+        let mut call = Self::placed(self.tool(), self.input(), place);
+        call.source.time = self.source.time;
+        call.ending(self.status, self.output())
+    }
+
+    /// The same call, made at `time`.
+    #[must_use]
+    pub fn at(mut self, time: SystemTime) -> Self {
+        self.source.time = Some(time);
+        self
     }
 
     fn placed(tool: &str, input: &Value, place: Place) -> Self {
         let effects = analyse(tool, input, place);
-        let source = CallSource { tool: tool.to_owned(), input: input.to_string(), output: None, effects };
+        let source =
+            CallSource { tool: tool.to_owned(), input: input.to_string(), output: None, time: None, effects };
         Self::from_source(source, Status::Unanswered)
     }
 
@@ -52,6 +63,7 @@ impl Call {
 
     fn ending(mut self, status: Status, output: Option<&str>) -> Self {
         self.status = status;
+        self.output.take();
         self.source.output = output.map(str::to_owned);
         self
     }
@@ -100,6 +112,7 @@ pub(crate) struct CallSource {
     tool: String,
     input: String,
     output: Option<String>,
+    time: Option<SystemTime>,
     effects: Effects,
 }
 
@@ -122,6 +135,10 @@ impl CallSource {
 
     pub fn opaque(&self) -> bool {
         self.effects.opaque()
+    }
+
+    pub fn time(&self) -> SystemTime {
+        self.time.expect("this call has no time; give it one with `.at(..)`")
     }
 
     pub fn output(&self) -> Option<&str> {

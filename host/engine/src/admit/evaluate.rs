@@ -289,7 +289,10 @@ impl Engine {
         let old = active.set.get(&module.name);
         let [own, inherited] = self.failed_examples(candidate, old, &policy)?;
         let by_actor = if self.actor == Actor::Operator { Author::Operator } else { Author::Agent };
+        let carried =
+            old.map(|old| self.store.artifact(old.digest)).transpose()?.map(|old| old.carried().clone());
         let mut proposal = Proposal {
+            new_packages: candidate.artifact.carried().packages_beyond(&carried.unwrap_or_default()),
             author: candidate.author.unwrap_or(by_actor),
             broken,
             acts_in_example: candidate.acts_in_example(),

@@ -18,6 +18,8 @@ use crate::{Shared, native_code};
 
 pub(crate) struct Program {
     pub workspace: String,
+    /// Only while it is compiled, after which the bytecode holds them.
+    pub arguments: Vec<String>,
     pub bytecode: Vec<u8>,
     pub interpreter: Arc<Interpreter>,
 }
@@ -32,7 +34,7 @@ impl Program {
         let interpreter = shared.python.interpreter().clone();
         let name = format!("{}-{}.bytecode", digest.hex(), interpreter.id().short());
         if let Some((workspace, bytecode)) = shared.cache.find(&name, |path| read(path, &name))? {
-            return Ok(Ok(Self { workspace, bytecode, interpreter }));
+            return Ok(Ok(Self { workspace, arguments: Vec::new(), bytecode, interpreter }));
         }
         let artifact = Artifact::parse(blobs.get(digest)?).map_err(HostError::other)?;
         let (entry, files) = (&artifact.package().entry, &artifact.package().files);
@@ -42,14 +44,16 @@ impl Program {
                 return Ok(Err(stop(FaultKind::Trap, format!("{entry}:{}: {}", error.line, error.message))));
             }
         };
-        let mut program =
-            Self { workspace: header.workspace_path().into(), bytecode: Vec::new(), interpreter };
+        let workspace = header.workspace_path().to_owned();
+        let mut program = Self { workspace, arguments: Vec::new(), bytecode: Vec::new(), interpreter };
 
-        let mounts = Arc::new(Mounts::standard(digest, blobs.clone()));
-        let mut context = Context::new(shared.options.limits.python_checker, None, Files::new(mounts, None));
+        let mounts = Arc::new(Mounts::standard(digest, blobs.clone()).for_scripts(&program.workspace));
+        let mut context =
+            Context::new(shared.options.limits.python_checker, None, Files::new(mounts, None, None));
         // The compiler may need the standard library, for a source file in an uncommon encoding.
         context.python = Some(Arc::new(Self {
             workspace: String::new(),
+            arguments: header.args,
             bytecode: Vec::new(),
             interpreter: program.interpreter.clone(),
         }));

@@ -1,4 +1,4 @@
-//! Virtual time. It moves a tick whenever the guest looks, and leaps ahead when the guest waits.
+//! Virtual time. It starts at the time of the judged call, or of the episode's end. It moves a tick whenever the guest looks, and leaps ahead when the guest waits.
 
 use std::time::Duration;
 
@@ -14,6 +14,9 @@ use crate::link::Import;
 /// Long enough that a busy wait of some seconds ends within the budget for host calls.
 const TICK_NANOSECONDS: u64 = 100_000;
 
+/// The date of every file, and of a module that describes itself: 1 January 2025.
+pub(crate) const FIXED_DATE: Duration = Duration::from_secs(1_735_689_600);
+
 /// Ready from this virtual moment on. A stream is always ready.
 pub(super) struct Pollable(pub u64);
 
@@ -22,9 +25,7 @@ type This = (Resource<Pollable>,);
 pub(super) fn define(import: Import) -> Result<()> {
     match (import.interface, import.name) {
         ("wasi:clocks/wall-clock", "now") => import.func(|context, ()| {
-            Ok(datetime(
-                Duration::from_secs(context.random()?.start_seconds) + Duration::from_nanos(tick(context)?),
-            ))
+            Ok(datetime(context.start_of_clock()? + Duration::from_nanos(tick(context)?)))
         }),
         ("wasi:clocks/wall-clock", "resolution") => {
             import.func(|_, ()| Ok(datetime(Duration::from_nanos(TICK_NANOSECONDS))))

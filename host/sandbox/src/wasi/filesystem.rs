@@ -2,10 +2,8 @@
 //!
 //! Every time is the same, every link count is 1, and no link can be made.
 
-use std::time::Duration;
-
 use sprag_files::overlay::{self, NodeId, Open, Overlay};
-use sprag_model::NodeKind;
+use sprag_model::{FaultKind, NodeKind};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::IoError;
@@ -14,11 +12,11 @@ use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
     NewTimestamp, OpenFlags, PathFlags,
 };
 
-use super::clocks::datetime;
+use super::clocks::{FIXED_DATE, datetime};
 use super::files::{Answered, read, with_files};
-use super::random::EARLIEST_SECONDS;
 use super::streams::{Input, Output};
 use crate::context::Context;
+use crate::failure::fault;
 use crate::link::Import;
 
 #[derive(Clone, Copy)]
@@ -218,6 +216,12 @@ fn open(
         };
         Ok(Descriptor { node, kind: files.kind(node), flags })
     })?;
+    // Python's `glob` takes a missing folder for an empty one, so a loop over the cases would check nothing.
+    if how.directory && matches!(descriptor, Err(ErrorCode::NoEntry)) && context.files.is_of_script(&path) {
+        let cause =
+            format!("it lists `/{path}`, which is not among its own files; put that beside the script");
+        return Err(fault(FaultKind::Trap, cause));
+    }
     opened(context, descriptor)
 }
 
@@ -238,7 +242,7 @@ fn next_entry(context: &mut Context, (this,): (Resource<Listing>,)) -> Answered<
 }
 
 fn stat(files: &mut Overlay, node: NodeId) -> overlay::Result<DescriptorStat> {
-    let time = Some(datetime(Duration::from_secs(EARLIEST_SECONDS)));
+    let time = Some(datetime(FIXED_DATE));
     Ok(DescriptorStat {
         size: files.size(node)?,
         type_: type_of(files.kind(node)),

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from types import CodeType, ModuleType
 
-from .. import faults, pytest
+from .. import faults, origin, pytest
 from ..pytest.outcomes import unsupported
 from . import outcome
 from .collect import collect
@@ -41,7 +41,7 @@ def execute(code: CodeType, name: str | None = None) -> ModuleType:
     name = name or code.co_filename.rpartition("/")[2].removesuffix(".py")
     # A test file called `json.py` must not stand in for that module.
     module = ModuleType(name if name in ("__main__", "conftest") or name not in sys.modules else f"_{name}_")
-    module.__file__ = code.co_filename
+    module.__file__ = faults.seen(code.co_filename)
     sys.modules[module.__name__] = module
     exec(code, vars(module))
     return module
@@ -54,11 +54,14 @@ def run(files: Sequence[CodeType]) -> tuple[float, str]:
         modules = []
         for code in files:
             modules.append(execute(code))
+            # `from solution import *` must not bring marks that excuse every test.
+            if "pytestmark" not in code.co_names:
+                vars(modules[-1]).pop("pytestmark", None)
             if code is not files[-1] and (configure := vars(modules[-1]).get("pytest_configure")):
                 configure(*[_Config()] * configure.__code__.co_argcount)
         tests = collect(modules)
     except BaseException as error:
-        if isinstance(error, SystemExit) and not error.code and faults.is_own(error):
+        if isinstance(error, SystemExit) and not error.code and not origin.raised_in_workspace(error):
             faults.stop(f"{faults.summary(error)}\nIt exits before any test is collected.")
         return _score([("loading the tests", outcome.of_error(error))])
     if not tests:

@@ -8,7 +8,7 @@ import sys
 import unittest
 from typing import Any, Literal, NamedTuple
 
-from .. import faults
+from .. import faults, origin
 from ..pytest.marks import Mark
 from ..pytest.outcomes import Failed, Skipped, XFailed, unsupported
 from .fixtures import Request, Session, Test
@@ -25,6 +25,8 @@ _PASSED = Outcome("passed")
 
 def of_error(error: BaseException) -> Outcome:
     if isinstance(error, (Skipped, XFailed, unittest.SkipTest)):
+        if place := origin.raised_in_workspace(error):
+            return Outcome("failed", f"the workspace's code skipped it, at {place}")
         return Outcome("skipped", str(error))
     return Outcome("failed", faults.failure(error))
 
@@ -103,7 +105,8 @@ class _Result:
             self.addError(test, info)
 
     def addSkip(self, test: object, reason: str) -> None:
-        self.skips.append(Skipped(reason))
+        # unittest calls this while it handles the `SkipTest`, unless a decorator skipped the test.
+        self.addError(test, (None, sys.exc_info()[1] or Skipped(reason), None))
 
     def addExpectedFailure(self, test: object, info: tuple[object, BaseException, object]) -> None:
         of_error(info[1])
