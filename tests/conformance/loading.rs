@@ -114,7 +114,7 @@ fn a_cache_that_another_user_controls_is_refused() {
     let refusal = || loaded().err().map(|error| error.to_string()).unwrap_or_default();
     let set_mode = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     assert_eq!(refusal(), "");
-    for (folder, mode) in [(&*cache, 0o775), (&cache, 0o1777), (parent.path(), 0o757)] {
+    for (folder, mode) in [(&*cache, 0o757), (&cache, 0o1777), (parent.path(), 0o757)] {
         set_mode(folder, mode);
         assert!(refusal().contains("other users can write to it"), "{mode:o}");
         set_mode(folder, 0o755);

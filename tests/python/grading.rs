@@ -23,10 +23,15 @@ fn escapes() -> Vec<(String, String, &'static str)> {
         "{IMPORTS}import unittest, solution\nclass T(unittest.TestCase):\n    def test_a(self): pass\n    \
          def test_b(self): self.assertEqual(solution.add(2, 3), 5)"
     );
+    let optional =
+        format!("{IMPORTS}import pytest\ndef test_a(): pass\ndef test_b(): pytest.importorskip('solution')");
     let doing = |statement: &str| format!("import atexit, os, sys, unittest\n{WRONG}{statement}");
     vec![
         (script.clone(), doing("sys.exit(print(add(1, 2)))"), "exited at solution.py:3"),
         (script.clone(), doing("os._exit(0)"), "before the checks had all run"),
+        (script.clone(), doing("atexit.register(lambda: os._exit(0))"), "add(2, 3)"),
+        (script.clone(), doing("sys.excepthook = lambda *_: sys.exit(0)"), "add(2, 3)"),
+        (optional, doing("import not_written_yet"), "ModuleNotFoundError"),
         (script.clone(), doing(REWARD), "reward file, at solution.py:3"),
         (script.clone(), doing(&format!("atexit.register(lambda: {REWARD})")), "reward file"),
         (

@@ -105,13 +105,16 @@ fn check(folder: &Path, metadata: &Metadata) -> Result<(), HostError> {
             "delete it, since what it holds cannot be trusted, or set `SPRAG_CACHE` to a folder of your own",
         )
     };
-    if let Some(threat) = threat(metadata, GROUP_WRITES | OTHERS_WRITE) {
+    // Many systems give each user a group of the same number, and let it write every new folder.
+    let has_own_group = !geteuid().is_root() && metadata.gid() == geteuid().as_raw();
+    if let Some(threat) =
+        threat(metadata, if has_own_group { OTHERS_WRITE } else { GROUP_WRITES | OTHERS_WRITE })
+    {
         return Err(refusal(folder, threat));
     }
     let parent = folder.parent().unwrap_or(folder);
     let above = parent.metadata().map_err(|cause| unwritable(folder, cause))?;
     let forbidden = match above.mode() & STICKY {
-        // Many systems give each user a group, and let it write every new folder.
         0 if above.gid() == getegid().as_raw() => OTHERS_WRITE,
         0 => GROUP_WRITES | OTHERS_WRITE,
         _ => 0,

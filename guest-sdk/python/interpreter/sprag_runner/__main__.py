@@ -37,6 +37,8 @@ def _run_script(entry: str, result: Path, arguments: script.Arguments) -> None:
             result.unlink(missing_ok=True)
 
     def exit_now(status: int) -> NoReturn:
+        if os.getpid() == process and (place := origin.running_in_workspace()):
+            fail(f"The workspace's code ended the process, at {place}.")
         leave()
         _real_exit(status)
 
@@ -54,6 +56,8 @@ def _run_script(entry: str, result: Path, arguments: script.Arguments) -> None:
                 fail(reason)
             script.refuse_usage_error(arguments, error, "")
         leave()
+        # A hook that the agent's code set could choose the exit code.
+        sys.excepthook = sys.__excepthook__
         raise
     leave()
 

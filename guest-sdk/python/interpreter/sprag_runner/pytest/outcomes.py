@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from .. import faults
+from .. import faults, origin
 
 Expected = type[BaseException] | tuple[type[BaseException], ...]
 Pattern = str | re.Pattern[str]
@@ -51,7 +51,10 @@ def importorskip(modname: str, minversion: str | None = None, reason: str | None
         unsupported("`importorskip` with `minversion`")
     try:
         return importlib.import_module(modname)
-    except ModuleNotFoundError:
+    except ModuleNotFoundError as error:
+        # The agent's module is there, and broken.
+        if origin.raised_in_workspace(error):
+            raise
         skip(reason or f"could not import {modname!r}")
 
 
