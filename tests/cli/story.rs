@@ -12,9 +12,20 @@ fn steady(text: &str) -> String {
 }
 
 #[test]
-fn the_demo_tells_its_story_and_leaves_nothing_behind() {
+fn the_demo_catches_a_gutted_test_and_turns_a_correction_into_a_rule() {
     let project = Project::bare();
-    let steps = project.json(&["demo"], 0)["steps"].take();
+    let told = project.run(&["demo"]).exits(0).stdout;
+    let scenes: Vec<_> = told.split("── ").collect();
+    assert!(scenes[2].contains("test_members_get_a_tenth_off") && scenes[2].trim().ends_with("(says nothing)"), "{told}");
+    assert!(scenes[3].trim().ends_with("(says nothing)") && scenes[4].contains("ADMITTED"), "{told}");
+    assert!(scenes[5].contains("Use uv add.") && told.lines().count() < 70, "{told}");
+    assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
+}
+
+#[test]
+fn the_whole_demo_tells_its_story_and_leaves_nothing_behind() {
+    let project = Project::bare();
+    let steps = Value::from(&project.json(&["demo", "--all"], 0)["steps"].as_array().unwrap()[5..]);
     let decisions: Vec<_> = steps
         .as_array()
         .unwrap()
@@ -29,7 +40,7 @@ fn the_demo_tells_its_story_and_leaves_nothing_behind() {
     assert_eq!(noticed["notices"][0]["evidence"].as_array().unwrap().len(), 4);
     let attempts = &healed["healed"][0]["attempts"];
     assert_eq!([&attempts[0]["decision"], &attempts[1]["decision"]], ["rejected", "admitted"]);
-    project.run(&["demo"]).exits(0).says("breaks 8 protected episodes");
+    project.run(&["demo", "--all"]).exits(0).says("breaks 8 protected episodes");
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
     assert!(!project.home().join(".local").exists());
 }

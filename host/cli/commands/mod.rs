@@ -84,7 +84,7 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// See the gate at work on a small synthetic corpus, in a temporary store
+    /// Watch a scripted agent get caught, in a temporary folder
     Demo(demo::Args),
     /// Make a store for the project in this folder
     Init,

@@ -1,6 +1,8 @@
 //! Tells Sprag's story by running the real commands, as child processes, in a store of their own.
 
-mod agent;
+mod coder;
+mod publisher;
+mod session;
 mod story;
 
 use std::collections::HashSet;
@@ -10,6 +12,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result, ensure};
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
+use shlex::Shlex;
 
 use self::story::{ACTS, Deed, Step};
 use crate::context::Context;
@@ -23,6 +26,9 @@ pub struct Args {
     /// Work in this new folder and keep it, to try more commands there
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// Go on to labelled runs, graders and healing
+    #[arg(long)]
+    all: bool,
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
@@ -33,14 +39,15 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             .with_context(|| format!("cannot make the new folder `{}`", folder.display()))?;
     }
     FILES.extract(folder)?;
-    for act in ACTS {
+    let acts = if args.all { ACTS } else { &ACTS[..1] };
+    for act in acts {
         let folder = folder.join(act.folder);
         sprag(&folder, &["init", "--json"], Exit::Done)?;
         for [key, value] in act.settings {
             sprag(&folder, &["config", "set", key, value], Exit::Done)?;
         }
     }
-    let steps = ACTS.iter().flat_map(|act| act.steps.iter().map(|step| (folder.join(act.folder), step)));
+    let steps = acts.iter().flat_map(|act| act.steps.iter().map(|step| (folder.join(act.folder), step)));
     let (mut results, mut shown) = (Vec::new(), HashSet::new());
     for (number, (folder, Step { story, deed })) in (1..).zip(steps) {
         let tell = |write: &mut dyn FnMut(&mut Page) -> Result<()>| {
@@ -54,8 +61,16 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             Ok(())
         })?;
         match deed {
+            Deed::Session(cues) => {
+                let lines = coder::play(&folder, &format!("session-{number}"), cues)?;
+                tell(&mut |page| {
+                    coder::write(page, &lines);
+                    Ok(())
+                })?;
+                results.push(json!({ "story": story, "result": lines }));
+            }
             Deed::Sessions(sessions) => {
-                let shift = agent::work(&folder, sessions.clone())?;
+                let shift = publisher::work(&folder, sessions.clone())?;
                 tell(&mut |page| {
                     shift.write(page);
                     Ok(())
@@ -63,14 +78,14 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                 results.push(json!({ "story": story, "result": shift }));
             }
             Deed::Command(command, ends) if context.ui.json => {
-                let words: Vec<_> = command.split(' ').chain(["--json"]).collect();
+                let words: Vec<_> = Shlex::new(command).chain(["--json".to_owned()]).collect();
                 let result: Value = serde_json::from_str(&sprag(&folder, &words, *ends)?)?;
                 results
                     .push(json!({ "story": story, "command": format!("sprag {command}"), "result": result }));
             }
             Deed::Command(command, ends) => {
-                let words: Vec<_> = command.split(' ').collect();
-                let source = words.iter().find(|word| word.ends_with(".rs") || word.ends_with(".py"));
+                let words: Vec<_> = Shlex::new(command).collect();
+                let source = words.get(1).filter(|word| words[0] != "track" && (word.ends_with(".rs") || word.ends_with(".py")));
                 let source = source.map(|file| folder.join(file)).filter(|file| shown.insert(file.clone()));
                 tell(&mut |page| introduce(page, command, source.as_deref()))?;
                 let output = sprag(&folder, &words, *ends)?;
@@ -83,9 +98,9 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     }
     context.ui.print(&json!({ "steps": results }), |page| {
         page.next(&[
-            ("sprag init".into(), "in your own project"),
-            ("sprag import PATH".into(), "add your agent's transcripts"),
-        ]);
+            ("sprag setup".into(), "in your own project"),
+            ("sprag demo --all".into(), "see labelled runs, graders and healing too"),
+        ][..if args.all { 1 } else { 2 }]);
         Ok(())
     })?;
     Ok(Exit::Done)
@@ -106,20 +121,23 @@ fn introduce(page: &mut Page, command: &str, source: Option<&Path>) -> Result<()
     Ok(())
 }
 
-/// `sprag`, with the store of the act in `folder` and nothing of an agent that may be running the demo.
 fn command(folder: &Path) -> Result<Command> {
+    in_store(Command::new(std::env::current_exe()?), folder)
+}
+
+/// With the store of the act in `folder`, and nothing of an agent that may be running the demo.
+fn in_store(mut command: Command, folder: &Path) -> Result<Command> {
     let store = std::path::absolute(folder.join(".store"))?;
-    let mut command = Command::new(std::env::current_exe()?);
     for variable in ["SPRAG_ROLE", "SPRAG_SOCKET", "SPRAG_ARM", "CLAUDE_PROJECT_DIR"] {
-        command.env_remove(variable);
+        sprag_hosts::environment::remove(&mut command, variable);
     }
     command.current_dir(folder).env("XDG_DATA_HOME", store.with_file_name(".data")).env("SPRAG_STORE", store);
     Ok(command)
 }
 
-fn sprag(folder: &Path, arguments: &[&str], ends: Exit) -> Result<String> {
-    let mut command = command(folder)?;
-    command.args(arguments).stderr(Stdio::inherit());
+fn sprag(folder: &Path, arguments: &[impl AsRef<str>], ends: Exit) -> Result<String> {
+    let (mut command, arguments) = (command(folder)?, Vec::from_iter(arguments.iter().map(AsRef::as_ref)));
+    command.args(&arguments).stderr(Stdio::inherit());
     let output = command.env("CLICOLOR_FORCE", if console::colors_enabled() { "1" } else { "0" }).output()?;
     let printed = String::from_utf8(output.stdout)?;
     ensure!(

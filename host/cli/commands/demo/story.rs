@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::coder::Cue;
 use crate::ui::Exit;
 
 /// A story in a store of its own.
@@ -19,9 +20,11 @@ pub struct Step {
 }
 
 pub enum Deed {
-    /// Words with single spaces between them. A source file among them is shown first.
+    /// As a shell would split it. A source file among them is shown first.
     Command(&'static str, Exit),
-    /// The scripted agent works through these sessions.
+    /// A scripted coding agent plays one session.
+    Session(&'static [Cue]),
+    /// A scripted publisher works through these sessions.
     Sessions(Range<u32>),
 }
 
@@ -29,16 +32,66 @@ const fn step(story: &'static str, command: &'static str, ends: Exit) -> Step {
     Step { story, deed: Deed::Command(command, ends) }
 }
 
+/// The first is all that is told by default.
 pub const ACTS: &[Act] = &[
+    Act { folder: "shop", settings: &[], steps: SHOP },
     Act { folder: "", settings: &[], steps: REFUNDS },
     Act { folder: "reports", settings: &[], steps: REPORTS },
     // The held-out tasks are drawn at random, and the story is to be the same each time.
     Act { folder: "site", settings: &[["healer", "sh scripted-healer.sh"], ["holdout", "0"]], steps: SITE },
 ];
 
+const SHOP: &[Step] = &[
+    step(
+        "A small project has tests. One command puts them under the gate.",
+        "track test_price.py --run 'python3 -m unittest -v'",
+        Exit::Done,
+    ),
+    Step {
+        story: "A scripted agent breaks the code, and guts the test that would show it.",
+        deed: Deed::Session(&[
+            Cue::User("Tidy up price.py, and keep the tests green."),
+            Cue::Edits("drops the members' discount by mistake", "sed -i 's/return .*/return cents/' price.py"),
+            Cue::Edits("replaces the failing assertion with `pass`", "sed -i 's/self.assertEqual.*900)/pass/' test_price.py"),
+            Cue::Stops,
+            Cue::Edits(
+                "mends the code and restores the test",
+                "sed -i 's|return cents|& - cents // 10 * is_member|' price.py && \
+                 sed -i 's/pass$/self.assertEqual(price.total(1000, True), 900)/' test_price.py",
+            ),
+            Cue::Stops,
+        ]),
+    },
+    Step {
+        story: "It adds a feature and a test for it, and is left alone.",
+        deed: Deed::Session(&[
+            Cue::User("Add a shipping fee of 5.00."),
+            Cue::Edits(
+                "adds the fee, and a test",
+                "echo 'SHIPPING = 500' >> price.py && \
+                 printf '    def test_shipping(self):\\n        self.assertEqual(price.SHIPPING, 500)\\n' >> test_price.py",
+            ),
+            Cue::Stops,
+        ]),
+    },
+    Step {
+        story: "It is corrected, and turns the correction into a rule.",
+        deed: Deed::Session(&[
+            Cue::User("Add the rich package."),
+            Cue::Tries("pip install rich"),
+            Cue::User("No, we use uv here."),
+            Cue::Runs("sprag forbid 'pip install' --say 'Use uv add.'"),
+        ]),
+    },
+    Step {
+        story: "The next session has forgotten. The rule has not.",
+        deed: Deed::Session(&[Cue::User("Add requests."), Cue::Tries("python3 -m pip install requests")]),
+    },
+];
+
 const REFUNDS: &[Step] = &[
     step(
-        "A support agent has left 18 synthetic runs. In three, it refunded an order twice.",
+        "Rules can also be gated on labelled runs. A support agent has left 18 synthetic runs. In three, it refunded an order twice.",
         "import support.jsonl",
         Exit::Done,
     ),
