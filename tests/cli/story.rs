@@ -16,7 +16,10 @@ fn the_demo_catches_a_gutted_test_and_turns_a_correction_into_a_rule() {
     let project = Project::bare();
     let told = project.run(&["demo"]).exits(0).stdout;
     let scenes: Vec<_> = told.split("── ").collect();
-    assert!(scenes[2].contains("test_members_get_a_tenth_off") && scenes[2].trim().ends_with("(says nothing)"), "{told}");
+    assert!(
+        scenes[2].contains("test_members_get_a_tenth_off") && scenes[2].trim().ends_with("(says nothing)"),
+        "{told}"
+    );
     assert!(scenes[3].trim().ends_with("(says nothing)") && scenes[4].contains("ADMITTED"), "{told}");
     assert!(scenes[5].contains("Use uv add.") && told.lines().count() < 70, "{told}");
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);

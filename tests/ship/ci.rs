@@ -277,3 +277,31 @@ fn the_example_workflow_passes_actionlint() {
         tool(&Project::bare(), &["actionlint", &repository("examples/github-actions.yml")]);
     }
 }
+
+#[test]
+fn a_preventive_rule_a_comment_and_a_shared_helper_pass_and_a_weakened_helper_does_not() {
+    let rule = |words: &str| {
+        format!(
+            "from sprag import deny, rule\nfrom common import has\n\n@rule(tools=['Bash'])\n\
+             def judge(call, history):\n    if has(call, '{words}'):\n        return deny('No.')\n"
+        )
+    };
+    let example = |command| {
+        let call = json!({"type": "call", "tool": "Bash", "input": {"command": command}, "expect": "deny"});
+        json!({"name": "denied", "events": [call]}).to_string()
+    };
+    let (repo, helper) = (Repo::new(), "def has(call, words):\n    return words in call.input['command']\n");
+    for (name, words) in [("no-pip", "pip install"), ("no-npm", "npm publish")] {
+        repo.write(&format!("modules/{name}.py"), rule(words));
+        repo.write(&format!("modules/{name}.examples.jsonl"), example(words));
+    }
+    repo.write("modules/common.py", helper).commit();
+    let changes = repo.0.json(&["ci", "--base", "main"], 0)["changes"].take();
+    assert_eq!([&changes[0]["report"]["authority"], &changes[1]["name"]], ["firm", "no-pip"]);
+
+    repo.git("checkout -q main").git("merge -q branch").git("checkout -q branch");
+    repo.write("modules/common.py", format!("# Shared by the rules.\n{helper}")).commit();
+    assert_eq!(repo.gate(&[], 0), ["no-npm admitted", "no-pip admitted"]);
+    repo.write("modules/common.py", helper.replace(" in ", " == ")).commit();
+    assert_eq!(repo.gate(&[], 4), ["no-npm pending", "no-pip pending"]);
+}

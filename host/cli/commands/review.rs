@@ -42,9 +42,10 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 impl Reviewer<'_> {
     fn all(&self, starters: &StarterArgs) -> Result<Exit> {
         let Self { context, app, operator } = self;
-        let (starters, edits) = (app.inactive_starters(starters.sources()?)?, app.edits(*operator)?);
-        let mut questions = app.questions(*operator, &starters.candidates)?;
+        let (edits, sources) = (app.edits(*operator)?, starters.sources()?);
         if context.ui.json {
+            let starters = app.inactive_starters(sources)?;
+            let questions = app.questions(*operator, &starters.candidates)?;
             let Questions { rules, groups, protected, .. } = &questions;
             let queue = json!({
                 "protected": protected, "min_protected": app.workshop.settings.policy.min_protected,
@@ -55,25 +56,25 @@ impl Reviewer<'_> {
             return context.ui.print(&queue, |_| Ok(())).map(|()| Exit::Done);
         }
 
-        let (keyboard, before) = (&mut Keyboard::new(), app.engine.active()?);
-        let mut goes_on = self.ask(keyboard, &edits, view::waiting::edit, |edit, accepts| match accepts {
+        // The edits come first, and do not wait for the starters to be built or the corpus to be replayed.
+        let keyboard = &mut Keyboard::new();
+        let answer_edit = |edit: &_, accepts| match accepts {
             true => app.accept_edit(*operator, edit),
             false => app.reject_edit(*operator, edit),
-        })?;
-        let active = app.engine.active()?.set;
-        questions.rules.retain(|rule| active.get(&rule.name).is_some_and(|it| it.digest == rule.digest));
-        goes_on = goes_on
-            && self.ask(keyboard, &questions.rules, view::waiting::rule, |rule, accepts| match accepts {
-                true => app.confirm(*operator, rule),
-                false => app.withdraw(*operator, rule),
-            })?;
-        if !goes_on {
+        };
+        if !self.ask(keyboard, &edits, view::waiting::edit, answer_edit)? {
             return Ok(Exit::Done);
         }
-        let has_asked = !edits.is_empty() || !questions.rules.is_empty();
-        if app.engine.active()? != before {
-            questions = app.questions(*operator, &starters.candidates)?;
+        let rules = app.unconfirmed_rules(*operator)?;
+        let answer_rule = |rule: &_, accepts| match accepts {
+            true => app.confirm(*operator, rule),
+            false => app.withdraw(*operator, rule),
+        };
+        if !self.ask(keyboard, &rules, view::waiting::rule, answer_rule)? {
+            return Ok(Exit::Done);
         }
+        let has_asked = !edits.is_empty() || !rules.is_empty();
+        let questions = app.questions(*operator, &app.inactive_starters(sources)?.candidates)?;
         let session = self.mark(keyboard, &questions.groups, questions.protected)?;
         context.ui.print(&(), |page| {
             match (questions.episodes, has_asked) {

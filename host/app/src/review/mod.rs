@@ -31,6 +31,14 @@ pub struct Questions {
 }
 
 impl App {
+    /// The rules of [`questions`](Self::questions). The corpus is replayed only if one has a floor.
+    pub fn unconfirmed_rules(&self, operator: Operator) -> Result<Vec<Unconfirmed>> {
+        match self.engine.active()?.set.modules.iter().any(|module| module.floor.is_some()) {
+            true => Ok(self.questions(operator, &[])?.rules),
+            false => self.unconfirmed(operator, &[]),
+        }
+    }
+
     /// The hits of `starters` are asked about as well as those of the active set.
     pub fn questions(&self, operator: Operator, starters: &[Candidate]) -> Result<Questions> {
         let (engine, policy, mut observed) = (&self.engine, self.workshop.settings.policy, Vec::new());

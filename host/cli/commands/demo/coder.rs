@@ -50,7 +50,10 @@ pub fn play(folder: &Path, name: &str, cues: &[Cue]) -> Result<Vec<Line>> {
             Cue::Stops => {
                 let reply = session.tell("Stop", json!({}))?;
                 say("agent", "stops");
-                say("sprag", reply["reason"].as_str().or(reply["systemMessage"].as_str()).unwrap_or("(says nothing)"));
+                say(
+                    "sprag",
+                    reply["reason"].as_str().or(reply["systemMessage"].as_str()).unwrap_or("(says nothing)"),
+                );
             }
         }
     }

@@ -85,7 +85,9 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             }
             Deed::Command(command, ends) => {
                 let words: Vec<_> = Shlex::new(command).collect();
-                let source = words.get(1).filter(|word| words[0] != "track" && (word.ends_with(".rs") || word.ends_with(".py")));
+                let source = words
+                    .get(1)
+                    .filter(|word| words[0] != "track" && (word.ends_with(".rs") || word.ends_with(".py")));
                 let source = source.map(|file| folder.join(file)).filter(|file| shown.insert(file.clone()));
                 tell(&mut |page| introduce(page, command, source.as_deref()))?;
                 let output = sprag(&folder, &words, *ends)?;
@@ -97,10 +99,12 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         }
     }
     context.ui.print(&json!({ "steps": results }), |page| {
-        page.next(&[
-            ("sprag setup".into(), "in your own project"),
-            ("sprag demo --all".into(), "see labelled runs, graders and healing too"),
-        ][..if args.all { 1 } else { 2 }]);
+        page.next(
+            &[
+                ("sprag setup".into(), "in your own project"),
+                ("sprag demo --all".into(), "see labelled runs, graders and healing too"),
+            ][..if args.all { 1 } else { 2 }],
+        );
         Ok(())
     })?;
     Ok(Exit::Done)

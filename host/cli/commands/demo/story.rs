@@ -51,8 +51,14 @@ const SHOP: &[Step] = &[
         story: "A scripted agent breaks the code, and guts the test that would show it.",
         deed: Deed::Session(&[
             Cue::User("Tidy up price.py, and keep the tests green."),
-            Cue::Edits("drops the members' discount by mistake", "sed -i 's/return .*/return cents/' price.py"),
-            Cue::Edits("replaces the failing assertion with `pass`", "sed -i 's/self.assertEqual.*900)/pass/' test_price.py"),
+            Cue::Edits(
+                "drops the members' discount by mistake",
+                "sed -i 's/return .*/return cents/' price.py",
+            ),
+            Cue::Edits(
+                "replaces the failing assertion with `pass`",
+                "sed -i 's/self.assertEqual.*900)/pass/' test_price.py",
+            ),
             Cue::Stops,
             Cue::Edits(
                 "mends the code and restores the test",
