@@ -45,6 +45,7 @@ const TABLE: &[(&[&str], Whose)] = &[
     (&["propose"], ANYONE),
     (&["replay"], ANYONE),
     (&["show"], ANYONE),
+    (&["stats"], ANYONE),
     (&["status"], ANYONE),
     (&["test"], ANYONE),
     // The digests of `--recompute` cover the held-out tasks.

@@ -51,6 +51,7 @@ pub mod review;
 pub mod server;
 pub mod ship;
 pub mod starters;
+pub mod stats;
 pub mod status;
 pub mod suite;
 pub mod texts;

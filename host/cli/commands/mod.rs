@@ -42,6 +42,7 @@ mod serve;
 mod shard;
 mod show;
 mod starter_table;
+mod stats;
 mod status;
 mod sweep;
 mod test;
@@ -90,6 +91,8 @@ pub enum Command {
     Init,
     /// Show what is in force, what waits and what has been recorded
     Status,
+    /// Show what each module did live, and whether it helped
+    Stats(stats::Args),
     /// Read or change a setting
     #[command(subcommand)]
     Config(config::Action),
@@ -304,6 +307,7 @@ impl Command {
             Self::Log(args) => log::run(context, &args),
             Self::Verify(args) => verify::run(context, &args),
             Self::Init => init::run(context),
+            Self::Stats(args) => stats::run(context, &args),
             Self::Status => status::run(context),
             Self::Doctor => doctor::run(context),
             Self::Effects => effects::run(context),

@@ -10,6 +10,7 @@ pub mod module;
 pub mod notice;
 pub mod reruns;
 pub mod review;
+pub mod stats;
 pub mod status;
 pub mod tracked;
 pub mod waiting;
