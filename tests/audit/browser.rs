@@ -139,6 +139,16 @@ impl Browser {
         self
     }
 
+    /// Checks that nothing reaches past 360 pixels or is clipped, but for the previews of folded texts.
+    #[track_caller]
+    pub fn fits_a_phone(&mut self) {
+        let cut = "[...document.querySelectorAll('body *:not(thead, thead *, .step summary, .preview)')]
+            .filter(it => it.checkVisibility() && (it.getBoundingClientRect().right > 360.5
+                || (getComputedStyle(it).overflowX != 'visible' && it.scrollWidth > it.clientWidth + 1)))
+            .map(it => location.hash + it.outerHTML.slice(0, 200))";
+        assert_eq!(self.eval(cut), json!([]));
+    }
+
     /// Checks that the page threw nothing, broke no policy, opened no dialog and asked only for itself.
     #[track_caller]
     pub fn is_quiet(&self) {

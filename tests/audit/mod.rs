@@ -2,4 +2,6 @@
 
 mod browser;
 mod report;
+mod report_use;
 mod review;
+mod stats;

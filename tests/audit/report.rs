@@ -5,13 +5,13 @@ use serde_json::json;
 use super::browser::Browser;
 use crate::support::{Project, demo, episode, repository};
 
-fn report(project: &Project, options: &[&str]) -> Option<Browser> {
+pub fn report(project: &Project, options: &[&str]) -> Option<Browser> {
     project.run(&[&["report"], options].concat()).exits(0);
     Browser::open(&project.path("sprag-report.html"))
 }
 
 /// Follows every link to every view, and calls `check` on each.
-fn crawl(browser: &mut Browser, check: impl Fn(&mut Browser)) -> usize {
+pub fn crawl(browser: &mut Browser, check: impl Fn(&mut Browser)) -> usize {
     let mut addresses = vec!["#/log".to_owned()];
     for next in 0.. {
         let Some(address) = addresses.get(next).cloned() else { break };
@@ -39,7 +39,7 @@ fn the_file_is_private_even_where_it_replaces_one_that_was_not() {
 
     let Some(mut browser) = Browser::open(&project.path("out.html")) else { return };
     browser.shows("h1", "There are no episodes yet");
-    assert_eq!(crawl(&mut browser, |browser| assert_eq!(browser.count("h1"), 1)), 5);
+    assert_eq!(crawl(&mut browser, |browser| assert_eq!(browser.count("h1"), 1)), 6);
     browser.is_quiet();
 }
 
@@ -156,7 +156,7 @@ fn a_large_corpus_keeps_the_telling_transcripts_and_is_drawn_in_pages() {
     browser.go("#/episodes").eval("document.querySelector('.pager button:last-child').click()");
     browser.shows(".pager", "337–672 of 699");
     browser.eval("const box = document.querySelector('input'); box.value = 'RUN-69'; box.dispatchEvent(new Event('input'))");
-    assert_eq!(browser.count(".cells a"), 11);
+    assert_eq!(browser.count("tbody a"), 11);
     browser.is_quiet();
 }
 
@@ -184,8 +184,6 @@ fn it_works_by_keyboard_in_the_dark_and_on_a_phone() {
 
     let phone = json!({"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": false});
     browser.call("Emulation.setDeviceMetricsOverride", phone);
-    crawl(&mut browser, |browser| {
-        assert_eq!(browser.eval("document.documentElement.scrollWidth <= 360"), true)
-    });
+    crawl(&mut browser, Browser::fits_a_phone);
     browser.is_quiet();
 }

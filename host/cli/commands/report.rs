@@ -42,6 +42,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         operator: context.operator()?,
         starters: &starters.candidates,
         starters_missing: starters.missing.as_deref(),
+        stats: serde_json::to_value(app.stats(None, None)?)?,
         transcript_bytes: usize::from(args.transcripts) * 1_000_000,
         wording: WORDING,
     })?;

@@ -7,6 +7,7 @@ const starterModules = summary.modules.filter(({ active }) => !active);
 
 const plainLink = ({ name }) => h("a", { href: address("modules", name) }, name);
 const moduleLink = (module) => h("span.name", plainLink(module));
+const provisionalBadge = ({ authority }) => authority === "provisional" && badge("provisional", "doubt");
 const neverFires = ({ kind, hits, unknown }) => kind === "rule" && !hits && !unknown;
 
 /** "3 pass · 1 fail", from [word, amount] pairs. */
@@ -26,7 +27,7 @@ function effect({ kind, hits }) {
 
 function moduleTable(list) {
   const row = (module) => [
-    [moduleLink(module), h("div.small.faint", `${module.kind} · ${module.digest}`)],
+    [moduleLink(module), h("div.small.faint", `${module.kind} · ${module.digest}`), provisionalBadge(module)],
     [
       h("div", ticked(module.description || sentence(module.scope))),
       module.description && h("div.small.faint", module.scope),
@@ -81,7 +82,7 @@ function idleRules() {
 
 function hitExample(hit) {
   return [
-    hit.input != null && h("div.snippet", h("pre", hit.input)),
+    hit.input != null && snippet(hit.input),
     h(`div.callout.${SAYINGS[hit.says][0]}`, h("p", h("b", hit.says), " ", ticked(hit.reason))),
     h("div.row.small", episodeLink(hit.episode, { call: hit.call }), hit.label && badge(hit.label), markBadge(hit.mark)),
   ];
@@ -96,8 +97,10 @@ function oneModule(name) {
   const leftOut = module.hits + module.unknown - hits.length;
   const lister = module.active ? "`sprag why EPISODE` explains any episode" : `\`sprag replay --starter ${name} --all\` lists them`;
   return [
-    h("h1", name, " ", module.active ? badge("active", "good") : badge("starter, not active", "info")),
+    h("h1", name, " ", module.active ? badge("active", "good") : badge("starter, not active", "info"), " ", provisionalBadge(module)),
     h("p", ticked(module.description), ` This ${module.kind}, ${module.digest}, ${module.scope}.`),
+    module.floor && h("p", `It is an agent's edit. Version ${module.floor}, which a person put in force, still judges beneath it.`),
+    module.active && module.kind !== "text" && [h("h2", "Live"), statsTable(block("stats").modules.filter((one) => one.name === name))],
     module.kind !== "text" && [
       h("h2", `On the recordings, it ${effect(module)}`),
       module.hits > 0 && h("p", "Episodes: ", byLabel(module), marks.length > 0 && [". Calls: ", marks], "."),

@@ -6,14 +6,15 @@ function overview() {
   const { totals, proposals } = summary;
   if (!totals.total) {
     const advice = "Run `sprag import --from claude-code`, or give it any folder of transcripts, and write this page again.";
-    return [h("h1", "There are no episodes yet"), h("p", ticked(advice)), activeSet()];
+    return [h("h1", "There are no episodes yet"), h("p", ticked(advice)), waitingEdits(), provisionalRules(), activeSet()];
   }
   const caveat = "Rules were replayed on recordings, which show what would have been stopped and not what the agent would have done next.";
   return [
     h("h1", headline()),
     h("p", `From ${count(totals.total, "recorded episode")} with ${count(totals.calls, "tool call")}. ${caveat}`),
     keyFigures(),
-    firstSteps(),
+    waitingEdits(),
+    provisionalRules(),
     activeSet(),
     proposals.length > 0 && [
       h("h2", "Latest proposals"),
@@ -56,12 +57,6 @@ function keyFigures() {
   ]);
 }
 
-function firstSteps() {
-  const short = summary.minProtected - summary.protected;
-  const advice = `The gate admits no rule until ${count(short, "more episode")} ${short === 1 ? "is" : "are"} protected.`;
-  return short > 0 && h("p.lede", advice, ticked(" `sprag review` labels them, one key at a time."));
-}
-
 function starterCards() {
   if (summary.startersMissing) return h("p.lede", ticked(sentence(summary.startersMissing)));
   const firing = starterModules.filter(({ hits }) => hits).sort((a, b) => b.hits - a.hits);
@@ -85,7 +80,7 @@ function starterCards() {
 
 function hintCards() {
   const card = ({ episode, call, hint, input }) =>
-    h("div.card", hintBadge(hint), h("div.snippet", h("pre", input)), h("div.small", episodeLink(episode, { call })));
+    h("div.card", hintBadge(hint), snippet(input), h("div.small", episodeLink(episode, { call })));
   return (
     summary.hints.length > 0 && [
       h("h2", "Where the user stepped in"),
@@ -100,4 +95,27 @@ function standingMeter() {
   const entry = ({ tone, title, amount }) => h(`span.${tone}`, h("i.swatch"), `${title} `, h("b", number(amount)));
   const more = h("a.end", { href: address("episodes") }, "See each one");
   return h("div.card", meter(parts, ".tall"), h("div.row.legend", parts.map(entry), more));
+}
+
+function waitingEdits() {
+  const waiting = summary.waiting ?? [];
+  const card = ({ name, kind, version, reason, seq }) =>
+    h(
+      "div.card",
+      h("div.row", h("h3", seq == null ? name : h("a", { href: address("proposals", seq) }, name)), h("span.small.faint", `${kind} · ${version}`)),
+      h("p", ticked(sentence(reason))),
+    );
+  return (
+    waiting.length > 0 && [
+      h("h2", `${count(waiting.length, "edit")} ${waiting.length === 1 ? "waits" : "wait"} for you`),
+      h("p", ticked("`sprag review` shows each, and one key accepts or rejects it.")),
+      paged("waiting", waiting, 10, (shown) => h("div.cards", shown.map(card))),
+    ]
+  );
+}
+
+function provisionalRules() {
+  const rules = activeModules.filter(provisionalBadge);
+  const meaning = "The agent may insist on a call that one of these stops. Each becomes firm once it has been heeded, or is withdrawn if it proves wrong.";
+  return rules.length > 0 && [h("h2", "Provisional rules"), h("p", joined(rules.map(plainLink), ", "), ". ", meaning)];
 }

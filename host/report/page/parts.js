@@ -39,6 +39,11 @@ function noteCallout({ says, module, reason }, origin) {
   return callout(tone, `${module}${origin ? ` (${origin})` : ""} ${words}:`, ticked(reason));
 }
 
+/** A piece of a call's input, with the part that matters marked. */
+function snippet({ before, part, after }) {
+  return h("div.snippet", h("pre", before, part && h("mark", part), after));
+}
+
 function episodeLink(name, options = {}) {
   return h("a", { href: address("episodes", name, options) }, name, options.call != null && `, call ${options.call}`);
 }
@@ -87,15 +92,16 @@ function paged(key, items, size, draw) {
   return h("div", body, h("div.row.pager", place, back, on));
 }
 
-/** A search box above what `draw` makes of a test for text. */
+/** A search box above what `draw` makes of a test for text, and of the words that were typed. */
 function searchable(label, draw) {
   const results = h("div");
   const show = () => {
     const wanted = input.value.trim().toLowerCase();
-    fill(results, draw((text) => !wanted || text.toLowerCase().includes(wanted)) || h("p.faint", "Nothing matches."));
+    fill(results, draw((text) => !wanted || text.toLowerCase().includes(wanted), wanted) || h("p.faint", "Nothing matches."));
   };
   const input = h("input", { type: "search", placeholder: label, "aria-label": label, oninput: show });
   input.addEventListener("change", () => remember("search", input.value));
+  results.addEventListener("click", () => remember("search", input.value));
   input.value = history.state?.search ?? "";
   show();
   return [h("div.row.tools", input), results];

@@ -15,7 +15,14 @@ const outcomeOf = (wanted) => OUTCOMES.find(({ id }) => id === wanted);
 const proposalAt = (seq) => summary.proposals.find((proposal) => proposal.seq === Number(seq));
 const outcomeParts = ({ counts }) => OUTCOMES.map((outcome) => ({ ...outcome, amount: counts[outcome.id] }));
 const decisionWord = ({ promoted, decision }) => (promoted == null ? decision : "override");
-const decisionBadge = (proposal) => badge(decisionWord(proposal), TONES[decisionWord(proposal)] ?? "info");
+const stateWord = ({ state, waits }) => (waits ? "waiting" : state && (state.how ?? { active: "in force", floor: "floor" }[state.is]));
+
+/** What the gate decided then, and where that version stands now. */
+function decisionBadge(proposal) {
+  const [decision, now] = [decisionWord(proposal), stateWord(proposal)];
+  if (proposal.state?.is === "ended") return [badge(now, "flagged"), " ", h("span.small.faint", `was ${decision}`)];
+  return [badge(decision, TONES[decision] ?? "info"), now && [" ", badge(now, proposal.waits ? "doubt" : "good")]];
+}
 
 /** A proposal's cases. In the data, each text is an index into `words`. */
 const casesOf = memo((seq) => {
@@ -49,7 +56,7 @@ function proposals() {
     return [h("h1", "Nothing has been proposed yet"), h("p", ticked(advice))];
   }
   const results = (matches) => {
-    const found = summary.proposals.filter((proposal) => matches(`${proposal.name} ${decisionWord(proposal)}`));
+    const found = summary.proposals.filter((proposal) => matches(`${proposal.name} ${decisionWord(proposal)} ${stateWord(proposal) ?? ""}`));
     return found.length > 0 && paged("proposals", found.reverse(), 25, proposalTable);
   };
   return [
@@ -66,8 +73,8 @@ function proposals() {
 function oneProposal(seq) {
   const proposal = proposalAt(seq);
   if (!proposal) return missing("proposal");
-  const { name, kind, actor, decision, reasons, promoted, generation, builtHere } = proposal;
-  const { digest, replaces, evidence, hermetic, fixes, reruns, diff } = block(`proposal-${proposal.seq}`);
+  const { name, kind, actor, decision, reasons, promoted, generation, builtHere, state } = proposal;
+  const { digest, replaces, evidence, hermetic, fixes, reruns, diff, examples, witnesses } = block(`proposal-${proposal.seq}`);
   const target = ([episode, outcome]) => [episodeLink(episode, { proposal: proposal.seq }), ` (${outcome})`];
   const facts = [
     `#${proposal.seq}, ${kind} ${digest}, from the ${actor}`,
@@ -79,11 +86,14 @@ function oneProposal(seq) {
   return [
     h("h1", name, " ", decisionBadge(proposal)),
     h("p", joined(facts, " · ")),
+    state?.is === "ended" && callout("flagged", "No longer in force:", ticked(block("log").find(({ seq }) => seq === state.seq).detail)),
     promoted != null && callout("info", "The operator put it in force:", promoted),
     callout(TONES[decision], promoted == null ? `${sentence(decision)}` : `The gate said ${decision}.`, [
       ticked(sentence(reasons.join("; "))),
       trade,
     ]),
+    examples.map(failedExample),
+    witnesses?.length > 0 && [h("h2", "What this version newly lets through"), witnesses.map(witnessCallout)],
     fixes.length > 0 && h("p", "Its target: ", joined(fixes.map(target), ", ")),
     kind !== "text" && proposalGrid(proposal),
     rerunTasks(reruns),
@@ -93,7 +103,18 @@ function oneProposal(seq) {
   ];
 }
 
-const caseOptions = ({ seq }, { notes }) => ({ proposal: seq, call: notes[0]?.call });
+function failedExample({ name, check: { call, expected, got, reason } }) {
+  const outcome = `${call ? `call ${call}: ` : ""}expected ${expected ?? "an answer"}, got ${got ?? "none"}.`;
+  return callout("bad", ["It fails the example ", h("code", name), ":"], [outcome, " ", ticked(reason)]);
+}
+
+function witnessCallout({ line, episode }) {
+  const known = episode && block("episodes").names.includes(episode);
+  return callout("doubt", "Witness:", [ticked(sentence(line)), episode && [" From ", known ? episodeLink(episode) : episode, "."]]);
+}
+
+/** A link names a call only where the page can show it. */
+const caseOptions = ({ seq }, { episode, notes }) => ({ proposal: seq, call: embedded.has(episode) ? notes[0]?.call : null });
 const casesWith = ({ seq }, wanted) => casesOf(seq).filter(({ outcome }) => outcome === wanted);
 
 function proposalGrid(proposal) {

@@ -32,10 +32,19 @@ function route() {
   const name = item && current.item && new URLSearchParams(`item=${item}`).get("item");
   fill(main, name ? current.item(name, new URLSearchParams(query)) : current.render());
   document.title = `${inert(name || current.title)} · Sprag report`;
+  const left = main.querySelectorAll("a")[history.state?.link];
   const target = main.querySelector("[data-target]");
-  if (target || document.readyState === "complete") (target ?? main).focus({ preventScroll: true });
-  if (target) target.scrollIntoView({ block: "center" });
+  if (left?.matches(".cells a")) [left.parentNode.firstChild.tabIndex, left.tabIndex] = [-1, 0];
+  if (target || document.readyState === "complete") (left ?? target ?? main).focus({ preventScroll: true });
+  if (target && !left) target.scrollIntoView({ block: "start" });
   else scrollTo(0, history.state?.scrolled ?? 0);
+}
+
+function noteDeparture(event) {
+  const link = event.target.closest("a");
+  if (!link) return;
+  remember("scrolled", scrollY);
+  remember("link", [...document.querySelectorAll("main a")].indexOf(link));
 }
 
 /** Keeps a value with this entry of the browser's history, so that Back finds the view as it was left. */
@@ -63,7 +72,7 @@ function start() {
       ),
   );
   document.getElementById("theme").addEventListener("click", switchTheme);
-  addEventListener("click", (event) => event.target.closest("a") && remember("scrolled", scrollY));
+  addEventListener("click", noteDeparture);
   addEventListener("hashchange", route);
   history.scrollRestoration = "manual";
   route();

@@ -15,25 +15,41 @@ function transcript(name, options) {
   const notes = [...proposed, ...others.map((note) => ({ ...note, origin: originOf(note) }))];
   const command = h("code", `sprag show --full ${name.startsWith("-") ? "-- " : ""}${quoted(name)}`);
   const context = trial && trialCallout(proposal, trial);
+  const target = Number(options.get("call"));
   if (!data.steps) {
     return [
       h("h1", name),
       h("p", "This transcript did not fit in the page. ", command, " prints it."),
       context,
       notes.map((note) => noteCallout(note, joined([note.origin, note.call && `call ${note.call}`], ", ").join(""))),
+      quotedCalls(name, target, originOf),
     ];
   }
   const noted = data.steps.map((step) => step.number).filter((shown) => shown && notes.some(({ call }) => call === shown));
   const jump = (call) => h("a", { href: address("episodes", name, { proposal: proposal?.seq, call }) }, call);
-  const jumps = noted.length > 0 && ["go to call ", joined(noted.map(jump), ", ")];
+  const jumps = noted.length > 0 && ["Go to call ", joined(noted.map(jump), ", ")];
   const facts = [count(data.calls, "call"), data.task && `task ${data.task}`, data.protected && "protected"];
   return [
-    h("div.pinned", h("h1", name, " ", badge(data.label ?? "unlabelled")), h("p", joined([...facts, jumps], " · "))),
+    h("div.pinned", h("h1", name, " ", badge(data.label ?? "unlabelled")), h("p", joined(facts, " · "))),
+    jumps && h("p.small", jumps),
     context,
     notes.filter(({ call }) => !call).map((note) => noteCallout(note, note.origin)),
-    data.steps.map((step) => transcriptStep(step, notes, Number(options.get("call")))),
+    data.steps.map((step) => transcriptStep(step, notes, target)),
     h("p.small.faint.after", "Long texts are shortened. ", command, " prints all of it."),
   ];
+}
+
+/** The calls of an episode that other views quote, for when its transcript is not here. */
+function quotedCalls(name, target, originOf) {
+  const hits = summary.modules.flatMap((_, index) => block(`module-${index}`).hits);
+  const calls = Map.groupBy([...hits, ...summary.hints].filter(({ episode, call }) => episode === name && call), ({ call }) => call);
+  const quote = (one) => [one.hint ? hintBadge(one.hint) : noteCallout(one, originOf(one)), snippet(one.input)];
+  const step = ([call, quotes]) => stepAt(call, call === target, h("div.card", quotes.map(quote)));
+  return [...calls].sort(([a], [b]) => a - b).map(step);
+}
+
+function stepAt(call, isTarget, card) {
+  return h("div.step", { "data-target": isTarget && "", tabindex: isTarget && -1 }, h("div", `call ${call}`), card);
 }
 
 function trialCallout(proposal, { outcome, cause }) {
@@ -48,22 +64,18 @@ function transcriptStep(step, notes, target) {
   return h(`div.step.${step.role}`, h("div", step.role), h("div", body, hintBadge(step.hint)));
 }
 
-function callStep({ number, tool, input, mark, blocked, output, failed, hint }, notes, isTarget) {
+function callStep({ number, tool, input, long, parts = [], mark, blocked, output, failed, hint }, notes, isTarget) {
   const tone = notes.length ? `.noted.${SAYINGS[notes[0].says][0]}` : "";
   const status = failed ? h("b.bad", "failed ") : h("b.quiet", "result ");
-  return h(
-    "div.step",
-    { "data-target": isTarget && "", tabindex: isTarget && -1 },
-    h("div", `call ${number}`),
-    h(
-      `div.card${tone}`,
-      h("div.row", h("b", tool), markBadge(mark), hintBadge(hint)),
-      h("pre", input),
-      blocked && callout("bad", `${blocked.rule} said ${blocked.verdict} at the time:`, ticked(blocked.reason)),
-      notes.map((note) => noteCallout(note, note.origin)),
-      output != null && folded(status, output),
-    ),
-  );
+  const partOf = (note) => parts.find(([module, reason]) => module === note.module && reason === note.reason)?.[2];
+  const verdicts = [
+    blocked && callout("bad", `${blocked.rule} said ${blocked.verdict} at the time:`, ticked(blocked.reason)),
+    notes.map((note) => [noteCallout(note, note.origin), partOf(note) && snippet(partOf(note))]),
+  ];
+  const heading = h("div.row", h("b", tool), markBadge(mark), hintBadge(hint));
+  // Below a long input, the reason would be out of view.
+  const body = long ? [verdicts, h("pre", input)] : [h("pre", input), verdicts];
+  return stepAt(number, isTarget, h(`div.card${tone}`, heading, body, output != null && folded(status, output)));
 }
 
 function folded(title, text) {

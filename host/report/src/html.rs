@@ -21,6 +21,7 @@ const SCRIPT: &str = concat!(
     include_str!("../page/grid.js"),
     include_str!("../page/overview.js"),
     include_str!("../page/modules.js"),
+    include_str!("../page/stats.js"),
     include_str!("../page/proposals.js"),
     include_str!("../page/episodes.js"),
     include_str!("../page/transcript.js"),
@@ -35,18 +36,17 @@ pub struct Blocks(String);
 
 impl Blocks {
     pub fn add(&mut self, id: &str, data: &impl Serialize) {
-        self.add_within(id, data, usize::MAX);
-    }
-
-    /// Adds the block only if it takes at most `room` bytes, and returns how many it took.
-    pub fn add_within(&mut self, id: &str, data: &impl Serialize, room: usize) -> Option<usize> {
         // Only `<` can end the element or open a comment in it, and in JSON it occurs only within strings.
         let json = serde_json::to_string(data).expect("the page's data is plain").replace('<', "\\u003c");
-        let element = format!("<script type=\"application/json\" id=\"data-{id}\">{json}</script>\n");
-        (element.len() <= room).then(|| {
-            self.0.push_str(&element);
-            element.len()
-        })
+        self.0.extend(["<script type=\"application/json\" id=\"data-", id, "\">", &json, "</script>\n"]);
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        self.0.push_str(&other.0);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
     }
 }
 
@@ -91,11 +91,5 @@ mod tests {
         assert!(
             String::from_utf8(page).unwrap().contains(r#">"\u003c/script>\u003c!-- @@script@@"</script>"#)
         );
-    }
-
-    #[test]
-    fn a_block_that_does_not_fit_adds_nothing() {
-        let mut blocks = Blocks::default();
-        assert_eq!((blocks.add_within("x", &"<".repeat(20), 100), blocks.0.len()), (None, 0));
     }
 }

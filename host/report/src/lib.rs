@@ -14,19 +14,21 @@ mod html;
 mod modules;
 mod note;
 mod proposal;
+mod search;
 mod transcript;
 
 use std::io::{self, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Operator, Result, Swept};
 use sprag_model::{Module, Package};
 use sprag_store::Change;
 
 use crate::corpus::Corpus;
+use crate::excerpt::Excerpts;
 use crate::history::History;
 use crate::html::Blocks;
-use crate::transcript::Wanted;
+use crate::transcript::{Transcripts, Wanted};
 
 /// Words that the page shares with the terminal.
 #[derive(Clone, Copy)]
@@ -48,7 +50,9 @@ pub struct Sources<'a> {
     pub starters: &'a [Candidate],
     /// Why there are none, if they could not be built.
     pub starters_missing: Option<&'a str>,
-    /// The most that transcripts may add to the page.
+    /// What `sprag stats --json` gives.
+    pub stats: Value,
+    /// The most that transcripts, and the text for searching them, may add to the page.
     pub transcript_bytes: usize,
     pub wording: Wording,
 }
@@ -79,14 +83,20 @@ impl Report {
 
         let corpus = Corpus::survey(sources, &active.set, &policy)?;
         let history = History::of(&log, &sources.wording);
-        let modules = modules::gather(sources, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
+        let excerpts = Excerpts::new(sources, &active.set, &log);
+        let modules = modules::gather(sources, &excerpts, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
         rest.add("episodes", &corpus.listing());
         rest.add("log", &history.entries);
         rest.add("sweep", &sweep(sources)?);
         rest.add("comparison", &comparison(sources, active.number)?);
-        let proposals = proposal::gather(store, &log, &corpus, &mut wanted, &mut rest)?;
-        let hints = excerpt::hints(sources, &corpus, &mut wanted)?;
-        let transcripts = transcript::embed(sources, &corpus, &wanted, &mut rest)?;
+        let proposals = proposal::gather(sources, &log, &corpus, &mut wanted, &mut rest)?;
+        let hints = excerpts.hints(&corpus, &mut wanted)?;
+        rest.add("stats", &sources.stats);
+        let before = rest.bytes();
+        rest.add("search", &search::index(sources, &corpus, sources.transcript_bytes / 3)?);
+        let room = sources.transcript_bytes.saturating_sub(rest.bytes() - before);
+        let transcripts =
+            Transcripts { sources, excerpts: &excerpts, corpus: &corpus, wanted: &wanted }.embed(room, &mut rest)?;
 
         let (newest, totals) = (log.last(), store.totals()?);
         let contents = Contents {
@@ -102,7 +112,6 @@ impl Report {
                 "head": newest.map(|newest| json!({"seq": newest.entry.seq, "hash": newest.hash.short(), "time": newest.entry.time})),
                 "totals": totals,
                 "protected": corpus.episodes.iter().filter(|episode| episode.protected).count(),
-                "minProtected": policy.min_protected,
                 "standings": corpus.standings(),
                 "stopped": corpus.stopped(),
                 "modules": modules,

@@ -6,14 +6,15 @@ use serde::Serialize;
 use serde_json::json;
 use sprag_engine::Result;
 use sprag_model::text::clip;
-use sprag_model::{Kind, Label, Mark, Module, Package, Recording};
+use sprag_model::{Authority, Kind, Label, Mark, Module, Package, Recording};
 use sprag_store::{ActiveSet, Logged};
 
 use crate::corpus::Corpus;
+use crate::excerpt::{Excerpts, Snippet};
 use crate::html::Blocks;
 use crate::note::{Note, Says};
 use crate::transcript::Wanted;
-use crate::{Sources, diff, excerpt};
+use crate::{Sources, diff};
 
 /// How many hits of one module are listed. All are counted.
 const MOST_HITS: usize = 300;
@@ -29,6 +30,9 @@ pub struct Row {
     scope: String,
     description: String,
     active: bool,
+    authority: Authority,
+    /// The version that still judges beneath this one.
+    floor: Option<String>,
     built_here: bool,
     /// For an active rule, the number of calls that passed its filters.
     judged: Option<u64>,
@@ -57,7 +61,7 @@ struct Hit {
     episode: String,
     label: Option<Label>,
     mark: Option<Mark>,
-    input: Option<String>,
+    input: Option<Snippet>,
     #[serde(flatten)]
     note: Note,
 }
@@ -68,6 +72,7 @@ type Found<'a> = (usize, &'a Note);
 /// Adds a block for each module, named by its place in the list that is returned.
 pub fn gather(
     sources: &Sources,
+    excerpts: &Excerpts,
     active: &ActiveSet,
     log: &[Logged],
     corpus: &Corpus,
@@ -85,9 +90,9 @@ pub fn gather(
         wanted.add(listed.iter().map(|&(index, note)| (index, note.call)));
         let mut hits = Vec::new();
         for of_episode in listed.chunk_by(|a, b| a.0 == b.0) {
-            let recording = excerpt::open(sources, &corpus.episodes[of_episode[0].0].stored)?;
+            let recording = excerpts.open(&corpus.episodes[of_episode[0].0].stored)?;
             for &found in of_episode {
-                hits.push(hit(sources, corpus, &recording, found)?);
+                hits.push(hit(excerpts, corpus, &recording, found)?);
             }
         }
         let source = diff::between(None, package, SOURCE_BYTES);
@@ -102,6 +107,8 @@ pub fn gather(
             scope: (sources.wording.scope)(module),
             description: clip((sources.wording.description)(package), DESCRIPTION_CHARS).into_owned(),
             active,
+            authority: module.authority,
+            floor: module.floor.as_ref().map(|floor| floor.digest.short()),
             built_here,
             judged: corpus.judged.get(&module.name).copied(),
             tally: tally(corpus, &found),
@@ -161,13 +168,13 @@ fn tally(corpus: &Corpus, found: &[Found]) -> Tally {
 }
 
 fn hit(
-    sources: &Sources,
+    excerpts: &Excerpts,
     corpus: &Corpus,
     recording: &Recording,
     found @ (index, note): Found,
 ) -> Result<Hit> {
     let stored = &corpus.episodes[index].stored;
-    let input = |number| excerpt::call(sources, recording, number);
+    let input = |number| excerpts.call(recording, number, Some(note));
     Ok(Hit {
         episode: stored.name.clone(),
         label: stored.annotations.label,

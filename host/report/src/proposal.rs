@@ -3,24 +3,22 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use serde_json::json;
-use sprag_engine::Result;
+use serde_json::{Value, json};
+use sprag_engine::{Candidate, Example, Result};
 use sprag_gate::{Change as Difference, Counts, Decision, Evidence, Outcome, Policy};
-use sprag_model::Kind;
-use sprag_store::{ActiveSet, Actor, Change, Entry, Logged, Store, StoredCase, Weighed};
+use sprag_model::{Artifact, Digest, Kind, Module};
+use sprag_store::{ActiveSet, Actor, Change, Entry, Logged, StoredCase, Weighed};
 
 use crate::corpus::Corpus;
-use crate::diff;
 use crate::history::trades;
 use crate::html::Blocks;
 use crate::note::{Note, Says};
 use crate::transcript::Wanted;
+use crate::{Sources, diff};
 
 /// All proposals share these equally, but each gets at least the floor.
 const CASES: Budget = Budget { total: 50_000, floor: 30 };
 const DIFF_BYTES: Budget = Budget { total: 4_000_000, floor: 4_000 };
-/// How many of the calls that it changes are kept for one case.
-const MOST_CALLS: usize = 20;
 
 struct Budget {
     total: usize,
@@ -50,6 +48,21 @@ pub struct Row<'a> {
     /// The generation that it made.
     generation: Option<u64>,
     trades: bool,
+    #[serde(skip)]
+    digest: Digest,
+    /// None for a version that never came into force.
+    state: Option<State>,
+}
+
+/// Where a version stands now.
+#[derive(Serialize)]
+#[serde(tag = "is", rename_all = "lowercase")]
+enum State {
+    Active,
+    /// An agent's edit has gone on top of it, and both judge.
+    Floor,
+    /// The log entry `seq` took it out of force.
+    Ended { how: &'static str, seq: u64 },
 }
 
 /// Most cases of a proposal say the same, so each text is written once and referred to by its index.
@@ -71,14 +84,15 @@ impl Words {
 
 /// Adds a block for each proposal, named by its log entry.
 pub fn gather<'a>(
-    store: &Store,
+    sources: &Sources,
     log: &'a [Logged],
     corpus: &Corpus,
     wanted: &mut Wanted,
     blocks: &mut Blocks,
 ) -> Result<Vec<Row<'a>>> {
+    let store = sources.engine.store(sources.operator);
     let shares = log.iter().filter(|logged| logged.entry.weighed().is_some()).count();
-    let (mut rows, mut active) = (Vec::new(), ActiveSet::default());
+    let (mut rows, mut active) = (Vec::<Row>::new(), ActiveSet::default());
     for Logged { entry, .. } in log {
         if let Some(weighed) = entry.weighed() {
             let replaces = active.get(&weighed.module.name).map(|old| old.digest);
@@ -96,6 +110,7 @@ pub fn gather<'a>(
                 let case = stored.evidence.case(&weighed.policy);
                 let notes = notes(&weighed.module.name, &stored.evidence, &case.calls, &weighed.policy);
                 telling.push((index, notes.first().and_then(|note| note.call)));
+                wanted.proposed.entry(index).or_default().extend(notes.iter().cloned());
                 let notes = notes
                     .iter()
                     .map(|note| (note.call, note.says, words.index(&note.module), words.index(&note.reason)));
@@ -109,6 +124,7 @@ pub fn gather<'a>(
                     "digest": weighed.module.digest.short(), "replaces": replaces.map(|digest| digest.short()),
                     "evidence": weighed.evidence, "hermetic": weighed.hermetic, "fixes": weighed.proposal.fixes,
                     "reruns": weighed.proposal.reruns,
+                    "examples": failed_examples(sources, weighed, new, active.get(&weighed.module.name)),
                     "diff": diff, "cases": cases, "words": words.into_list(),
                 }),
             );
@@ -116,9 +132,25 @@ pub fn gather<'a>(
         }
         if let Some(made) = entry.generation {
             active = store.generation(made.number)?.set;
+            rows.iter_mut().for_each(|row| row.follow(entry, &active, sources));
         }
     }
     Ok(rows)
+}
+
+/// The log only counts the examples that a proposal failed, so they are run again to name them. A version that
+/// this release cannot load goes without.
+fn failed_examples(sources: &Sources, weighed: &Weighed, artifact: Artifact, old: Option<&Module>) -> Vec<Value> {
+    let (engine, proposal) = (sources.engine, &weighed.proposal);
+    if proposal.failed_examples + proposal.replaces.map_or(0, |old| old.failed_examples) == 0 {
+        return Vec::new();
+    }
+    let failed = Candidate::load(engine.loader(), &weighed.module.name, artifact, weighed.built_here)
+        .and_then(|candidate| engine.failed_examples(&candidate, old, &weighed.policy));
+    let named = |example: &Example| {
+        json!({ "name": example.name, "check": example.checks.iter().find(|check| !check.passed()) })
+    };
+    failed.iter().flatten().flatten().map(named).collect()
 }
 
 impl<'a> Row<'a> {
@@ -136,6 +168,26 @@ impl<'a> Row<'a> {
             promoted: if let Change::Promote { reason, .. } = &entry.change { Some(reason) } else { None },
             generation: entry.generation.map(|made| made.number),
             trades: trades(&weighed.proposal.fixes, weighed.tally.all),
+            digest: weighed.module.digest,
+            state: None,
+        }
+    }
+
+    /// `entry` made `active` the set in force.
+    fn follow(&mut self, entry: &Entry, active: &ActiveSet, sources: &Sources) {
+        let module = active.get(self.name);
+        if module.is_some_and(|module| module.digest == self.digest) {
+            self.state = Some(State::Active);
+        } else if module.and_then(|module| module.floor.as_ref()).is_some_and(|it| it.digest == self.digest) {
+            self.state = Some(State::Floor);
+        } else if matches!(self.state, Some(State::Active | State::Floor)) {
+            let how = match entry.change {
+                Change::Propose(_) | Change::Promote { .. } => "replaced",
+                Change::Rollback { .. } => "rolled back",
+                Change::Retire { .. } => "retired",
+                _ => (sources.wording.change)(&entry.change).0,
+            };
+            self.state = Some(State::Ended { how, seq: entry.seq });
         }
     }
 }
@@ -167,7 +219,7 @@ fn notes(name: &str, evidence: &Evidence, deciding: &[u32], policy: &Policy) -> 
                 let note = |block| Note::of_block(change.call, block);
                 change.after.as_ref().map(note).or_else(|| change.before.as_ref().map(note).map(freed))
             });
-            notes.take(MOST_CALLS).collect()
+            notes.collect()
         }
         Difference::Checker { old, new, .. } => {
             let note = |answer| Note::of_score(name, answer, policy);

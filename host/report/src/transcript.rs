@@ -1,6 +1,6 @@
-//! The transcripts that the page carries: the most telling first, each shortened, until the budget is spent.
+//! The transcripts that the page carries: as many as the budget allows in brief, and the most telling at length.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,15 +10,26 @@ use sprag_model::{Block, Episode, Event, Hint, Mark, Role};
 
 use crate::Sources;
 use crate::corpus::Corpus;
+use crate::excerpt::{Excerpts, Snippet, is_short};
 use crate::html::Blocks;
+use crate::note::Note;
 
-const MESSAGE_CHARS: usize = 1500;
-const OUTPUT_CHARS: usize = 700;
-/// A call that a module has something to say about is shown at greater length.
-const NOTED_CHARS: usize = 6000;
-/// A longer episode keeps the steps that are nearest to its start, its end and its noted calls.
-const MOST_STEPS: usize = 120;
-/// The search for transcripts that still fit ends after this many that do not.
+/// How much of an episode is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Detail {
+    message_chars: usize,
+    call_chars: usize,
+    /// For a call that a module has something to say about.
+    noted_chars: usize,
+    /// A longer episode keeps its noted calls, and the steps that are nearest to them and to its ends.
+    steps: usize,
+}
+
+const FULL: Detail = Detail { message_chars: 1500, call_chars: 700, noted_chars: 6000, steps: 120 };
+const BRIEF: Detail = Detail { message_chars: 400, call_chars: 120, noted_chars: 400, steps: 24 };
+/// Each round goes through the episodes in order, until so many percent of the budget are spent.
+const ROUNDS: [(Detail, usize); 3] = [(FULL, 20), (BRIEF, 100), (FULL, 100)];
+/// A round ends after this many transcripts that do not fit.
 const MOST_MISFITS: usize = 20;
 
 /// The episodes that the page's lists link to.
@@ -28,6 +39,8 @@ pub struct Wanted {
     ranks: HashMap<usize, usize>,
     /// The calls that are linked to, counted from 1.
     calls: HashMap<usize, BTreeSet<u32>>,
+    /// What proposals say of each episode.
+    pub proposed: HashMap<usize, Vec<Note>>,
 }
 
 impl Wanted {
@@ -53,6 +66,12 @@ struct CallStep {
     number: u32,
     tool: String,
     input: String,
+    /// Whether the input is too long to take in at a glance.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    long: bool,
+    /// The offending parts of a long input, each with the module and the reason that it belongs to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<(String, String, Snippet)>,
     mark: Option<Mark>,
     /// The block that was enforced when the call was made.
     blocked: Option<Block>,
@@ -61,40 +80,73 @@ struct CallStep {
     hint: Option<Hint>,
 }
 
-/// Adds a block for each transcript that fits, named by its episode's index, and returns those indexes.
-/// The head of every list comes before the tail of any, so each module and proposal has examples to show.
-pub fn embed(sources: &Sources, corpus: &Corpus, wanted: &Wanted, blocks: &mut Blocks) -> Result<Vec<usize>> {
-    let mut order: Vec<_> = corpus.episodes.iter().enumerate().rev().collect();
-    order.sort_by_cached_key(|(index, seen)| {
-        (wanted.ranks.get(index).copied().unwrap_or(usize::MAX), seen.stored.hints == 0, seen.standing)
-    });
-    let (mut room, mut misfits, mut embedded) = (sources.transcript_bytes, 0, Vec::new());
-    for (index, seen) in order {
-        let mut noted = wanted.calls.get(&index).cloned().unwrap_or_default();
-        noted.extend(seen.notes.iter().filter_map(|note| note.call).take(MOST_STEPS / 4));
-        let episode = sources.engine.store(sources.operator).unpack(&seen.stored)?;
-        let steps = shorten(steps(&episode, &noted), &noted);
-        let shown =
-            |number| steps.iter().any(|step| matches!(step, Step::Call(call) if call.number == number));
-        let notes: Vec<_> = seen.notes.iter().filter(|note| note.call.is_none_or(shown)).collect();
-        let data = json!({
-            "task": episode.task.as_ref().map(|task| clip(task, OUTPUT_CHARS)), "label": episode.label,
-            "calls": seen.stored.calls, "protected": seen.protected, "steps": steps, "notes": notes,
+pub struct Transcripts<'a> {
+    pub sources: &'a Sources<'a>,
+    pub excerpts: &'a Excerpts<'a>,
+    pub corpus: &'a Corpus,
+    pub wanted: &'a Wanted,
+}
+
+impl Transcripts<'_> {
+    /// Adds a block for each transcript that fits, named by its episode's index, and returns those indexes.
+    /// The head of every list comes before the tail of any, so each module and proposal has examples to show.
+    pub fn embed(&self, budget: usize, blocks: &mut Blocks) -> Result<Vec<usize>> {
+        let mut order: Vec<_> = (0..self.corpus.episodes.len()).rev().collect();
+        order.sort_by_cached_key(|index| {
+            let (seen, rank) = (&self.corpus.episodes[*index], self.wanted.ranks.get(index));
+            (rank.copied().unwrap_or(usize::MAX), seen.stored.hints == 0, seen.standing)
         });
-        match blocks.add_within(&format!("transcript-{index}"), &data, room) {
-            Some(bytes) => {
-                room -= bytes;
-                embedded.push(index);
+        let (mut spent, mut embedded) = (0, BTreeMap::<_, (Detail, Blocks)>::new());
+        for (detail, percent) in ROUNDS {
+            let mut misfits = 0;
+            for &index in &order {
+                let replaced = match embedded.get(&index) {
+                    _ if misfits == MOST_MISFITS => break,
+                    Some((FULL, _)) => continue,
+                    known => known.map_or(0, |(_, block)| block.bytes()),
+                };
+                let mut block = Blocks::default();
+                block.add(&format!("transcript-{index}"), &self.one(index, detail)?);
+                if spent - replaced + block.bytes() > budget / 100 * percent {
+                    misfits += 1;
+                    continue;
+                }
+                spent = spent - replaced + block.bytes();
+                embedded.insert(index, (detail, block));
             }
-            None if misfits == MOST_MISFITS => break,
-            None => misfits += 1,
         }
+        embedded.values().for_each(|(_, block)| blocks.append(block));
+        Ok(embedded.into_keys().collect())
     }
-    Ok(embedded)
+
+    fn one(&self, index: usize, detail: Detail) -> Result<Value> {
+        let seen = &self.corpus.episodes[index];
+        let all_notes = || seen.notes.iter().chain(self.wanted.proposed.get(&index).into_iter().flatten());
+        let mut noted = self.wanted.calls.get(&index).cloned().unwrap_or_default();
+        noted.extend(all_notes().filter_map(|note| note.call).take(detail.steps / 4));
+        let episode = self.sources.engine.store(self.sources.operator).unpack(&seen.stored)?;
+        let mut steps = shorten(steps(&episode, &noted, detail), &noted, detail.steps);
+        let (calls, mut shown) = (Vec::from_iter(episode.calls()), BTreeSet::new());
+        for step in &mut steps {
+            let Step::Call(step) = step else { continue };
+            shown.insert(step.number);
+            for note in all_notes().filter(|note| step.long && note.call == Some(step.number)) {
+                if !step.parts.iter().any(|(module, reason, _)| (module, reason) == (&note.module, &note.reason)) {
+                    let part = self.excerpts.offending(calls[step.number as usize - 1], episode.root.as_deref(), note);
+                    step.parts.extend(part.map(|part| (note.module.clone(), note.reason.clone(), part)));
+                }
+            }
+        }
+        let notes = seen.notes.iter().filter(|note| note.call.is_none_or(|call| shown.contains(&call)));
+        Ok(json!({
+            "task": episode.task.as_ref().map(|task| clip(task, detail.message_chars)), "label": episode.label,
+            "calls": seen.stored.calls, "protected": seen.protected, "steps": steps, "notes": Vec::from_iter(notes),
+        }))
+    }
 }
 
 /// Each result is put with its call.
-fn steps(episode: &Episode, noted: &BTreeSet<u32>) -> Vec<Step> {
+fn steps(episode: &Episode, noted: &BTreeSet<u32>, detail: Detail) -> Vec<Step> {
     let (mut steps, mut number) = (Vec::new(), 0);
     let mut unanswered = HashMap::<&str, VecDeque<usize>>::new();
     for event in &episode.events {
@@ -105,11 +157,14 @@ fn steps(episode: &Episode, noted: &BTreeSet<u32>) -> Vec<Step> {
             Event::Call(call) => {
                 number += 1;
                 unanswered.entry(&call.id).or_default().push_back(steps.len());
-                let limit = if noted.contains(&number) { NOTED_CHARS } else { OUTPUT_CHARS };
+                let limit = if noted.contains(&number) { detail.noted_chars } else { detail.call_chars };
+                let input = readable(&call.input);
                 steps.push(Step::Call(Box::new(CallStep {
                     number,
-                    tool: clip(&call.tool, OUTPUT_CHARS).into_owned(),
-                    input: clip(&readable(&call.input), limit).into_owned(),
+                    tool: clip(&call.tool, detail.call_chars).into_owned(),
+                    input: clip(&input, limit).into_owned(),
+ long: !is_short(&input),
+ parts: Vec::new(),
                     mark: call.mark,
                     blocked: call.context.blocked.clone(),
                     output: None,
@@ -121,13 +176,13 @@ fn steps(episode: &Episode, noted: &BTreeSet<u32>) -> Vec<Step> {
             Event::Result(result) => {
                 let asked = unanswered.get_mut(&*result.id).and_then(VecDeque::pop_front);
                 if let Some(Step::Call(call)) = asked.map(|index| &mut steps[index]) {
-                    call.output = Some(clip(&result.output, OUTPUT_CHARS).into_owned());
+                    call.output = Some(clip(&result.output, detail.call_chars).into_owned());
                     (call.failed, call.hint) = (result.failed, result.hint);
                 }
                 continue;
             }
         };
-        let text = clip(message.text.trim(), MESSAGE_CHARS).into_owned();
+        let text = clip(message.text.trim(), detail.message_chars).into_owned();
         steps.push(Step::Message { role, text, hint: message.hint });
     }
     steps
@@ -142,8 +197,8 @@ fn readable(input: &Value) -> String {
     lines.join("\n")
 }
 
-fn shorten(steps: Vec<Step>, noted: &BTreeSet<u32>) -> Vec<Step> {
-    if steps.len() <= MOST_STEPS {
+fn shorten(steps: Vec<Step>, noted: &BTreeSet<u32>, most: usize) -> Vec<Step> {
+    if steps.len() <= most {
         return steps;
     }
     let is_anchor = |&index: &usize| match &steps[index] {
@@ -156,7 +211,7 @@ fn shorten(steps: Vec<Step>, noted: &BTreeSet<u32>) -> Vec<Step> {
         let next = anchors.partition_point(|&anchor| anchor < index);
         (anchors[next] - index).min(index - anchors[next.saturating_sub(1)])
     });
-    let kept: BTreeSet<_> = nearest.into_iter().take(MOST_STEPS).collect();
+    let kept: BTreeSet<_> = nearest.into_iter().take(most.max(anchors.len())).collect();
     let mut short = Vec::new();
     for (index, step) in steps.into_iter().enumerate() {
         match short.last_mut() {
@@ -180,7 +235,7 @@ mod tests {
     fn a_result_goes_to_the_oldest_unanswered_call_with_its_id() {
         let call = json!({"type": "call", "id": "1", "tool": "t"});
         let episode = episode([call.clone(), call, json!({"type": "result", "id": "1", "output": "first"})]);
-        let steps = json!(steps(&episode, &BTreeSet::new()));
+        let steps = json!(steps(&episode, &BTreeSet::new(), FULL));
         assert_eq!((&steps[0]["output"], &steps[1]["output"]), (&json!("first"), &Value::Null));
     }
 
@@ -189,7 +244,7 @@ mod tests {
         let (episode, noted) =
             (episode(vec![json!({"type": "call", "tool": "t"}); 1000]), BTreeSet::from([500]));
         let (mut numbers, mut gaps) = (Vec::new(), Vec::new());
-        for step in shorten(steps(&episode, &noted), &noted) {
+        for step in shorten(steps(&episode, &noted, FULL), &noted, FULL.steps) {
             match step {
                 Step::Call(call) => numbers.push(call.number),
                 Step::Gap { steps } => gaps.push(steps),
@@ -197,6 +252,6 @@ mod tests {
             }
         }
         assert!([1, 490, 500, 510, 1000].iter().all(|number| numbers.contains(number)));
-        assert_eq!((numbers.len(), gaps.len(), gaps.iter().sum()), (MOST_STEPS, 2, 1000 - MOST_STEPS));
+        assert_eq!((numbers.len(), gaps.len(), gaps.iter().sum()), (FULL.steps, 2, 1000 - FULL.steps));
     }
 }

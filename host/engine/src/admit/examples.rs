@@ -74,7 +74,7 @@ impl Candidate {
 impl Engine {
     /// The examples that `candidate` fails: its own, and those of the module that it replaces and of that
     /// one's forebears, back to the last override. So a version that drops an example frees no later one.
-    pub(crate) fn failed_examples(
+    pub fn failed_examples(
         &self,
         candidate: &Candidate,
         old: Option<&Module>,
