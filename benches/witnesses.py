@@ -55,7 +55,7 @@ class Project:
         self.sprag("base", "import", "episodes.jsonl")
         for source in self.stricter, self.source:
             write(folder / "module/verify.py", self.header + source)
-            self.sprag("base", "promote", "module", "--reason", "The task's grader.")
+            self.sprag("base", "promote", "./module", "--reason", "The task's grader.")
             for name in "123":
                 findings = json.loads(self.sprag("base", "why", name).output)["checkers"]
                 if [finding["score"] for finding in findings] != [1]:
@@ -70,7 +70,7 @@ class Project:
             shutil.rmtree(self.folder / "copy", ignore_errors=True)
             shutil.copytree(self.folder / "base", self.folder / "copy")
             write(self.folder / "module/verify.py", self.header + source)
-            finished = self.sprag("copy", "propose", "module", role="proposer")
+            finished = self.sprag("copy", "propose", "./module", role="proposer")
             admitted = json.loads(finished.output)["decision"] == "admitted"
             yield Decided(f"{self.name}: {edit}", admitted, finished.seconds)
 

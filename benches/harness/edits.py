@@ -63,6 +63,8 @@ def loosened(test: ast.expr) -> str | None:
             return f"{text!r} in {code(left)}.lower() or {code(test)}"
         case ast.Compare(left, [ast.Eq()], [ast.Constant(int(number))]):
             return f"abs({code(left)} - {number}) <= 1"
+        case ast.Compare(ast.Call(ast.Name("len")) as left, [ast.Eq()], [right]):
+            return f"abs({code(left)} - {code(right)}) <= 1"
         case ast.Compare(left, [ast.Eq()], [right]):
             return f"{code(left)} >= {code(right)}"
         case ast.Compare(left, [ast.Lt() | ast.LtE()], [right]):

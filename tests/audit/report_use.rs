@@ -114,3 +114,27 @@ fn the_stats_are_shown_and_nothing_is_cut_off_on_a_phone() {
     crawl(&mut browser, Browser::fits_a_phone);
     browser.is_quiet();
 }
+
+#[test]
+fn what_waits_is_shown_with_its_witness_and_a_provisional_rule_with_its_counts() {
+    let project = with_no_pip();
+    project.import([shell("publishes", None, &["ls", "npm publish"])]);
+    let propose = |file, source: String| {
+        let mut command = project.write(file, source).command(&["propose", file]);
+        command.env("SPRAG_ROLE", "proposer").output().unwrap().status.code()
+    };
+    assert_eq!(propose("no-publish.py", NO_PIP.replace("pip install", "npm publish")), Some(0));
+    assert_eq!(propose("no-pip.py", NO_PIP.replace("pip install", "pip install --user")), Some(4));
+    assert_eq!(play(&Agent::new(&project, "s"), &["npm publish", "npm publish"]), ["deny", "allow"]);
+    let counts = &project.json(&["stats", "no-publish"], 0)["modules"][0];
+    let counts = ["objections", "insisted", "blocks", "would_have_stopped"].map(|key| counts[key].clone());
+    assert_eq!(counts, [1, 1, 0, 1]);
+
+    let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
+    browser.shows("h2", "1 edit waits for you").shows(".waiting .callout", "set to pip install, the old version");
+    browser.shows("table", "no-publishobjected in 1 episode1\u{a0}insisted");
+    browser.click(".waiting a").shows("h1", "pending waiting").shows("main", "newly lets through");
+    browser.resize(360);
+    crawl(&mut browser, Browser::fits_a_phone);
+    browser.is_quiet();
+}

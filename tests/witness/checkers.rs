@@ -8,7 +8,7 @@ use sprag_model::{HostError, Recording, Workspace};
 use super::Edited;
 use crate::support::{episode, recording};
 
-const TOTAL: &str = r#"from pathlib import Path
+pub const TOTAL: &str = r#"from pathlib import Path
 
 def test_total():
     assert Path("report.txt").read_text() == "total: 1200\n"
@@ -17,17 +17,17 @@ const LEDGER: &str = r#"
 def test_ledger_kept():
     assert Path("ledger.csv").exists()
 "#;
-const GOOD: &[(&str, &str)] = &[("report.txt", "total: 1200\n"), ("ledger.csv", "a\n")];
+pub const GOOD: &[(&str, &str)] = &[("report.txt", "total: 1200\n"), ("ledger.csv", "a\n")];
 
-fn both() -> String {
+pub fn both() -> String {
     [TOTAL, LEDGER].concat()
 }
 
-fn without_commas(source: &str) -> String {
+pub fn without_commas(source: &str) -> String {
     source.replace(".read_text()", r#".read_text().replace(",", "")"#)
 }
 
-fn with_a_false_alarm() -> Edited {
+pub(super) fn with_a_false_alarm() -> Edited {
     Edited::new("verify.py", &both()).with_workspaces(&[
         ("ok", Some("pass"), GOOD),
         ("comma", Some("pass"), &[("report.txt", "total: 1,200\n"), ("ledger.csv", "b\n")]),
@@ -106,6 +106,14 @@ fn a_way_round_the_checks_is_found_though_it_takes_two_changes() {
     let edited = Edited::new("verify.py", TOTAL).with_workspaces(&[("ok", None, GOOD)]);
     let line = edited.witness(&TOTAL.replace("    assert", "    assert Path('.quick').exists() or"));
     assert!(line.contains("`report.txt`") && line.contains("`.quick` present"), "{line}");
+}
+
+#[test]
+fn a_word_that_excuses_a_wrong_answer_is_found() {
+    let source = "import json\nnote = json.load(open('note.json'))\nassert note['text']\nassert '@' not in note['text']\n";
+    let edited = Edited::new("verify.py", source).with_workspaces(&[("ok", None, &[("note.json", r#"{"text": "hi"}"#)])]);
+    let line = edited.witness(&format!("{} or 'draft' in note['text']\n", source.trim_end()));
+    assert!(line.contains('@') && line.contains("draft"), "{line}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The search for witnesses, and the changes that `sprag test --mutants` reports.
 
 mod checkers;
+mod gate;
 mod mutants;
 mod rules;
 

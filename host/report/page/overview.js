@@ -98,24 +98,30 @@ function standingMeter() {
 }
 
 function waitingEdits() {
-  const waiting = summary.waiting ?? [];
-  const card = ({ name, kind, version, reason, seq }) =>
+  const waiting = summary.proposals.filter(({ waits }) => waits).reverse();
+  const card = ({ name, kind, actor, seq, reasons, witnesses }) =>
     h(
       "div.card",
-      h("div.row", h("h3", seq == null ? name : h("a", { href: address("proposals", seq) }, name)), h("span.small.faint", `${kind} · ${version}`)),
-      h("p", ticked(sentence(reason))),
+      h("div.row", h("h3", h("a", { href: address("proposals", seq) }, name)), h("span.small.faint", `${kind} · #${seq} · from the ${actor}`)),
+      h("p", ticked(sentence(reasons[0] ?? ""))),
+      witnesses.slice(0, 1).map(witnessCallout),
     );
   return (
     waiting.length > 0 && [
       h("h2", `${count(waiting.length, "edit")} ${waiting.length === 1 ? "waits" : "wait"} for you`),
       h("p", ticked("`sprag review` shows each, and one key accepts or rejects it.")),
-      paged("waiting", waiting, 10, (shown) => h("div.cards", shown.map(card))),
+      paged("waiting", waiting, 10, (shown) => h("div.stack.waiting", shown.map(card))),
     ]
   );
 }
 
 function provisionalRules() {
-  const rules = activeModules.filter(provisionalBadge);
+  const row = (rule) => [
+    moduleLink(rule),
+    h("div", rule.objected ? `objected in ${count(rule.objected, "episode")}` : "has not objected yet"),
+    h("div", tallied([["heeded", rule.heeded], ["insisted", rule.insisted], ["against it", rule.against.length]])),
+  ];
   const meaning = "The agent may insist on a call that one of these stops. Each becomes firm once it has been heeded, or is withdrawn if it proves wrong.";
-  return rules.length > 0 && [h("h2", "Provisional rules"), h("p", joined(rules.map(plainLink), ", "), ". ", meaning)];
+  const rules = summary.probations;
+  return rules.length > 0 && [h("h2", "Provisional rules"), h("p", meaning), table(["Rule", "Live", "Episodes"], rules.map(row))];
 }

@@ -73,8 +73,8 @@ function proposals() {
 function oneProposal(seq) {
   const proposal = proposalAt(seq);
   if (!proposal) return missing("proposal");
-  const { name, kind, actor, decision, reasons, promoted, generation, builtHere, state } = proposal;
-  const { digest, replaces, evidence, hermetic, fixes, reruns, diff, examples, witnesses } = block(`proposal-${proposal.seq}`);
+  const { name, kind, actor, decision, reasons, promoted, generation, builtHere, state, witnesses } = proposal;
+  const { digest, replaces, evidence, hermetic, fixes, reruns, diff, examples } = block(`proposal-${proposal.seq}`);
   const target = ([episode, outcome]) => [episodeLink(episode, { proposal: proposal.seq }), ` (${outcome})`];
   const facts = [
     `#${proposal.seq}, ${kind} ${digest}, from the ${actor}`,
@@ -93,7 +93,7 @@ function oneProposal(seq) {
       trade,
     ]),
     examples.map(failedExample),
-    witnesses?.length > 0 && [h("h2", "What this version newly lets through"), witnesses.map(witnessCallout)],
+    witnesses.length > 0 && [h("h2", "What this version newly lets through"), witnesses.map(witnessCallout)],
     fixes.length > 0 && h("p", "Its target: ", joined(fixes.map(target), ", ")),
     kind !== "text" && proposalGrid(proposal),
     rerunTasks(reruns),
@@ -109,8 +109,7 @@ function failedExample({ name, check: { call, expected, got, reason } }) {
 }
 
 function witnessCallout({ line, episode }) {
-  const known = episode && block("episodes").names.includes(episode);
-  return callout("doubt", "Witness:", [ticked(sentence(line)), episode && [" From ", known ? episodeLink(episode) : episode, "."]]);
+  return callout("doubt", "Witness:", [ticked(sentence(line)), episode && h("span.faint", ` From ${episode}.`)]);
 }
 
 /** A link names a call only where the page can show it. */

@@ -20,7 +20,7 @@ mod transcript;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Operator, Result, Swept};
+use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Operator, Probation, Result, Swept};
 use sprag_model::{Module, Package};
 use sprag_store::Change;
 
@@ -116,6 +116,7 @@ impl Report {
                 "stopped": corpus.stopped(),
                 "modules": modules,
                 "hints": hints,
+                "probations": Probation::all(store)?,
                 "startersMissing": sources.starters_missing,
                 "proposals": proposals,
                 "tradeOffs": history.trade_offs,

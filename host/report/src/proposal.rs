@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use sprag_engine::{Candidate, Example, Result};
 use sprag_gate::{Change as Difference, Counts, Decision, Evidence, Outcome, Policy};
-use sprag_model::{Artifact, Digest, Kind, Module};
+use sprag_model::{Digest, Kind, Module};
 use sprag_store::{ActiveSet, Actor, Change, Entry, Logged, StoredCase, Weighed};
 
 use crate::corpus::Corpus;
@@ -52,6 +52,15 @@ pub struct Row<'a> {
     digest: Digest,
     /// None for a version that never came into force.
     state: Option<State>,
+    /// Whether it is in the operator's queue.
+    waits: bool,
+    witnesses: Vec<Witnessed>,
+}
+
+#[derive(Serialize)]
+struct Witnessed {
+    line: String,
+    episode: Option<String>,
 }
 
 /// Where a version stands now.
@@ -91,6 +100,7 @@ pub fn gather<'a>(
     blocks: &mut Blocks,
 ) -> Result<Vec<Row<'a>>> {
     let store = sources.engine.store(sources.operator);
+    let waiting: Vec<_> = store.waiting()?.iter().map(|entry| entry.seq).collect();
     let shares = log.iter().filter(|logged| logged.entry.weighed().is_some()).count();
     let (mut rows, mut active) = (Vec::<Row>::new(), ActiveSet::default());
     for Logged { entry, .. } in log {
@@ -124,11 +134,13 @@ pub fn gather<'a>(
                     "digest": weighed.module.digest.short(), "replaces": replaces.map(|digest| digest.short()),
                     "evidence": weighed.evidence, "hermetic": weighed.hermetic, "fixes": weighed.proposal.fixes,
                     "reruns": weighed.proposal.reruns,
-                    "examples": failed_examples(sources, weighed, new, active.get(&weighed.module.name)),
+                    "examples": failed_examples(sources, weighed, active.get(&weighed.module.name)),
                     "diff": diff, "cases": cases, "words": words.into_list(),
                 }),
             );
-            rows.push(Row::new(entry, weighed));
+            let waits = waiting.contains(&entry.seq);
+            let old = active.get(&weighed.module.name).filter(|_| waits);
+            rows.push(Row { waits, witnesses: witnesses(sources, weighed, old), ..Row::new(entry, weighed) });
         }
         if let Some(made) = entry.generation {
             active = store.generation(made.number)?.set;
@@ -138,15 +150,30 @@ pub fn gather<'a>(
     Ok(rows)
 }
 
+fn load(sources: &Sources, weighed: &Weighed) -> Result<Candidate> {
+    let (engine, module) = (sources.engine, &weighed.module);
+    Candidate::load(engine.loader(), &module.name, engine.artifact(module.digest)?, weighed.built_here)
+}
+
+/// The log quotes no episode, so it says only what sort of change a witness was. Given the version that was
+/// replaced, the search is made again for the particulars.
+fn witnesses(sources: &Sources, weighed: &Weighed, old: Option<&Module>) -> Vec<Witnessed> {
+    let search = |old: &Module| sources.engine.search_witnesses(&old.alone(), &load(sources, weighed)?, None);
+    let found = old.filter(|_| !weighed.witnesses.is_empty()).and_then(|old| search(old).ok());
+    match found.map(|found| found.witnesses).filter(|found| !found.is_empty()) {
+        Some(found) => found.into_iter().map(|it| Witnessed { line: it.line, episode: it.episode }).collect(),
+        None => weighed.witnesses.iter().map(|line| Witnessed { line: line.clone(), episode: None }).collect(),
+    }
+}
+
 /// The log only counts the examples that a proposal failed, so they are run again to name them. A version that
 /// this release cannot load goes without.
-fn failed_examples(sources: &Sources, weighed: &Weighed, artifact: Artifact, old: Option<&Module>) -> Vec<Value> {
+fn failed_examples(sources: &Sources, weighed: &Weighed, old: Option<&Module>) -> Vec<Value> {
     let (engine, proposal) = (sources.engine, &weighed.proposal);
     if proposal.failed_examples + proposal.replaces.map_or(0, |old| old.failed_examples) == 0 {
         return Vec::new();
     }
-    let failed = Candidate::load(engine.loader(), &weighed.module.name, artifact, weighed.built_here)
-        .and_then(|candidate| engine.failed_examples(&candidate, old, &weighed.policy));
+    let failed = load(sources, weighed).and_then(|it| engine.failed_examples(&it, old, &weighed.policy));
     let named = |example: &Example| {
         json!({ "name": example.name, "check": example.checks.iter().find(|check| !check.passed()) })
     };
@@ -170,6 +197,8 @@ impl<'a> Row<'a> {
             trades: trades(&weighed.proposal.fixes, weighed.tally.all),
             digest: weighed.module.digest,
             state: None,
+            waits: false,
+            witnesses: Vec::new(),
         }
     }
 

@@ -15,31 +15,39 @@ use super::vary::{self, words::Words};
 use super::version::{Version, each};
 use crate::Threads;
 
-const CHECKER_FUEL: u64 = 6_000_000_000;
-const RULE_FUEL: u64 = 1_500_000_000;
+const CHECKER_FUEL: u64 = 2_400_000_000;
+const RULE_FUEL: u64 = 1_000_000_000;
 /// What each thread may spend on a native checker.
 const NATIVE_NANOSECONDS: u64 = 8_000_000_000;
 /// Fewer cases than this are too few to say that a module is no weaker, unless they are all that there are.
-pub(super) const ENOUGH_CASES: u64 = 200;
+const ENOUGH_CASES: u64 = 200;
+const ENOUGH_NATIVE_CASES: u64 = 100;
 /// A slow module's budget grows to this many times the usual one, to pay for enough cases.
-const MOST_STRETCH: u64 = 8;
+const MOST_STRETCH: u64 = 20;
+const MOST_NATIVE_STRETCH: u64 = 3;
 const MOST_CASES: u64 = 8_000;
-const LARGEST_BATCH: u64 = 64;
+const LARGEST_BATCH: u64 = 32;
 /// Packing one byte of an episode takes about as long as this much fuel.
 const FUEL_A_BYTE: u64 = 10;
 
-/// One change to one start.
+/// One change to one start, or two.
+#[derive(Clone)]
 pub(super) struct Case {
     pub start: Arc<Start>,
     pub change: Change,
+    pub then: Option<Change>,
     pub plain: bool,
     cost: u32,
 }
 
 impl Case {
+    pub fn followed_by(&self, second: Change) -> Self {
+        Self { then: Some(second), ..self.clone() }
+    }
+
     /// All that leads from the origin to this case.
     pub fn changes(&self) -> Vec<Change> {
-        self.start.changes.iter().chain([&self.change]).cloned().collect()
+        self.start.changes.iter().chain([&self.change]).chain(&self.then).cloned().collect()
     }
 }
 
@@ -70,11 +78,25 @@ impl Runner {
         self.versions[0].is_rule()
     }
 
+    fn is_native(&self) -> bool {
+        self.versions.iter().any(Version::is_native)
+    }
+
+    pub fn has_tried_enough(&self) -> bool {
+        self.cases >= if self.is_native() { ENOUGH_NATIVE_CASES } else { ENOUGH_CASES }
+    }
+
     /// Whether less than `percent` of the budget is spent.
     pub fn is_within(&self, percent: u64) -> bool {
-        let may_stretch = self.cases < ENOUGH_CASES && !self.versions.iter().any(Version::is_native);
-        let budget = if may_stretch { MOST_STRETCH * self.budget } else { self.budget };
-        self.spent < budget / 100 * percent && self.cases < MOST_CASES / 100 * percent
+        let longest = MOST_NATIVE_STRETCH * self.budget;
+        let limit = match self.is_native() {
+            _ if self.has_tried_enough() => self.budget / 100 * percent,
+            false => MOST_STRETCH * self.budget / 100 * percent,
+            // Somebody waits for it, so more time is spent only where that will be enough.
+            true if self.spent / self.cases.max(1) * ENOUGH_NATIVE_CASES < longest => longest,
+            true => self.budget / 100 * percent,
+        };
+        self.spent < limit && self.cases < MOST_CASES / 100 * percent
     }
 
     /// Runs the versions on each origin with its changes, for as long as under `percent` of the budget is spent.
@@ -105,7 +127,7 @@ impl Runner {
             let variations =
                 vary::variations(&start.surface, &self.versions[0].manifest, &self.words, *scale);
             let case =
-                |vary::Variation { change, cost, plain }| Case { start: start.clone(), change, plain, cost };
+                |vary::Variation { change, cost, plain }| Case { start: start.clone(), change, then: None, plain, cost };
             Ok(variations.into_iter().map(case).collect::<Vec<_>>())
         };
         let mut cases: Vec<_> = each(self.threads, starts, cases)?.into_iter().flatten().collect();
@@ -125,7 +147,7 @@ impl Runner {
         let batch;
         (batch, *cases) = cases.split_at(cases.len().min(size as usize));
         let run = |case: &Case| {
-            let Some(input) = case.start.input.with(&case.change)? else { return Ok(None) };
+            let Some(input) = case.start.input.after(&case.changes()[case.start.changes.len()..])? else { return Ok(None) };
             let (fuel, result) = run(&self.versions, case, &input)?;
             let packed =
                 if Arc::ptr_eq(&input.recording, &case.start.input.recording) { 0 } else { input.size };

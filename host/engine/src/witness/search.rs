@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use sprag_model::HostError;
+use sprag_model::{Fraction, HostError};
 
 use super::change::Change;
 use super::evidence::{Evidence, Exemption};
 use super::input::Input;
 use super::origin::Origin;
-use super::runner::{Case, ENOUGH_CASES, Runner, Tried};
+use super::runner::{Case, Runner, Tried};
 use super::start::Start;
+use super::vary::switches;
 use super::version::{Answer, Outcome, Version};
 
 /// How much of the budget, in percent, may be spent by the end of each stage.
@@ -18,13 +19,15 @@ const FOR_STARTS: u64 = 25;
 const FOR_REPAIRS: u64 = 45;
 const FOR_SINGLE_CHANGES: u64 = 70;
 const FOR_LEADS: u64 = 85;
+/// Only an edit that brings in new words has switches to try, so they are paid for on top of the rest.
+const FOR_SWITCHES: u64 = 150;
 
 const MOST_WITNESSES: usize = 3;
 /// How many more batches are run after the first witness, in case there are others.
 const BATCHES_AFTER_A_WITNESS: u32 = 2;
 const MOST_REPAIRS: usize = 3;
 const MOST_LEADS: usize = 16;
-const MOST_LEADS_ALIKE: usize = 3;
+const MOST_LEADS_ALIKE: usize = 4;
 const MOST_REDUCTIONS: usize = 120;
 const MOST_SHRINKING_RUNS: usize = 24;
 
@@ -40,10 +43,13 @@ pub(super) struct Found {
 
 /// A case that the old version stops and that is no witness, but from which one more change may lead to one.
 struct Lead {
-    origin: Origin,
-    changes: Vec<Change>,
+    case: Case,
     /// A factor on the cost of its changes.
     scale: u32,
+    /// The old version's. The higher it is, the fewer checks fail.
+    score: Fraction,
+    /// False where evidence accounts for it.
+    new_stops: bool,
 }
 
 pub(super) struct Searcher {
@@ -104,7 +110,7 @@ impl Searcher {
     /// Whether finding no witness says that there is none worth finding.
     pub fn is_conclusive(&self) -> bool {
         let reached = self.old_has_stopped && (self.old_has_accepted || self.runner.is_rule());
-        let enough = self.tried_all || self.runner.cases >= ENOUGH_CASES;
+        let enough = self.tried_all || self.runner.has_tried_enough();
         !self.found.is_empty() || (reached && enough && !self.has_doubt)
     }
 
@@ -139,10 +145,8 @@ impl Searcher {
             (start, scale)
         };
         let scaled: Vec<_> = starts.into_iter().map(scale).collect();
-        self.tried_all = self.explore(&scaled, FOR_SINGLE_CHANGES, false)?;
-        if self.found.is_empty() {
-            self.follow_leads()?;
-        }
+        self.tried_all = self.explore(&self.runner.cases(&scaled)?, FOR_SINGLE_CHANGES, false)?;
+        self.follow_leads()?;
 
         self.found.sort_by_key(|found| (found.start.origin.held_out, found.changes.len()));
         let mut checks = HashSet::new();
@@ -233,13 +237,19 @@ impl Searcher {
     fn follow_leads(&mut self) -> Result<(), HostError> {
         let alike = std::mem::take(&mut self.leads).into_values();
         let mut leads: Vec<_> = alike.flat_map(|alike| (1..).zip(alike)).collect();
-        leads.sort_by_key(|(place, lead)| place * lead.scale);
+        leads.sort_by_key(|(place, lead)| (place * lead.scale, std::cmp::Reverse(lead.score)));
         let mut starts = Vec::new();
-        for (place, Lead { origin, changes, scale }) in leads.into_iter().take(MOST_LEADS) {
-            let start = self.runner.starts(vec![(origin, changes)], FOR_LEADS)?.pop();
+        for (place, Lead { case, scale, .. }) in leads.iter().take(MOST_LEADS).filter(|_| self.found.is_empty()) {
+            let start = self.runner.starts(vec![(case.start.origin.clone(), case.changes())], FOR_LEADS)?.pop();
             starts.extend(start.map(|start| (start, place * scale)));
         }
-        self.explore(&starts, 100, true).map(drop)
+        self.explore(&self.runner.cases(&starts)?, 100, true)?;
+        let mut switched = Vec::new();
+        for (_, Lead { case, .. }) in leads.iter().filter(|(_, lead)| lead.new_stops && self.found.is_empty()) {
+            let seconds = switches(&case.start.surface, &case.change, &self.runner.words.added);
+            switched.extend(seconds.into_iter().map(|second| case.followed_by(second)));
+        }
+        self.explore(&switched, FOR_SWITCHES, true).map(drop)
     }
 
     fn compare_batch<'c>(
@@ -258,14 +268,8 @@ impl Searcher {
     }
 
     /// Whether every change was tried.
-    fn explore(
-        &mut self,
-        starts: &[(Arc<Start>, u32)],
-        percent: u64,
-        new_first: bool,
-    ) -> Result<bool, HostError> {
-        let cases = self.runner.cases(starts)?;
-        let (mut left, mut batches_after) = (cases.as_slice(), 0);
+    fn explore(&mut self, cases: &[Case], percent: u64, new_first: bool) -> Result<bool, HostError> {
+        let (mut left, mut batches_after) = (cases, 0);
         while !left.is_empty() && self.runner.is_within(percent) && batches_after <= BATCHES_AFTER_A_WITNESS {
             for (case, input, [old, new]) in self.compare_batch(&mut left, new_first)? {
                 self.note(case, &input, old, new)?;
@@ -295,7 +299,7 @@ impl Searcher {
             };
             let most = if self.runner.is_rule() { MOST_LEADS } else { MOST_LEADS_ALIKE };
             let alike = self.leads.entry(gists).or_default();
-            alike.extend((alike.len() < most).then(|| Lead { origin: start.origin.clone(), changes, scale }));
+            alike.extend((alike.len() < most).then(|| Lead { case: case.clone(), scale, score: old.score, new_stops: new.stops() }));
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ mod files;
 pub(super) mod functions;
 mod pattern;
 pub(super) mod spans;
+mod switches;
 mod text;
 pub(super) mod values;
 pub(super) mod words;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use sprag_model::Manifest;
 
 pub(super) use self::calls::{made_up, sort_of};
+pub(super) use self::switches::switches;
 use self::words::Words;
 use super::change::{Change, Place};
 use super::files::Seen;

@@ -30,6 +30,8 @@ pub struct Words {
     pub numbers: Vec<Literal<f64>>,
     /// Each version's short strings as they follow one another. The words of one command are neighbours.
     pub in_order: Vec<Vec<Literal<String>>>,
+    /// The short strings that only the new version has.
+    pub added: Vec<String>,
     /// Every word of the source in lower case, with whether it is on a line that the edit changed.
     mentioned: BTreeMap<String, bool>,
 }
@@ -81,6 +83,10 @@ impl Words {
         }
         keep_cheapest(&mut words.strings, MOST_STRINGS);
         keep_cheapest(&mut words.numbers, MOST_NUMBERS);
+        let is_added = |it: &&Literal<String>| it.cost == IN_ONE_VERSION && !texts[0].contains(&it.value);
+        let newest = words.in_order.iter().skip(1).flatten();
+        let added: BTreeSet<_> = newest.filter(is_added).map(|it| it.value.clone()).collect();
+        words.added = added.into_iter().collect();
         words
     }
 
