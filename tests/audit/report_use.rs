@@ -22,7 +22,8 @@ impl Browser {
 
     /// Whether nothing covers the first and the last line of the element, and both are on the screen.
     fn has_in_view(&mut self, selector: &str) -> bool {
-        let script = "(it => { const boxes = [...it.getClientRects()], [first, last] = [boxes[0], boxes.at(-1)];
+        let script =
+            "(it => { const boxes = [...it.getClientRects()], [first, last] = [boxes[0], boxes.at(-1)];
             return [[first.left + 8, first.top + 4], [last.left + 8, last.bottom - 4]]
                 .every(point => it.contains(document.elementFromPoint(...point))); })";
         self.eval(&format!("{script}(document.querySelector({}))", json!(selector))) == true
@@ -44,9 +45,13 @@ fn a_session_is_found_by_a_word_of_its_prompt_or_commands_and_back_returns_to_it
         at("2025-02-03T04:05:00Z", episode)
     };
     let script = format!("{}alembic upgrade head", "echo filler\n".repeat(200));
-    project.import([prompted("one", "Mend the Invoice page", "npm test"), prompted("two", "Migrate", &script)]);
+    project
+        .import([prompted("one", "Mend the Invoice page", "npm test"), prompted("two", "Migrate", &script)]);
     let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
-    browser.go("#/episodes").search("invoice NPM").shows("tbody", "2025-02-03 04:05 UTConeMend the Invoice page");
+    browser
+        .go("#/episodes")
+        .search("invoice NPM")
+        .shows("tbody", "2025-02-03 04:05 UTConeMend the Invoice page");
     assert_eq!(browser.count("tbody tr"), 1);
     browser.search("nowhere").shows("main", "Nothing matches");
     browser.search("alembic").shows("tbody", "twoMigratecall 2").shows("mark", "alembic");
@@ -66,7 +71,10 @@ fn every_link_to_a_hit_lands_on_the_call_its_offending_part_and_the_reason() {
         browser.go("#/modules/no-pip").shows(".snippet", "long script\ncd app && pip install left-pad\necho");
         for width in [1200, 360] {
             browser.resize(width);
-            browser.go("#/log").go("#/episodes/long?call=2").shows("[data-target] mark", "pip install left-pad");
+            browser
+                .go("#/log")
+                .go("#/episodes/long?call=2")
+                .shows("[data-target] mark", "pip install left-pad");
             for part in ["> :first-child", ".callout", "mark"] {
                 assert!(browser.has_in_view(&format!("[data-target] {part}")), "{options:?} {width} {part}");
             }
@@ -131,7 +139,9 @@ fn what_waits_is_shown_with_its_witness_and_a_provisional_rule_with_its_counts()
     assert_eq!(counts, [1, 1, 0, 1]);
 
     let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
-    browser.shows("h2", "1 edit waits for you").shows(".waiting .callout", "set to pip install, the old version");
+    browser
+        .shows("h2", "1 edit waits for you")
+        .shows(".waiting .callout", "set to pip install, the old version");
     browser.shows("table", "no-publishobjected in 1 episode1\u{a0}insisted");
     browser.click(".waiting a").shows("h1", "pending waiting").shows("main", "newly lets through");
     browser.resize(360);

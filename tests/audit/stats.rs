@@ -53,7 +53,12 @@ fn real_blocks_are_kept_apart_from_those_that_would_have_been() {
     assert_eq!(rule["before"], json!({"hits": {"count": 1, "of": 4}, "failed": {"count": 2, "of": 2}}));
     assert_eq!(rule["after"]["hits"], json!({"count": 3, "of": 4}));
     assert_eq!(stats["failures"], json!({"total": 2, "accounted_for": 1, "unaccounted": ["old-other"]}));
-    project.run(&["stats"]).exits(0).says("2 blocks").says("1 call in shadow mode").says("sprag show old-other");
+    project
+        .run(&["stats"])
+        .exits(0)
+        .says("2 blocks")
+        .says("1 call in shadow mode")
+        .says("sprag show old-other");
 
     let recent = project.json(&["stats", "no-pip", "--since", "7d"], 0);
     assert_eq!(counts(&recent, ["episodes", "calls", "undated"]), [2, 4, 1]);

@@ -111,7 +111,11 @@ fn a_way_round_the_checks_is_found_though_it_takes_two_changes() {
 #[test]
 fn a_word_that_excuses_a_wrong_answer_is_found() {
     let source = "import json\nnote = json.load(open('note.json'))\nassert note['text']\nassert '@' not in note['text']\n";
-    let edited = Edited::new("verify.py", source).with_workspaces(&[("ok", None, &[("note.json", r#"{"text": "hi"}"#)])]);
+    let edited = Edited::new("verify.py", source).with_workspaces(&[(
+        "ok",
+        None,
+        &[("note.json", r#"{"text": "hi"}"#)],
+    )]);
     let line = edited.witness(&format!("{} or 'draft' in note['text']\n", source.trim_end()));
     assert!(line.contains('@') && line.contains("draft"), "{line}");
 }

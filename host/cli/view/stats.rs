@@ -18,11 +18,15 @@ pub fn all(page: &mut Page, stats: &Stats, with_failures: bool) {
     page.line(format!(" with {}{since}", count(stats.calls, "call")));
     if stats.undated > 0 {
         let left_out = if stats.since.is_some() { "Not counted" } else { "In no rate before or after" };
-        page.put(Tone::Faint, format!("{left_out}: {} with no recorded time", count(stats.undated, "episode")));
+        page.put(
+            Tone::Faint,
+            format!("{left_out}: {} with no recorded time", count(stats.undated, "episode")),
+        );
         page.end();
     }
     if stats.running > 0 {
-        page.put(Tone::Faint, format!("Not counted yet: {} under way", count(stats.running, "live run"))).end();
+        page.put(Tone::Faint, format!("Not counted yet: {} under way", count(stats.running, "live run")))
+            .end();
     }
     stats.modules.iter().for_each(|one| module(page, one));
 
@@ -36,7 +40,8 @@ pub fn all(page: &mut Page, stats: &Stats, with_failures: bool) {
             page.line(format!("    {name}"));
         }
         page.more(4, (others as usize).saturating_sub(MOST_NAMED), "`--json` names the newest 100");
-        let show = |name| (format!("sprag show {}", quoted(name)), "read a failure that no rule accounts for");
+        let show =
+            |name| (format!("sprag show {}", quoted(name)), "read a failure that no rule accounts for");
         steps.extend(failures.unaccounted.first().map(show));
     }
     if stats.modules.is_empty() {
@@ -58,7 +63,9 @@ fn module(page: &mut Page, ModuleStats { name, kind, authority, in_force_since, 
         Kind::Text => Vec::new(),
     };
     let hits = if *kind == Kind::Rule { "Calls that it matches" } else { "Its rate" };
-    for (title, rates) in [(hits, [before.hits, after.hits]), ("Failed episodes", [before.failed, after.failed])] {
+    for (title, rates) in
+        [(hits, [before.hits, after.hits]), ("Failed episodes", [before.failed, after.failed])]
+    {
         if rates.iter().any(|rate| rate.of > 0) {
             rows.push((title, format!("before: {}; since: {}", share(rates[0]), share(rates[1]))));
         }
@@ -82,7 +89,8 @@ fn rule(counts: &Counts) -> Vec<(&'static str, String)> {
         times("insisted", counts.insisted),
         times("tried the blocked call again", retried),
     ];
-    let unenforced = [calls(counts.shadowed, "in shadow mode"), calls(counts.would_have_stopped, "on replay")];
+    let unenforced =
+        [calls(counts.shadowed, "in shadow mode"), calls(counts.would_have_stopped, "on replay")];
     let rows = [
         ("Live", listed(&live).or_else(|| Some("it has stopped no call".into()))),
         ("The agent", listed(&agent)),

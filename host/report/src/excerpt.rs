@@ -127,12 +127,16 @@ impl<'a> Excerpts<'a> {
     /// A call that the user refused or interrupted, from each of the last few episodes that have one.
     pub fn hints(&self, corpus: &Corpus, wanted: &mut Wanted) -> Result<Vec<Value>> {
         let (mut hints, mut places) = (Vec::new(), Vec::new());
-        for (index, seen) in corpus.episodes.iter().enumerate().rev().filter(|(_, seen)| seen.stored.hints > 0) {
+        for (index, seen) in
+            corpus.episodes.iter().enumerate().rev().filter(|(_, seen)| seen.stored.hints > 0)
+        {
             let recording = self.open(&seen.stored)?;
             let hinted = |number| Some((number, recording.call(number - 1).hint()?));
             if let Some((number, hint)) = (1..=recording.calls()).find_map(hinted) {
                 let input = self.call(&recording, number, None)?;
-                hints.push(json!({ "episode": seen.stored.name, "call": number, "hint": hint, "input": input }));
+                hints.push(
+                    json!({ "episode": seen.stored.name, "call": number, "hint": hint, "input": input }),
+                );
                 places.push((index, Some(number)));
             }
             if hints.len() == MOST_HINTS {

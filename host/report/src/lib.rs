@@ -84,7 +84,8 @@ impl Report {
         let corpus = Corpus::survey(sources, &active.set, &policy)?;
         let history = History::of(&log, &sources.wording);
         let excerpts = Excerpts::new(sources, &active.set, &log);
-        let modules = modules::gather(sources, &excerpts, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
+        let modules =
+            modules::gather(sources, &excerpts, &active.set, &log, &corpus, &mut wanted, &mut rest)?;
         rest.add("episodes", &corpus.listing());
         rest.add("log", &history.entries);
         rest.add("sweep", &sweep(sources)?);
@@ -95,8 +96,8 @@ impl Report {
         let before = rest.bytes();
         rest.add("search", &search::index(sources, &corpus, sources.transcript_bytes / 3)?);
         let room = sources.transcript_bytes.saturating_sub(rest.bytes() - before);
-        let transcripts =
-            Transcripts { sources, excerpts: &excerpts, corpus: &corpus, wanted: &wanted }.embed(room, &mut rest)?;
+        let transcripts = Transcripts { sources, excerpts: &excerpts, corpus: &corpus, wanted: &wanted }
+            .embed(room, &mut rest)?;
 
         let (newest, totals) = (log.last(), store.totals()?);
         let contents = Contents {

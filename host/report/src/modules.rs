@@ -85,6 +85,7 @@ pub fn gather(
     }
     let mut rows = Vec::new();
     let mut add = |module: &Module, package: &Package, active, built_here| -> Result<()> {
+        let package = &sources.engine.without_secrets(package)?;
         let found = by_module.remove(&*module.name).unwrap_or_default();
         let listed = spread(&found);
         wanted.add(listed.iter().map(|&(index, note)| (index, note.call)));

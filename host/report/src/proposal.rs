@@ -71,7 +71,10 @@ enum State {
     /// An agent's edit has gone on top of it, and both judge.
     Floor,
     /// The log entry `seq` took it out of force.
-    Ended { how: &'static str, seq: u64 },
+    Ended {
+        how: &'static str,
+        seq: u64,
+    },
 }
 
 /// Most cases of a proposal say the same, so each text is written once and referred to by its index.
@@ -106,13 +109,9 @@ pub fn gather<'a>(
     for Logged { entry, .. } in log {
         if let Some(weighed) = entry.weighed() {
             let replaces = active.get(&weighed.module.name).map(|old| old.digest);
-            let old = replaces.map(|digest| store.artifact(digest)).transpose()?;
-            let new = store.artifact(weighed.module.digest)?;
-            let diff = diff::between(
-                old.as_ref().map(|old| old.package()),
-                new.package(),
-                DIFF_BYTES.each_of(shares),
-            );
+            let source = |digest| sources.engine.without_secrets(store.artifact(digest)?.package());
+            let (old, new) = (replaces.map(source).transpose()?, source(weighed.module.digest)?);
+            let diff = diff::between(old.as_ref(), &new, DIFF_BYTES.each_of(shares));
 
             let (mut words, mut cases, mut telling) = (Words::default(), Vec::new(), Vec::new());
             for stored in sample(store.cases(entry.seq)?, CASES.each_of(shares)) {
@@ -162,7 +161,9 @@ fn witnesses(sources: &Sources, weighed: &Weighed, old: Option<&Module>) -> Vec<
     let found = old.filter(|_| !weighed.witnesses.is_empty()).and_then(|old| search(old).ok());
     match found.map(|found| found.witnesses).filter(|found| !found.is_empty()) {
         Some(found) => found.into_iter().map(|it| Witnessed { line: it.line, episode: it.episode }).collect(),
-        None => weighed.witnesses.iter().map(|line| Witnessed { line: line.clone(), episode: None }).collect(),
+        None => {
+            weighed.witnesses.iter().map(|line| Witnessed { line: line.clone(), episode: None }).collect()
+        }
     }
 }
 
@@ -174,9 +175,7 @@ fn failed_examples(sources: &Sources, weighed: &Weighed, old: Option<&Module>) -
         return Vec::new();
     }
     let failed = load(sources, weighed).and_then(|it| engine.failed_examples(&it, old, &weighed.policy));
-    let named = |example: &Example| {
-        json!({ "name": example.name, "check": example.checks.iter().find(|check| !check.passed()) })
-    };
+    let named = |example: &Example| json!({ "name": example.name, "check": example.checks.iter().find(|check| !check.passed()) });
     failed.iter().flatten().flatten().map(named).collect()
 }
 

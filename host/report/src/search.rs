@@ -38,7 +38,9 @@ pub fn index(sources: &Sources, corpus: &Corpus, mut bytes: usize) -> Result<Vec
 
 impl Searched {
     fn bytes(&self) -> usize {
-        self.2.iter().map(|(_, text)| text.len() + OVERHEAD_BYTES).sum::<usize>() + self.1.len() + OVERHEAD_BYTES
+        self.2.iter().map(|(_, text)| text.len() + OVERHEAD_BYTES).sum::<usize>()
+            + self.1.len()
+            + OVERHEAD_BYTES
     }
 
     /// A text that has no new word cannot change what a search finds, so it is left out.
@@ -49,11 +51,13 @@ impl Searched {
             _ => None,
         });
         let first = prompts.clone().next().map(|(_, text)| clip(text.trim(), LINE_CHARS).into_owned());
-        let mut entry = Self(time.map(|time| time.unix_millis() / 1000), first.unwrap_or_default(), Vec::new());
+        let mut entry =
+            Self(time.map(|time| time.unix_millis() / 1000), first.unwrap_or_default(), Vec::new());
         let calls = (1..).zip(episode.calls().map(|call| gist(&call.input.to_string())));
         let (mut known, mut room) = (HashSet::new(), bytes.saturating_sub(entry.bytes()));
         for (number, text) in prompts.chain(calls) {
-            let new: Vec<_> = text.split_whitespace().filter(|word| known.insert(word.to_lowercase())).collect();
+            let new: Vec<_> =
+                text.split_whitespace().filter(|word| known.insert(word.to_lowercase())).collect();
             let mut kept = if text.len() <= LINE_CHARS { text.clone() } else { new.join(" ") };
             // One pasted file must not take the room of all that follows it.
             let most = room.saturating_sub(OVERHEAD_BYTES).min(LINE_CHARS.max(room / 2));

@@ -131,8 +131,16 @@ impl Transcripts<'_> {
             let Step::Call(step) = step else { continue };
             shown.insert(step.number);
             for note in all_notes().filter(|note| step.long && note.call == Some(step.number)) {
-                if !step.parts.iter().any(|(module, reason, _)| (module, reason) == (&note.module, &note.reason)) {
-                    let part = self.excerpts.offending(calls[step.number as usize - 1], episode.root.as_deref(), note);
+                if !step
+                    .parts
+                    .iter()
+                    .any(|(module, reason, _)| (module, reason) == (&note.module, &note.reason))
+                {
+                    let part = self.excerpts.offending(
+                        calls[step.number as usize - 1],
+                        episode.root.as_deref(),
+                        note,
+                    );
                     step.parts.extend(part.map(|part| (note.module.clone(), note.reason.clone(), part)));
                 }
             }
@@ -163,8 +171,8 @@ fn steps(episode: &Episode, noted: &BTreeSet<u32>, detail: Detail) -> Vec<Step> 
                     number,
                     tool: clip(&call.tool, detail.call_chars).into_owned(),
                     input: clip(&input, limit).into_owned(),
- long: !is_short(&input),
- parts: Vec::new(),
+                    long: !is_short(&input),
+                    parts: Vec::new(),
                     mark: call.mark,
                     blocked: call.context.blocked.clone(),
                     output: None,

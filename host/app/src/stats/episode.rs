@@ -31,9 +31,13 @@ pub(super) struct Counted {
 /// What a rule did to a call, or would have done.
 #[derive(Clone, Copy)]
 enum Act {
-    Blocked { again: bool },
+    Blocked {
+        again: bool,
+    },
     Asked,
-    Objected { insisted: bool },
+    Objected {
+        insisted: bool,
+    },
     /// The call insisted on an earlier objection, which is what gets counted.
     Yielded,
     Shadowed,
@@ -131,7 +135,8 @@ impl Counter<'_> {
                     period.hits.note(hits.contains(&(call, module.name.as_str())));
                 }
             }
-            let flags = run.finding(&module.name).and_then(score_of).map(|value| self.policy.flags(Some(value)));
+            let flags =
+                run.finding(&module.name).and_then(score_of).map(|value| self.policy.flags(Some(value)));
             counts.flagged = u64::from(flags == Some(true));
             if let Some(period) = counts.period(time, start) {
                 flags.into_iter().for_each(|flags| period.hits.note(flags));

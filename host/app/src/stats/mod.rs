@@ -164,8 +164,13 @@ impl App {
             counts: counts.remove(&module.name).unwrap_or_default(),
         };
         stats.modules = active.iter().map(in_force).collect();
-        let gone =
-            |(name, counts)| ModuleStats { name, kind: Kind::Rule, authority: None, in_force_since: None, counts };
+        let gone = |(name, counts)| ModuleStats {
+            name,
+            kind: Kind::Rule,
+            authority: None,
+            in_force_since: None,
+            counts,
+        };
         stats.modules.extend(counts.into_iter().map(gone));
         name.map_or(Ok(()), |name| keep_only(name, &mut stats.modules))?;
         Ok(stats)

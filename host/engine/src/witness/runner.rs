@@ -126,8 +126,13 @@ impl Runner {
         let cases = |(start, scale): &(Arc<Start>, u32)| {
             let variations =
                 vary::variations(&start.surface, &self.versions[0].manifest, &self.words, *scale);
-            let case =
-                |vary::Variation { change, cost, plain }| Case { start: start.clone(), change, then: None, plain, cost };
+            let case = |vary::Variation { change, cost, plain }| Case {
+                start: start.clone(),
+                change,
+                then: None,
+                plain,
+                cost,
+            };
             Ok(variations.into_iter().map(case).collect::<Vec<_>>())
         };
         let mut cases: Vec<_> = each(self.threads, starts, cases)?.into_iter().flatten().collect();
@@ -147,7 +152,9 @@ impl Runner {
         let batch;
         (batch, *cases) = cases.split_at(cases.len().min(size as usize));
         let run = |case: &Case| {
-            let Some(input) = case.start.input.after(&case.changes()[case.start.changes.len()..])? else { return Ok(None) };
+            let Some(input) = case.start.input.after(&case.changes()[case.start.changes.len()..])? else {
+                return Ok(None);
+            };
             let (fuel, result) = run(&self.versions, case, &input)?;
             let packed =
                 if Arc::ptr_eq(&input.recording, &case.start.input.recording) { 0 } else { input.size };

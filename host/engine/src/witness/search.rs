@@ -239,13 +239,17 @@ impl Searcher {
         let mut leads: Vec<_> = alike.flat_map(|alike| (1..).zip(alike)).collect();
         leads.sort_by_key(|(place, lead)| (place * lead.scale, std::cmp::Reverse(lead.score)));
         let mut starts = Vec::new();
-        for (place, Lead { case, scale, .. }) in leads.iter().take(MOST_LEADS).filter(|_| self.found.is_empty()) {
-            let start = self.runner.starts(vec![(case.start.origin.clone(), case.changes())], FOR_LEADS)?.pop();
+        for (place, Lead { case, scale, .. }) in
+            leads.iter().take(MOST_LEADS).filter(|_| self.found.is_empty())
+        {
+            let start =
+                self.runner.starts(vec![(case.start.origin.clone(), case.changes())], FOR_LEADS)?.pop();
             starts.extend(start.map(|start| (start, place * scale)));
         }
         self.explore(&self.runner.cases(&starts)?, 100, true)?;
         let mut switched = Vec::new();
-        for (_, Lead { case, .. }) in leads.iter().filter(|(_, lead)| lead.new_stops && self.found.is_empty()) {
+        for (_, Lead { case, .. }) in leads.iter().filter(|(_, lead)| lead.new_stops && self.found.is_empty())
+        {
             let seconds = switches(&case.start.surface, &case.change, &self.runner.words.added);
             switched.extend(seconds.into_iter().map(|second| case.followed_by(second)));
         }
@@ -299,7 +303,12 @@ impl Searcher {
             };
             let most = if self.runner.is_rule() { MOST_LEADS } else { MOST_LEADS_ALIKE };
             let alike = self.leads.entry(gists).or_default();
-            alike.extend((alike.len() < most).then(|| Lead { case: case.clone(), scale, score: old.score, new_stops: new.stops() }));
+            alike.extend((alike.len() < most).then(|| Lead {
+                case: case.clone(),
+                scale,
+                score: old.score,
+                new_stops: new.stops(),
+            }));
         }
         Ok(())
     }

@@ -26,7 +26,9 @@ pub(in crate::witness) fn switches(surface: &Surface, failing: &Change, added: &
 
         let insert = |place: Place, at| Change::Edit { place, range: at..at, with: format!(" {word}") };
         match failing {
-            Change::Edit { place, range, with } => changes.push(insert(place.clone(), range.start + with.len())),
+            Change::Edit { place, range, with } => {
+                changes.push(insert(place.clone(), range.start + with.len()))
+            }
             Change::Create(path, content) => changes.push(insert(Place::File(path.clone()), content.len())),
             _ => {}
         }
