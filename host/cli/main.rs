@@ -29,6 +29,7 @@ fn main() -> ExitCode {
     if arguments.next().is_some_and(|first| first == sprag_sandbox::COMPILE_COMMAND) {
         return sprag_sandbox::compile_child(arguments);
     }
+    sprag_api::suite::work_if_asked();
     commands::hook::run_if_asked();
     let matches = help::grouped(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

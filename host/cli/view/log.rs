@@ -2,6 +2,7 @@
 
 pub mod healing;
 mod shipping;
+mod suites;
 mod weighing;
 
 use sprag_model::text::count;
@@ -109,6 +110,7 @@ pub fn describe(change: &Change) -> (Tone, &'static str, String) {
         ),
         Change::Weighing(change) => weighing::describe(change),
         Change::Shipping(change) => shipping::describe(change),
+        Change::Suite(change) => suites::describe(change),
         Change::Healing(change) => healing::describe(change),
         Change::Rollback { to } => (Tone::Doubtful, "rollback", format!("to the set of generation {to}")),
     }

@@ -1,6 +1,7 @@
 //! Keeps a process that works for a confined agent from being a way round the confinement.
 
-use std::path::Path;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -9,6 +10,7 @@ use crate::{Error, Fence, system};
 struct Fences {
     for_programs: Fence,
     for_threads: Fence,
+    readable: Box<dyn Fn(&Path) -> bool + Send + Sync>,
 }
 
 static FENCES: OnceLock<Fences> = OnceLock::new();
@@ -20,12 +22,26 @@ pub fn work_for(fence: Fence, workspace: &Path) {
     // entries. The threads must be able to put files back at the top of the workspace.
     let mut for_threads = fence.clone();
     for_threads.read_only.retain(|path| !path.starts_with(workspace));
-    _ = FENCES.set(Fences { for_programs: fence, for_threads });
+    _ = FENCES.set(Fences { readable: Box::new(fence.readable()), for_programs: fence, for_threads });
 }
 
 /// The fence of the agent that this process works for.
 pub(crate) fn fence() -> Option<&'static Fence> {
     FENCES.get().map(|fences| &fences.for_programs)
+}
+
+pub fn works_for_agent() -> bool {
+    fence().is_some()
+}
+
+/// The paths that the agent for which this process works may not read, for a process that is to work for it too.
+pub fn hidden_from_agent() -> Vec<PathBuf> {
+    fence().map(Fence::unreadable).unwrap_or_default()
+}
+
+/// Whether this process works for an agent that may not read the open file.
+pub fn is_hidden_from_agent(file: impl AsFd) -> bool {
+    FENCES.get().is_some_and(|fences| !system::path_of(file).is_ok_and(|path| (fences.readable)(&path)))
 }
 
 /// For a program that the agent can influence. It does nothing unless this process works for one.

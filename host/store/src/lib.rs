@@ -27,6 +27,7 @@ pub mod queue;
 mod recorded;
 mod roster;
 pub mod shipping;
+pub mod suites;
 mod tracked;
 mod transaction;
 mod verify;

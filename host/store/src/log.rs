@@ -124,6 +124,8 @@ pub enum Change {
     Shipping(crate::shipping::Change),
     #[serde(untagged)]
     Healing(crate::healing::Change),
+    #[serde(untagged)]
+    Suite(crate::suites::Change),
 }
 
 impl Change {
@@ -138,6 +140,7 @@ impl Change {
                 | Self::Weighing(_)
                 | Self::Shipping(_)
                 | Self::Healing(_)
+                | Self::Suite(_)
         )
     }
 }

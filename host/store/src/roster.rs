@@ -27,6 +27,7 @@ pub struct Roster {
     pub settings: BTreeMap<String, Value>,
     pub secret: [u8; 32],
     pub tracked: Tracked,
+    pub suites: crate::suites::Suites,
     /// Its module is no part of the active set.
     pub trial: Option<Trial>,
 }
@@ -54,6 +55,7 @@ impl Roster {
                 trial,
                 secret: store.secret()?,
                 tracked: store.tracked()?,
+                suites: store.suites()?,
             })
         })?;
         if writing.is_some() {

@@ -1,0 +1,92 @@
+//! What others changed during a turn, which is therefore counted as there from its start.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::tree::{Archive, Node, Tree, differing};
+
+/// The steps of git's reflog that bring in other commits.
+const BRINGERS: [&str; 4] = ["pull", "merge", "rebase", "checkout"];
+
+/// Takes into `start` the files that were written after the agent was last heard.
+pub fn add_users_edits(start: &mut Tree, now: &Tree, root: &Path, last_heard: SystemTime) {
+    let heard = last_heard.duration_since(UNIX_EPOCH).unwrap_or_default();
+    // The time of a file that was deleted is that of the nearest folder above it.
+    let is_later = |path: &&String| {
+        let found = root.join(path).ancestors().find_map(|path| path.symlink_metadata().ok());
+        found.is_some_and(|found| (found.ctime(), found.ctime_nsec()) > (heard.as_secs().cast_signed(), heard.subsec_nanos().into()))
+    };
+    for path in differing(start, now).filter(is_later).cloned().collect::<Vec<_>>() {
+        set(start, &path, now.get(&path).cloned());
+    }
+}
+
+/// Takes into `start` what a pull, merge, rebase or change of branch has brought since the time `since`, in
+/// seconds from 1970. Commits that were made here since then are the agent's, however they arrive.
+pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) -> Option<()> {
+    let text = |arguments: &[&str]| String::from_utf8(git(root, arguments)?).ok();
+    let log = text(&["reflog", "-n", "100", "--date=unix", "--format=%H %gd %gs", "--no-show-signature"])?;
+    let steps: Vec<_> = log.lines().filter_map(Step::parse).collect();
+    let recent = || steps.array_windows().filter(|[step, _]| step.time >= since);
+    let own: BTreeSet<_> = recent().filter(|[step, _]| step.action.starts_with("commit")).map(|[step, _]| step.commit).collect();
+    for [step, earlier] in recent().rev().filter(|[step, _]| step.brings()) {
+        // A rebase picks commits anew, under other names.
+        if step.action.ends_with("(pick)") && !own.is_empty() {
+            continue;
+        }
+        let brought = text(&["rev-list", &format!("{}..{}", earlier.commit, step.commit)])?;
+        if brought.lines().any(|commit| own.contains(commit)) {
+            continue;
+        }
+        let changes = text(&["diff-tree", "-r", "-z", "--relative", earlier.commit, step.commit])?;
+        for [facts, path] in changes.split('\0').collect::<Vec<_>>().as_chunks().0 {
+            let [_, mode, _, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
+            let kept = || archive.put_content(&git(root, &["cat-file", "blob", blob])?).ok();
+            let node = match mode {
+                "100644" => Some(Node::File(kept()?)),
+                "100755" => Some(Node::Program(kept()?)),
+                "120000" => Some(Node::Link(text(&["cat-file", "blob", blob])?)),
+                _ => None,
+            };
+            set(start, path, node);
+        }
+    }
+    Some(())
+}
+
+fn set(tree: &mut Tree, path: &str, node: Option<Node>) {
+    match node {
+        Some(node) => tree.insert(path.to_owned(), node),
+        None => tree.remove(path),
+    };
+}
+
+struct Step<'a> {
+    commit: &'a str,
+    time: u64,
+    action: &'a str,
+}
+
+impl<'a> Step<'a> {
+    /// From a line such as `1f3a… HEAD@{1700000000} pull: Fast-forward`.
+    fn parse(line: &'a str) -> Option<Self> {
+        let (commit, rest) = line.split_once(" HEAD@{")?;
+        let (time, subject) = rest.split_once("} ")?;
+        Some(Self { commit, time: time.parse().ok()?, action: subject.split(':').next()? })
+    }
+
+    fn brings(&self) -> bool {
+        BRINGERS.iter().any(|bringer| self.action.starts_with(bringer))
+    }
+}
+
+/// These commands run no hook or filter of the repository's.
+fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    let mut command = Command::new("git");
+    sprag_confine::confine_like_agent(command.args(arguments).current_dir(folder)).ok()?;
+    let output = command.stdin(Stdio::null()).output().ok()?;
+    output.status.success().then_some(output.stdout)
+}

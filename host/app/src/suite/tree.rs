@@ -1,0 +1,268 @@
+//! States of a work tree, kept so that the tests can be run later on the code as it was.
+//!
+//! A state lists the files that git does not ignore. Their exact bytes lie in the store's folder for a few
+//! days. What has to last, such as the accepted tests, is copied into the database.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context as _, Result};
+use rustix::fs::{Mode, OFlags};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sprag_confine::Entry;
+use sprag_model::Digest;
+use sprag_store::{Store, Transaction};
+
+use super::files::OBEYED_IF_IGNORED;
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const KEPT_FOR: Duration = Duration::from_secs(3 * 24 * 3600);
+/// A file that changed this recently could change again without a new time, so it is read again next time.
+const CLOCK_STEP_SECONDS: i64 = 2;
+/// Folders that tools fill, by their names and by a file in them. A `.git` marks another repository.
+const TOOL_FOLDERS: [&str; 3] = [".git", "node_modules", "__pycache__"];
+const TOOL_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "CACHEDIR.TAG"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Node {
+    File(Digest),
+    Program(Digest),
+    Link(String),
+    /// Its content is not kept, so every run sees it as it is on disk.
+    Large(Stamp),
+}
+
+/// A file's inode, size and time of last change.
+type Stamp = (u64, u64, i64, i64);
+
+/// Files by their path from the top of the work tree.
+pub type Tree = BTreeMap<String, Node>;
+
+impl Node {
+    pub fn content(&self) -> Option<Digest> {
+        if let Self::File(digest) | Self::Program(digest) = self { Some(*digest) } else { None }
+    }
+}
+
+pub fn digest_of(value: &impl Serialize) -> Digest {
+    Digest::of(serde_json::to_vec(value).expect("it is plain data"))
+}
+
+/// The paths at which two trees differ.
+pub fn differing<'a>(one: &'a Tree, other: &'a Tree) -> impl Iterator<Item = &'a String> {
+    let changed = one.iter().filter(|(path, node)| other.get(*path) != Some(node)).map(|(path, _)| path);
+    changed.chain(other.keys().filter(|path| !one.contains_key(*path)))
+}
+
+/// The part of a store's folder that holds trees, and whatever else the checks keep between events.
+pub struct Archive {
+    store: PathBuf,
+}
+
+impl Archive {
+    pub fn of(store: &Path) -> Self {
+        Self { store: store.to_owned() }
+    }
+
+    pub fn store(&self) -> &Path {
+        &self.store
+    }
+
+    pub fn path(&self, kind: &str, key: Digest) -> PathBuf {
+        self.store.join("suites").join(kind).join(key.hex())
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, kind: &str, key: Digest) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.path(kind, key)).ok()?).ok()
+    }
+
+    pub fn write(&self, kind: &str, key: Digest, value: &impl Serialize) -> Result<()> {
+        write_whole(&self.path(kind, key), &serde_json::to_vec(value)?)
+    }
+
+    pub fn put_content(&self, content: &[u8]) -> Result<Digest> {
+        let digest = Digest::of(content);
+        write_whole(&self.path("contents", digest), content).map(|()| digest)
+    }
+
+    pub fn content(&self, digest: Digest) -> Result<Vec<u8>> {
+        match fs::read(self.path("contents", digest)) {
+            Ok(content) if Digest::of(&content) == digest => Ok(content),
+            _ => self.pinned(digest),
+        }
+    }
+
+    pub fn put_tree(&self, tree: &Tree) -> Result<Digest> {
+        let digest = digest_of(tree);
+        self.write("trees", digest, tree).map(|()| digest)
+    }
+
+    pub fn tree(&self, digest: Digest) -> Result<Tree> {
+        self.read("trees", digest).map_or_else(|| Ok(serde_json::from_slice(&self.pinned(digest)?)?), Ok)
+    }
+
+    fn pinned(&self, digest: Digest) -> Result<Vec<u8>> {
+        let content = Store::open(&self.store)?.pinned(digest)?;
+        Ok(content.context("the earlier state of the work tree is no longer kept")?.to_vec())
+    }
+
+    /// Copies the tree and its files into the database for good.
+    pub fn pin(&self, writing: &Transaction, tree: &Tree) -> Result<Digest> {
+        for digest in tree.values().filter_map(Node::content) {
+            if writing.pinned(digest)?.is_none() {
+                writing.put_pinned(&self.content(digest)?)?;
+            }
+        }
+        Ok(writing.put_pinned(&serde_json::to_vec(tree)?)?)
+    }
+
+    /// None for a file whose content is not kept.
+    pub fn entry(&self, node: Option<&Node>) -> Result<Option<Entry>> {
+        Ok(Some(match node {
+            None => Entry::Absent,
+            Some(Node::File(digest)) => Entry::File { content: self.content(*digest)?, executable: false },
+            Some(Node::Program(digest)) => Entry::File { content: self.content(*digest)?, executable: true },
+            Some(Node::Link(target)) => Entry::Link(target.into()),
+            Some(Node::Large(_)) => return Ok(None),
+        }))
+    }
+
+    /// The work tree as it is now. Only the files that changed since the last call are read.
+    pub fn capture(&self, root: &Path) -> Result<Tree> {
+        let key = Digest::of(root.as_os_str().as_encoded_bytes());
+        let known: BTreeMap<String, (Stamp, Node)> = self.read("stamps", key).unwrap_or_default();
+        let (mut tree, mut stamps, settled) = (Tree::new(), BTreeMap::new(), super::now().cast_signed() - CLOCK_STEP_SECONDS);
+        for (name, path) in named(root, self.walk(root)) {
+            let Ok(found) = path.symlink_metadata() else { continue };
+            let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
+            let same = known.get(&name).filter(|(then, _)| *then == stamp).map(|(_, node)| node.clone());
+            let Some(node) = same.map_or_else(|| self.node(&path), |node| Ok(Some(node)))? else { continue };
+            if found.ctime() < settled {
+                stamps.insert(name.clone(), (stamp, node.clone()));
+            }
+            tree.insert(name, node);
+        }
+        // Writing them also keeps the sweep from removing the contents that they name.
+        self.write("stamps", key, &stamps).map(|()| tree)
+    }
+
+    /// Every file below a folder that holds nothing but a revision's files.
+    pub fn capture_all(&self, root: &Path) -> Result<Tree> {
+        let paths = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
+        let nodes = named(root, paths.map(ignore::DirEntry::into_path))
+            .map(|(name, path)| Ok(self.node(&path)?.map(|node| (name, node))));
+        nodes.filter_map(Result::transpose).collect()
+    }
+
+    fn walk(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
+        let store = self.store.clone();
+        let is_wanted = move |entry: &ignore::DirEntry| {
+            let is_marked = || TOOL_MARKS.iter().any(|mark| entry.path().join(mark).exists());
+            !TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name)
+                && !(is_folder(entry) && (entry.path() == store || is_marked()))
+        };
+        let entries = ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build();
+        entries.flatten().flat_map(|entry| match is_folder(&entry) {
+            true => OBEYED_IF_IGNORED.iter().map(|name| entry.path().join(name)).collect(),
+            false => vec![entry.into_path()],
+        })
+    }
+
+    /// None for what is neither a file nor a link, or cannot be read.
+    fn node(&self, path: &Path) -> Result<Option<Node>> {
+        if let Ok(target) = path.read_link() {
+            return Ok(target.to_str().map(|target| Node::Link(target.to_owned())));
+        }
+        let Ok((file, found)) = open_plain(path) else { return Ok(None) };
+        if sprag_confine::is_hidden_from_agent(&file) {
+            return Ok(None);
+        }
+        if found.len() > MAX_FILE_BYTES {
+            return Ok(Some(Node::Large((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))));
+        }
+        let mut content = Vec::new();
+        file.take(MAX_FILE_BYTES).read_to_end(&mut content)?;
+        let digest = self.put_content(&content)?;
+        Ok(Some(if found.mode() & 0o100 == 0 { Node::File(digest) } else { Node::Program(digest) }))
+    }
+
+    /// Removes what has not been written for some days, but for the contents that a remaining tree names.
+    pub fn sweep(&self) -> io::Result<()> {
+        let files = |kind| fs::read_dir(self.store.join("suites").join(kind)).into_iter().flatten().flatten();
+        let is_old = |file: &fs::DirEntry| {
+            file.metadata().and_then(|found| found.modified()).is_ok_and(|time| time + KEPT_FOR < SystemTime::now())
+        };
+        let old = ["trees", "stamps", "reports", "jobs", "verdicts"].into_iter().flat_map(files).filter(is_old);
+        if old.map(|file| fs::remove_file(file.path())).count() == 0 {
+            return Ok(());
+        }
+        let mut wanted = HashSet::new();
+        for file in files("trees") {
+            let tree: Tree = serde_json::from_slice(&fs::read(file.path())?).unwrap_or_default();
+            wanted.extend(tree.values().filter_map(Node::content));
+        }
+        for file in files("stamps") {
+            let stamps: BTreeMap<String, (Stamp, Node)> =
+                serde_json::from_slice(&fs::read(file.path())?).unwrap_or_default();
+            wanted.extend(stamps.values().filter_map(|(_, node)| node.content()));
+        }
+        let is_wanted =
+            |file: &fs::DirEntry| file.file_name().to_string_lossy().parse().is_ok_and(|name: Digest| wanted.contains(&name));
+        files("contents").filter(|file| !is_wanted(file) && is_old(file)).try_for_each(|file| fs::remove_file(file.path()))
+    }
+}
+
+/// Opens a regular file that someone else may have replaced by a link or a pipe.
+pub fn open_plain(path: &Path) -> io::Result<(File, fs::Metadata)> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let found = file.metadata()?;
+    if found.is_file() { Ok((file, found)) } else { Err(io::ErrorKind::InvalidInput.into()) }
+}
+
+fn is_folder(entry: &ignore::DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+}
+
+fn named(root: &Path, paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = (String, PathBuf)> {
+    paths.filter_map(move |path| Some((path.strip_prefix(root).ok()?.to_str()?.to_owned(), path)))
+}
+
+fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(content)?;
+        anyhow::Ok(draft.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write `{}`", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_keeps_what_a_recent_tree_names() {
+        let store = tempfile::tempdir().unwrap();
+        let archive = Archive::of(store.path());
+        let [shared, dropped] = ["shared", "dropped"].map(|text| archive.put_content(text.as_bytes()).unwrap());
+        let recent = Tree::from([("a".into(), Node::File(shared))]);
+        let mut stale = recent.clone();
+        stale.insert("b".into(), Node::File(dropped));
+        let [recent, stale] = [recent, stale].map(|tree| archive.put_tree(&tree).unwrap());
+        let paths = [("contents", shared), ("contents", dropped), ("trees", stale), ("trees", recent)]
+            .map(|(kind, key)| archive.path(kind, key));
+        for path in &paths[..3] {
+            File::open(path).unwrap().set_modified(SystemTime::now() - 2 * KEPT_FOR).unwrap();
+        }
+        archive.sweep().unwrap();
+        assert_eq!(paths.map(|path| path.exists()), [true, false, false, true]);
+    }
+}

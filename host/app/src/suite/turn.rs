@@ -1,0 +1,189 @@
+//! What a session's events do: the work tree is noted when a turn begins, and checked when the agent stops.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sprag_live::{Complaint, Live, Mode, Run};
+use sprag_model::Digest;
+
+use super::check::Verdict;
+use super::job::{self, Turn};
+use super::tree::Archive;
+use super::{listed, pulled};
+use crate::explain;
+
+const NOTE: &str = "suites";
+/// Whether the last check of the episode found nothing wrong.
+const PASSED_NOTE: &str = "suites-passed";
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(Default, Serialize, Deserialize)]
+struct Note {
+    start: Option<Start>,
+    /// The tree of this turn's last check, unless that one has to be repeated.
+    checked: Option<Digest>,
+    /// The jobs whose verdicts have not been told.
+    jobs: Vec<Digest>,
+    /// The lost tests of which the agent has been told in this turn.
+    told: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Start {
+    tree: Digest,
+    /// Seconds since 1970.
+    time: u64,
+    accepted: BTreeMap<String, u64>,
+}
+
+/// The work tree, if it has suites to check. None is checked in shadow mode or during a pause.
+fn watched(run: &Run) -> Result<Option<PathBuf>> {
+    if run.in_force().roster.suites.is_empty() || run.mode() != Mode::Enforce {
+        return Ok(None);
+    }
+    Ok(run.root()?.and_then(|root| root.canonicalize().ok()))
+}
+
+/// Runs `step` on the run's note. A failure to read or keep the work tree must not stop the agent's work, so
+/// the user is told instead.
+fn with_note(run: &mut Run, step: impl FnOnce(&mut Run, &mut Note, &Archive, PathBuf) -> Result<()>) -> Result<()> {
+    let Some(root) = watched(run)? else { return Ok(()) };
+    let (mut note, archive): (Note, _) = (run.note(NOTE)?.unwrap_or_default(), Archive::of(run.store()));
+    if let Err(error) = step(run, &mut note, &archive, root) {
+        run.tell_user(format!("the tests are not checked in this turn: {}", explain(&error)));
+        run.set_note(PASSED_NOTE, &false)?;
+    }
+    Ok(run.set_note(NOTE, &note)?)
+}
+
+/// Call before each of the agent's calls is judged. It does nothing once a turn is under way.
+pub fn begin_turn(run: &mut Run) -> Result<()> {
+    if run.is_working() {
+        return Ok(());
+    }
+    with_note(run, |run, note, archive, root| {
+        *note = Note { jobs: std::mem::take(&mut note.jobs), ..Note::default() };
+        let accepted = run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
+        note.start = Some(Start { time: super::now(), tree: archive.put_tree(&archive.capture(&root)?)?, accepted });
+        Ok(())
+    })
+}
+
+/// Call before a user's message is recorded. A turn that was interrupted goes on from its start, but what
+/// has changed since the agent was last heard is the user's work.
+pub fn hear_user(run: &mut Run) -> Result<()> {
+    if !run.is_working() {
+        return begin_turn(run);
+    }
+    with_note(run, |run, note, archive, root| {
+        let Some(start) = &mut note.start else { return Ok(()) };
+        let mut tree = archive.tree(start.tree)?;
+        pulled::add_users_edits(&mut tree, &archive.capture(&root)?, &root, run.last_heard());
+        start.tree = archive.put_tree(&tree)?;
+        Ok(())
+    })
+}
+
+/// Starts a check, unless the turn has changed nothing since its start or since its last check.
+fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
+    with_note(run, |run, note, archive, root| {
+        let Some(Start { tree, time, accepted }) = &note.start else { return Ok(()) };
+        let now = archive.put_tree(&archive.capture(&root)?)?;
+        if now == note.checked.unwrap_or(*tree) {
+            return Ok(());
+        }
+        let mut start = archive.tree(*tree)?;
+        pulled::add_pulled(archive, &mut start, &root, *time);
+        let (episode, start, hidden) = (run.name().to_owned(), archive.put_tree(&start)?, sprag_confine::hidden_from_agent());
+        let turn = Turn { episode, root, start, now, accepted: accepted.clone(), hidden, awaited_until };
+        note.jobs.push(turn.start(archive)?);
+        note.checked = Some(now);
+        Ok(())
+    })
+}
+
+/// The agent wants to stop. Returns what to send it back with, as far as that is known by `until`.
+pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, until: SystemTime) -> Result<(Run<'a>, Vec<Complaint>)> {
+    start_check(&mut run, until)?;
+    let jobs = |run: &Run| anyhow::Ok(run.note::<Note>(NOTE)?.unwrap_or_default().jobs);
+    let awaited = jobs(&run)?;
+    if awaited.is_empty() {
+        return Ok((run, Vec::new()));
+    }
+    // The session's other hooks must not wait meanwhile.
+    let (name, mode, archive) = (run.name().to_owned(), run.mode(), Archive::of(live.store()));
+    run.save()?;
+    drop(run);
+    while SystemTime::now() < until && awaited.iter().any(|job| job::verdicts(&archive, *job).is_none()) {
+        std::thread::sleep(POLL);
+    }
+    let mut run = live.join(&name, mode, || None)?;
+    let complaints = late(&mut run)?;
+    if !jobs(&run)?.is_empty() {
+        run.set_note(PASSED_NOTE, &false)?;
+        run.tell_user("the tests are still running. A failure will be reported at the next event, and in `sprag review`.");
+    }
+    Ok((run, complaints))
+}
+
+/// The session is over. A turn that it cut short is checked all the same, for `sprag review`.
+pub fn end(run: &mut Run) -> Result<()> {
+    if run.is_working() { start_check(run, SystemTime::now()) } else { Ok(()) }
+}
+
+/// What to tell the agent of the checks that have ended since the last call.
+pub fn late(run: &mut Run) -> Result<Vec<Complaint>> {
+    let mut complaints = Vec::new();
+    if run.note::<Note>(NOTE)?.is_none_or(|note| note.jobs.is_empty()) {
+        return Ok(complaints);
+    }
+    with_note(run, |run, note, archive, _| {
+        while let Some(verdicts) = note.jobs.first().and_then(|job| job::verdicts(archive, *job)) {
+            note.jobs.remove(0);
+            let verdicts = verdicts?;
+            run.set_note(PASSED_NOTE, &verdicts.values().all(|verdict| matches!(verdict, Verdict::Passed)))?;
+            for (module, verdict) in verdicts {
+                let message = tell(run, note, &module, verdict).map(|message| run.in_force().redacted(message));
+                complaints.extend(message.map(|message| Complaint { module, message }));
+            }
+        }
+        Ok(())
+    })?;
+    run.save()?;
+    Ok(complaints)
+}
+
+/// Tells the user what is theirs to know, and returns what is the agent's.
+fn tell(run: &mut Run, note: &mut Note, suite: &str, verdict: Verdict) -> Option<String> {
+    match verdict {
+        Verdict::Passed => None,
+        Verdict::Unchecked { cause } => {
+            run.tell_user(format!("{suite}: the tests could not be run: {cause}"));
+            None
+        }
+        Verdict::Broken { tests, output } => {
+            // The agent may mend them in a file that git ignores, such as by installing a package.
+            note.checked = None;
+            Some(format!("these tests fail, and did not when the turn began: {}. Mend them.\n{output}", listed(&tests)))
+        }
+        Verdict::Lost { tests, version } => {
+            let (named, known) = (listed(&tests), note.told.len());
+            run.tell_user(format!(
+                "{suite}: the old tests no longer pass, and the changed ones do not show it: {named}. No file was \
+                 put back. The edit waits in `sprag review` as {suite}@{}.",
+                version.short()
+            ));
+            note.told.extend(tests.iter().map(|test| format!("{suite} {test}")));
+            (note.told.len() > known).then(|| {
+                format!(
+                    "these tests, as they were before they were changed, fail or no longer run on your code: {named}. \
+                     Mend the code, or say why the tests had to change. Your edit stays on disk, and waits for the \
+                     user's review."
+                )
+            })
+        }
+    }
+}
