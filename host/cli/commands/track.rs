@@ -1,5 +1,7 @@
 //! `track`: the operator's side of tracked files.
 
+mod suite;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -36,6 +38,8 @@ pub struct Args {
     /// Stop watching; the modules stay in force
     #[arg(long, group = "action", requires = "paths")]
     stop: bool,
+    #[command(flatten)]
+    suite: suite::Args,
     /// Why, for the log
     #[arg(long, value_parser = crate::values::reason)]
     reason: Option<String>,
@@ -43,6 +47,9 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let (app, operator, reason) = (context.app()?, context.operator()?, args.reason.as_deref());
+    if let Some(exit) = suite::run(context, &app, args)? {
+        return Ok(exit);
+    }
     if let Some(name) = &args.recover {
         return recovered(context, &app.recover(operator, name)?);
     }
@@ -64,8 +71,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             reports.extend(app.track(operator, path, args.name.as_deref(), reason)?);
         }
     }
-    let tracked = app.tracked()?;
-    context.ui.print(&json!({ "tracked": tracked, "decisions": reports }), |page| {
+    let (tracked, suites) = (app.tracked()?, app.suites()?);
+    context.ui.print(&json!({ "tracked": tracked, "decisions": reports, "suites": suites }), |page| {
         for report in &reports {
             if args.propose {
                 view::decision::headline(page, report, true);
@@ -74,11 +81,12 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                 view::decision::subject(page.put(Tone::Good, "IN FORCE"), report);
             }
         }
-        if tracked.is_empty() {
+        if tracked.is_empty() && suites.is_empty() {
             page.line("Nothing is tracked.")
                 .next(&[("sprag track PATH".into(), "watch a rule, checker or skill")]);
         }
         view::tracked::tracked(page, &tracked);
+        suite::list(page, &suites);
         page.next(&view::tracked::tracking_steps(&tracked));
         Ok(())
     })?;

@@ -6,6 +6,7 @@ mod git;
 mod layout;
 mod reports;
 mod scratch;
+mod suites;
 
 use std::path::{Path, PathBuf};
 
@@ -89,7 +90,8 @@ fn gate_in(
 
     let project_file = folder.with_file_name(project::FILE_NAME);
     let list = |tree: &str| git.list(tree, &[branch.folder, &project_file.to_string_lossy()]);
-    let (before, after) = (list(&base_commit)?, list(&git.merged(&base_commit, &head, branch.folder)?)?);
+    let merge = git.merged(&base_commit, &head, branch.folder)?;
+    let (before, after) = (list(&base_commit)?, list(&merge)?);
     let has_gate = before.keys().chain(after.keys()).any(|path| path.starts_with(folder));
     ensure!(
         has_gate,
@@ -123,6 +125,7 @@ fn gate_in(
         format!("the gate of `{}` is broken, and only the operator can mend it", branch.base)
     })?;
     let mut changes = changes::modules(&scratch.app, &sources, &merged.modules()?, merged)?;
+    changes.extend(suites::check(&git, base, [&base_commit, &merge], work.path())?);
     changes.extend(changes::operators_files(folder, &before, &after));
 
     let (store, decision) = (scratch.app.engine.store(operator), overall(&changes));

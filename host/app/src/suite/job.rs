@@ -51,7 +51,7 @@ impl Turn {
         let job = digest_of(self);
         archive.write("jobs", job, self)?;
         let mut worker = Command::new(std::env::current_exe()?);
-        worker.arg(WORKER_COMMAND).arg(archive.store()).arg(job.hex());
+        worker.arg(WORKER_COMMAND).arg(archive.store()).arg(job.to_string());
         sprag_confine::start_in_background(worker).context("cannot start the check")?;
         Ok(job)
     }

@@ -113,7 +113,7 @@ impl App {
             )
         );
         definition.seconds = LEAST_SECONDS.max(TIME_FACTOR * took.as_secs());
-        let files = self.put_in_force(operator, &name, definition, &tree)?;
+        let files = self.accept_tests(operator, &name, definition, &tree)?;
         let [passed, skipped] = [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
         Ok(FirstRun { name, files, named, passed, skipped, failing, seconds: took.as_secs_f64() })
     }
@@ -122,7 +122,7 @@ impl App {
     pub fn accept_suite(&self, operator: Operator, name: &str) -> Result<()> {
         let suite = self.engine.store(operator).suites()?.remove(name).with_context(|| unknown(name))?;
         let tree = Archive::of(self.engine.folder()).capture(&real_path(&self.workspace))?;
-        self.put_in_force(operator, name, suite.definition, &tree).map(drop)
+        self.accept_tests(operator, name, suite.definition, &tree).map(drop)
     }
 
     pub fn stop_suite(&self, operator: Operator, name: &str) -> Result<()> {
@@ -135,7 +135,7 @@ impl App {
     }
 
     /// Returns how many files the suite has.
-    fn put_in_force(&self, operator: Operator, name: &str, definition: Definition, tree: &Tree) -> Result<usize> {
+    fn accept_tests(&self, operator: Operator, name: &str, definition: Definition, tree: &Tree) -> Result<usize> {
         let (writing, tests) = (self.engine.store(operator).write()?, tests_of(&definition, tree));
         let accepted = Archive::of(self.engine.folder()).pin(&writing, &tests)?;
         let (mut suites, mut held, root) = (writing.suites()?, writing.held_suite_edits()?, real_path(&self.workspace));

@@ -204,15 +204,15 @@ impl Archive {
         let mut wanted = HashSet::new();
         for file in files("trees") {
             let tree: Tree = serde_json::from_slice(&fs::read(file.path())?).unwrap_or_default();
-            wanted.extend(tree.values().filter_map(Node::content));
+            wanted.extend(tree.values().filter_map(Node::content).map(|digest| digest.hex()));
         }
         for file in files("stamps") {
             let stamps: BTreeMap<String, (Stamp, Node)> =
                 serde_json::from_slice(&fs::read(file.path())?).unwrap_or_default();
-            wanted.extend(stamps.values().filter_map(|(_, node)| node.content()));
+            wanted.extend(stamps.values().filter_map(|(_, node)| Some(node.content()?.hex())));
         }
         let is_wanted =
-            |file: &fs::DirEntry| file.file_name().to_string_lossy().parse().is_ok_and(|name: Digest| wanted.contains(&name));
+            |file: &fs::DirEntry| wanted.contains(&*file.file_name().to_string_lossy());
         files("contents").filter(|file| !is_wanted(file) && is_old(file)).try_for_each(|file| fs::remove_file(file.path()))
     }
 }

@@ -39,6 +39,11 @@ struct Start {
     accepted: BTreeMap<String, u64>,
 }
 
+/// How a recorded session's last check ended, given its notes. None if it had none.
+pub fn passed(notes: &BTreeMap<String, serde_json::Value>) -> Option<bool> {
+    notes.get(PASSED_NOTE)?.as_bool()
+}
+
 /// The work tree, if it has suites to check. None is checked in shadow mode or during a pause.
 fn watched(run: &Run) -> Result<Option<PathBuf>> {
     if run.in_force().roster.suites.is_empty() || run.mode() != Mode::Enforce {
