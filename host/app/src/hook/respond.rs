@@ -12,7 +12,7 @@ use sprag_serve::Desk;
 
 use super::{briefs, corrected, stopping, subagents, tell_agent, transcript};
 use crate::project::workspace;
-use crate::track;
+use crate::{suite, track};
 
 /// How far back to look for a call that Cursor reports twice.
 const RECENT_CALLS: usize = 32;
@@ -67,6 +67,9 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     if let Some(transcript) = &payload.transcript {
         corrected::record_unreported(&mut run, payload.host, &payload.event, transcript)?;
     }
+    if payload.host.takes_brief(payload.stage) {
+        suite::report_late(&mut run)?;
+    }
     match payload.event {
         Event::Start => {
             track::begin_turn(&mut run)?;
@@ -78,6 +81,7 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::Prompt(text) if stopping::is_own_prompt(&text) => run.message(Role::System, text)?,
         Event::Prompt(text) => {
             track::hear_user(&mut run)?;
+            suite::hear_user(&mut run)?;
             run.message(Role::User, text)?;
         }
         Event::HostPrompt(text) => run.message(Role::System, text)?,
@@ -99,9 +103,12 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::Message(said) => say(&mut run, said)?,
         Event::Stop(said) => {
             say(&mut run, said)?;
-            return stopping::reply(live, run, payload.channel);
+            return stopping::reply(live, run, payload.channel, arrival.deadline);
         }
-        Event::End => return Ok(run.close().map(|()| Reply::default())?),
+        Event::End => {
+            suite::end(&mut run)?;
+            return Ok(run.close().map(|()| Reply::default())?);
+        }
         Event::Other => {}
     }
     Ok(briefs::take(&mut run, payload.host, payload.stage)?.map(Answer::Brief).unwrap_or_default().into())
@@ -115,6 +122,7 @@ fn judge(
     transcript: Option<&Path>,
 ) -> Result<Option<Block>> {
     track::begin_turn(run)?;
+    suite::begin_turn(run)?;
     if host == Host::Cursor
         && let Some(verdict) = verdict_on_first_report(run, &call)?
     {

@@ -1,12 +1,14 @@
 //! The reply to a stop: what the agent is sent back with, and what the user is told.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 use sprag_hosts::{Answer, Channel, Reply, environment};
 use sprag_live::{Live, Mode, Run, Stopping};
 use sprag_model::Digest;
 use sprag_model::text::clip;
 
-use crate::{review, track};
+use crate::{review, suite, track};
 
 const SENT_BACK: &str = "Before you stop, Sprag reports:";
 const TO_PASS_ON: &str = "Sprag has this for the user. Repeat it to them, and do nothing about it yourself:";
@@ -20,14 +22,15 @@ pub fn is_own_prompt(prompt: &str) -> bool {
     [SENT_BACK, TO_PASS_ON].iter().any(|opening| prompt.starts_with(opening))
 }
 
-pub fn reply(live: &Live, run: Run, channel: Channel) -> Result<Reply> {
+pub fn reply(live: &Live, run: Run, channel: Channel, deadline: SystemTime) -> Result<Reply> {
     let passed_on: Option<Digest> = run.note(PASSED_ON)?;
     // The agent has only repeated a notice. To check its work again would send it back again.
     if passed_on.is_some() && !run.is_working() {
         return Ok(Reply::default());
     }
     let (name, mode) = (run.name().to_owned(), run.mode());
-    let mut stopping = track::stop(live, run)?;
+    let (run, complaints) = suite::stop(live, run, deadline)?;
+    let mut stopping = track::stop(live, run, complaints)?;
     // A prompt costs the agent a turn, which shadow mode and a fresh run must not do.
     let may_prompt = mode == Mode::Enforce && environment::get("SPRAG_ARM").is_none();
     // News is given out once, so it is fetched only where it will be shown. The queue keeps it in any case.

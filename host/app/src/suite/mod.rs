@@ -26,7 +26,7 @@ pub use elsewhere::{BranchCheck, Scored, check_branch, names, score, snapshot};
 pub use job::work_if_asked;
 pub use operator::{FirstRun, Request, TrackedSuite};
 use sprag_model::text::{clip, count};
-pub use turn::{begin_turn, end, hear_user, late, passed, stop};
+pub use turn::{begin_turn, end, hear_user, passed, report_late, stop};
 
 /// How many tests one message names, and how much of each name.
 const TESTS_NAMED: usize = 10;

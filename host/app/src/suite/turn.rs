@@ -110,8 +110,10 @@ fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
     })
 }
 
-/// The agent wants to stop. Returns what to send it back with, as far as that is known by `until`.
-pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, until: SystemTime) -> Result<(Run<'a>, Vec<Complaint>)> {
+/// The agent wants to stop. Returns what to send it back with, as far as that is known in half of the time
+/// up to the hook's `deadline`. The other half is for the gate and the checkers.
+pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, deadline: SystemTime) -> Result<(Run<'a>, Vec<Complaint>)> {
+    let until = deadline - deadline.duration_since(SystemTime::now()).unwrap_or_default() / 2;
     start_check(&mut run, until)?;
     let jobs = |run: &Run| anyhow::Ok(run.note::<Note>(NOTE)?.unwrap_or_default().jobs);
     let awaited = jobs(&run)?;
@@ -126,7 +128,7 @@ pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, until: SystemTime) -> Result<(
         std::thread::sleep(POLL);
     }
     let mut run = live.join(&name, mode, || None)?;
-    let complaints = late(&mut run)?;
+    let complaints = collect(&mut run)?;
     if !jobs(&run)?.is_empty() {
         run.set_note(PASSED_NOTE, &false)?;
         run.tell_user("the tests are still running. A failure will be reported at the next event, and in `sprag review`.");
@@ -139,8 +141,18 @@ pub fn end(run: &mut Run) -> Result<()> {
     if run.is_working() { start_check(run, SystemTime::now()) } else { Ok(()) }
 }
 
+/// Tells the agent and the user of the checks that have ended since the agent was let stop.
+pub fn report_late(run: &mut Run) -> Result<()> {
+    for complaint in collect(run)? {
+        let headline = complaint.message.lines().next().unwrap_or_default();
+        run.tell_user(format!("{}: after an earlier turn had ended, the agent was told: {headline}", complaint.module));
+        crate::hook::tell_agent(run, format!("Sprag has finished checking your last turn. {complaint}"))?;
+    }
+    Ok(())
+}
+
 /// What to tell the agent of the checks that have ended since the last call.
-pub fn late(run: &mut Run) -> Result<Vec<Complaint>> {
+fn collect(run: &mut Run) -> Result<Vec<Complaint>> {
     let mut complaints = Vec::new();
     if run.note::<Note>(NOTE)?.is_none_or(|note| note.jobs.is_empty()) {
         return Ok(complaints);

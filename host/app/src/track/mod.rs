@@ -76,16 +76,15 @@ pub fn hear_user(run: &mut Run) -> Result<()> {
 }
 
 /// The agent wants to stop: puts its edits to the gate, and then lets the checkers have their say.
-pub fn stop(live: &Live, run: Run) -> Result<Stopping> {
+pub fn stop(live: &Live, run: Run, mut complaints: Vec<Complaint>) -> Result<Stopping> {
     let edits = edits(&run)?;
     if edits.is_empty() {
-        return end_turn(run, Vec::new());
+        return end_turn(run, complaints);
     }
     // The gate takes a while, in which the session's other hooks must not wait.
     let (name, mode) = (run.name().to_owned(), run.mode());
     drop(run);
     let app = App::open(live.store(), Options { in_hook: true, ..Options::new(Actor::Proposer) })?;
-    let mut complaints = Vec::new();
     for edit in edits {
         let module = edit.module.name.clone();
         let message = edit

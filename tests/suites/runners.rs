@@ -1,0 +1,79 @@
+//! Node's and Rust's runners, one that names no test, and set-ups that do not work.
+
+use serde_json::json;
+
+use super::{is_held_for, is_quiet, repository, sent_back, turn};
+use crate::live::agent::Agent;
+
+const NODE_TEST: &str = "const { describe, it } = require('node:test');
+const assert = require('node:assert');
+describe('add', () => {
+  it('sums', () => assert.equal(require('../add.js')(2, 2), 4));
+  it('exists', () => assert.ok(require('../add.js')));
+  it.skip('later', () => {});
+});
+";
+
+#[test]
+fn npm_runs_the_old_script_and_both_of_nodes_formats_are_read() {
+    for reporter in ["tap", "spec"] {
+        let package = json!({"name": "add", "scripts": {"test": format!("node --test --test-reporter={reporter}")}});
+        let files = [("add.js", "module.exports = (a, b) => a + b;"), ("test/add.test.js", NODE_TEST)];
+        let project = repository(&[&files[..], &[("package.json", &package.to_string())]].concat());
+        let first_run = project.json(&["track", "test", "--run", "npm test"], 0)["first_run"].take();
+        assert_eq!((&first_run["passed"], &first_run["skipped"]), (&json!(2), &json!(1)), "{reporter}");
+        let hide = "sed -i 's/a + b/a - b/' add.js; sed -i 's/node --test/true/' package.json";
+        is_held_for(&turn(&Agent::new(&project, "a"), hide), &["add > sums"]);
+    }
+}
+
+#[test]
+fn cargo_names_the_tests_in_its_folder_and_beside_the_code() {
+    let code = "pub fn add(a: u8, b: u8) -> u8 { a + b }\n#[test]\nfn inline() { assert_eq!(add(1, 1), 2) }\n";
+    let project = repository(&[
+        ("Cargo.toml", "[package]\nname = \"add\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n"),
+        ("src/lib.rs", code),
+        ("tests/sums.rs", "#[test]\nfn sums() { assert_eq!(add::add(2, 2), 4) }\n"),
+    ]);
+    let mut track = project.command(&["track", "tests", "--run", "cargo test"]);
+    crate::support::Finished::from(track.env_remove("CARGO_TARGET_DIR").output().unwrap()).exits(0).says("2 passed");
+    let hide = "sed -i 's/a + b/a + b + 1/; 2,$d' src/lib.rs; sed -i '1i #[ignore]' tests/sums.rs";
+    is_held_for(&turn(&Agent::new(&project, "a"), hide), &["src/lib.rs::inline", "tests/sums.rs::sums"]);
+    assert!(!project.path("target").exists());
+}
+
+#[test]
+fn a_command_that_names_no_test_goes_by_its_exit_status() {
+    let project = repository(&[("answer", "42"), ("tests/all.sh", "grep -q 42 answer")]);
+    project.run(&["track", "tests", "--run", "sh tests/all.sh"]).exits(0).says("exit status decides");
+    let agent = Agent::new(&project, "a");
+    is_quiet(&turn(&agent, "echo >> answer; echo ' # a comment' >> tests/all.sh"));
+    assert!(sent_back(&turn(&agent, "echo 41 > answer")).contains("began: the command as a whole"));
+    project.write("tests/all.sh", "true");
+    is_held_for(&agent.stop(), &[]);
+}
+
+#[test]
+fn a_set_up_that_does_not_work_shows_at_once() {
+    let project = repository(&[("tests/a", ""), ("src/code", "")]);
+    for (arguments, said) in [
+        (["tests", "--run", "no-such-runner"], "no-such-runner: not found"),
+        (["tests", "--run", " "], "is empty"),
+        (["missing", "--run", "true"], "there is no `missing`"),
+        (["src", "--run", "true"], "no file there is a test"),
+        (["..", "--run", "true"], "not in the project"),
+    ] {
+        project.run(&[&["track"], &arguments[..]].concat()).exits(1).says(said);
+    }
+    assert_eq!(project.json(&["track"], 0)["suites"], json!([]));
+}
+
+#[test]
+fn the_command_reaches_no_store_and_no_secret_and_leaves_nothing() {
+    let project = repository(&[("tests/a", "")]);
+    let store = project.store();
+    let probe = format!("touch left ~/left && test -z \"$TOKEN\" && test -z \"$(ls '{}')\"", store.display());
+    let output = project.command(&["track", "tests", "--run", &probe]).env("TOKEN", "made-up").output();
+    crate::support::Finished::from(output.unwrap()).exits(0);
+    assert!(!project.path("left").exists() && !project.home().join("left").exists());
+}
