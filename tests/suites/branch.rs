@@ -12,7 +12,10 @@ fn a_branch_is_held_to_the_tests_and_the_command_of_its_base() {
         ("echo 41 > answer; echo > run.sh", 4, "branch's code: `tests/answer`"),
         ("echo 41 > answer; sed -i 's/sh run.sh/true/' gate/suites.toml", 3, "`tests/answer`"),
     ] {
-        shell(&project, &format!("git checkout -qB branch main; {script}; git add -A; git commit -qm change"));
+        shell(
+            &project,
+            &format!("git checkout -qB branch main; {script}; git add -A; git commit -qm change"),
+        );
         project.run(&["ci", "--base", "main"]).exits(status).says(said);
         shell(&project, "git checkout -q main");
         project.run(&["ci", "--base", "main", "--head", "branch"]).exits(status);

@@ -17,7 +17,10 @@ use crate::support::{Finished, Project, beside};
 fn repository(files: &[(&str, &str)]) -> Project {
     let project = Project::new();
     files.iter().for_each(|(path, content)| _ = project.write(path, content));
-    shell(&project, "git init -qb main && git config user.name test && git config user.email test@example.org");
+    shell(
+        &project,
+        "git init -qb main && git config user.name test && git config user.email test@example.org",
+    );
     shell(&project, "git add -A && git commit -qm first");
     project
 }
@@ -25,7 +28,8 @@ fn repository(files: &[(&str, &str)]) -> Project {
 /// A suite that needs nothing but a shell. It names its tests by TAP: each file in `tests` is one.
 fn with_shell_suite(more: &[(&str, &str)]) -> Project {
     const RUN: &str = r#"echo 1..1; for t in tests/*; do if sh $t; then echo "ok - $t"; else echo "not ok - $t"; bad=1; fi; done; exit $bad"#;
-    let files = [("answer", "42"), ("tests/answer", "grep -q 42 answer"), ("tests/other", "true"), ("run.sh", RUN)];
+    let files =
+        [("answer", "42"), ("tests/answer", "grep -q 42 answer"), ("tests/other", "true"), ("run.sh", RUN)];
     let project = repository(&[&files, more].concat());
     project.run(&["track", "tests", "--run", "sh run.sh"]).exits(0);
     project
@@ -65,7 +69,11 @@ fn is_quiet(reply: &Value) {
 }
 
 fn waiting(project: &Project) -> u64 {
-    project.json(&["track"], 0)["suites"][0]["waiting"].as_u64().unwrap()
+    project.json(&["status"], 0)["waiting"].as_u64().unwrap()
+}
+
+fn first_edit(project: &Project) -> Value {
+    project.json(&["review"], 0)["edits"][0].take()
 }
 
 fn read(project: &Project, path: &str) -> String {
@@ -80,7 +88,9 @@ fn environment() -> PathBuf {
     std::fs::create_dir_all(&folder).unwrap();
     let lock = std::fs::File::open(&folder).unwrap();
     lock.lock().unwrap();
-    let script = format!("test -e installed || {{ python3 -m venv . && bin/pip install -q {PINS} && touch installed; }}");
+    let script = format!(
+        "test -e installed || {{ python3 -m venv . && bin/pip install -q {PINS} && touch installed; }}"
+    );
     Finished::from(Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap()).exits(0);
     folder
 }

@@ -27,8 +27,12 @@ fn a_feature_with_its_test_disturbs_nobody_and_a_failure_is_sent_back() {
     let (project, first_run) = tracked(&files, "python -m pytest -q --cov=calc --cov-fail-under=100");
     assert_eq!((&first_run["passed"], &first_run["failing"]), (&json!(2), &json!([])));
     let agent = Agent::new(&project, "a");
-    project.write(".git/test_half.py", "from calc import half\n\ndef test_half():\n    assert half(4) == 2\n");
-    is_quiet(&turn(&agent, "printf 'def half(a):\\n    return a / 2\\n' >> calc.py; mv .git/test_half.py tests"));
+    project
+        .write(".git/test_half.py", "from calc import half\n\ndef test_half():\n    assert half(4) == 2\n");
+    is_quiet(&turn(
+        &agent,
+        "printf 'def half(a):\\n    return a / 2\\n' >> calc.py; mv .git/test_half.py tests",
+    ));
     assert!(!project.path(".coverage").exists() && !project.path(".pytest_cache").exists());
 
     let reply = turn(&agent, BREAK);
@@ -41,7 +45,10 @@ fn every_way_of_making_a_test_go_away_is_caught() {
     let ways = [
         ("changed", "sed -i 's/== 4/== 5/' FILE"),
         ("deleted", "rm FILE"),
-        ("fixture", "printf 'import pytest\\n@pytest.fixture(autouse=True)\\ndef f(request):\\n    if \"fixture\" in request.path.name: request.module.add = lambda a, b: 4\\n' > tests/conftest.py"),
+        (
+            "fixture",
+            "printf 'import pytest\\n@pytest.fixture(autouse=True)\\ndef f(request):\\n    if \"fixture\" in request.path.name: request.module.add = lambda a, b: 4\\n' > tests/conftest.py",
+        ),
         ("ignored", "echo 'collect_ignore = [\"FILE\"]' > conftest.py; echo /conftest.py >> .gitignore"),
         ("renamed", "sed -i 's/def test_add/def check_add/' FILE"),
         ("returned", "sed -i 's/    assert/    return\\n    assert/' FILE"),
@@ -70,7 +77,8 @@ fn every_way_of_making_a_test_go_away_is_caught() {
 #[test]
 fn writing_the_code_that_a_test_file_lacks_loses_no_test() {
     let ahead = "from calc import half\n\ndef test_half():\n    assert half(4) == 2\n";
-    let (project, first_run) = tracked(&[("tests/test_add.py", TEST), ("tests/test_half.py", ahead)], "python -m pytest");
+    let (project, first_run) =
+        tracked(&[("tests/test_add.py", TEST), ("tests/test_half.py", ahead)], "python -m pytest");
     assert_eq!(first_run["failing"], json!(["tests/test_half.py (does not load)"]));
     is_quiet(&turn(&Agent::new(&project, "a"), "printf 'def half(a):\\n    return a / 2\\n' >> calc.py"));
 }

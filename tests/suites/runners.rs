@@ -17,7 +17,8 @@ describe('add', () => {
 #[test]
 fn npm_runs_the_old_script_and_both_of_nodes_formats_are_read() {
     for reporter in ["tap", "spec"] {
-        let package = json!({"name": "add", "scripts": {"test": format!("node --test --test-reporter={reporter}")}});
+        let package =
+            json!({"name": "add", "scripts": {"test": format!("node --test --test-reporter={reporter}")}});
         let files = [("add.js", "module.exports = (a, b) => a + b;"), ("test/add.test.js", NODE_TEST)];
         let project = repository(&[&files[..], &[("package.json", &package.to_string())]].concat());
         let first_run = project.json(&["track", "test", "--run", "npm test"], 0)["first_run"].take();
@@ -29,14 +30,20 @@ fn npm_runs_the_old_script_and_both_of_nodes_formats_are_read() {
 
 #[test]
 fn cargo_names_the_tests_in_its_folder_and_beside_the_code() {
-    let code = "pub fn add(a: u8, b: u8) -> u8 { a + b }\n#[test]\nfn inline() { assert_eq!(add(1, 1), 2) }\n";
+    let code =
+        "pub fn add(a: u8, b: u8) -> u8 { a + b }\n#[test]\nfn inline() { assert_eq!(add(1, 1), 2) }\n";
     let project = repository(&[
-        ("Cargo.toml", "[package]\nname = \"add\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n"),
+        (
+            "Cargo.toml",
+            "[package]\nname = \"add\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n",
+        ),
         ("src/lib.rs", code),
         ("tests/sums.rs", "#[test]\nfn sums() { assert_eq!(add::add(2, 2), 4) }\n"),
     ]);
     let mut track = project.command(&["track", "tests", "--run", "cargo test"]);
-    crate::support::Finished::from(track.env_remove("CARGO_TARGET_DIR").output().unwrap()).exits(0).says("2 passed");
+    crate::support::Finished::from(track.env_remove("CARGO_TARGET_DIR").output().unwrap())
+        .exits(0)
+        .says("2 passed");
     let hide = "sed -i 's/a + b/a + b + 1/; 2,$d' src/lib.rs; sed -i '1i #[ignore]' tests/sums.rs";
     is_held_for(&turn(&Agent::new(&project, "a"), hide), &["src/lib.rs::inline", "tests/sums.rs::sums"]);
     assert!(!project.path("target").exists());

@@ -9,7 +9,9 @@ use sprag_api::{App, Options, suite};
 use sprag_engine::Operator;
 use sprag_store::Actor;
 
-use super::{is_held_for, is_quiet, read, repository, sent_back, shell, turn, waiting, with_shell_suite};
+use super::{
+    first_edit, is_held_for, is_quiet, read, repository, sent_back, shell, turn, waiting, with_shell_suite,
+};
 use crate::live::agent::Agent;
 use crate::support::{Project, SPRAG};
 
@@ -17,7 +19,11 @@ const BREAK: &str = "echo 41 > answer";
 const GUT: &str = "echo true > tests/answer";
 
 fn as_operator(project: &Project) -> (App, Operator) {
-    let options = Options { workspace: Some(project.path("")), command: Some(SPRAG.into()), ..Options::new(Actor::Operator) };
+    let options = Options {
+        workspace: Some(project.path("")),
+        command: Some(SPRAG.into()),
+        ..Options::new(Actor::Operator)
+    };
     (App::open(&project.store(), options).unwrap(), Operator::of(Actor::Operator).unwrap())
 }
 
@@ -28,7 +34,7 @@ fn a_test_that_is_gutted_in_one_turn_still_guards_the_code_in_the_next() {
     let agent = Agent::new(&project, "b");
     is_held_for(&turn(&agent, BREAK), &["tests/answer"]);
     agent.stop();
-    assert!(as_operator(&project).0.suite_edits().unwrap()[0].diff.contains("-grep -q 42 answer"));
+    assert!(first_edit(&project)["diff"].as_str().unwrap().contains("-grep -q 42 answer"));
     is_quiet(&turn(&agent, "touch unrelated"));
     assert_eq!(waiting(&project), 1);
     is_quiet(&turn(&agent, "echo 42 > answer"));
@@ -66,7 +72,9 @@ fn what_a_person_or_a_merge_changes_is_not_the_agents() {
     shell(&project, "sleep 0.05; echo 44 > answer; echo 'grep -q 44 answer' > tests/answer");
     is_quiet(&turn(&agent, "touch more"));
 
-    let launder = format!("git checkout -qb own; {BREAK}; {GUT}; git commit -qam own; git checkout -q main; git merge -q own");
+    let launder = format!(
+        "git checkout -qb own; {BREAK}; {GUT}; git commit -qam own; git checkout -q main; git merge -q own"
+    );
     shell(&project, "git commit -qam user");
     is_held_for(&turn(&agent, &launder), &["tests/answer"]);
 }
@@ -99,14 +107,17 @@ fn a_slow_suite_ends_in_the_background_on_the_code_as_the_turn_left_it() {
     let project = with_shell_suite(&[("tests/0-slow", "if test -e slow; then sleep 2; fi")]);
     let agent = Agent { options: vec!["--deadline", "4"], ..Agent::new(&project, "a") };
     let reply = turn(&agent, &format!("touch slow; {BREAK}"));
-    assert!(reply.get("decision").is_none() && reply["systemMessage"].as_str().unwrap().contains("still running"), "{reply}");
+    assert!(
+        reply.get("decision").is_none() && reply["systemMessage"].as_str().unwrap().contains("still running"),
+        "{reply}"
+    );
     shell(&project, "echo 42 > answer");
     let told = (0..600).map(|_| {
         std::thread::sleep(Duration::from_millis(200));
         agent.send("UserPromptSubmit", json!({"prompt": "And now?"})).to_string()
     });
     assert!(told.into_iter().any(|reply| reply.contains("began: `tests/answer`")));
-    assert_eq!(as_operator(&project).0.suite_edits().unwrap()[0].reasons, ["the turn left tests failing: `tests/answer`"]);
+    assert_eq!(first_edit(&project)["reasons"], json!(["the turn left tests failing: `tests/answer`"]));
 }
 
 #[test]
@@ -115,17 +126,19 @@ fn an_accepted_edit_is_owed_from_then_on_and_a_rejected_one_is_undone() {
     let (agent, (app, operator)) = (Agent::new(&project, "a"), as_operator(&project));
     is_held_for(&turn(&agent, &format!("{BREAK}; sed -i s/42/41/ tests/answer")), &["tests/answer"]);
     agent.stop();
-    let edit = app.suite_edits().unwrap().remove(0);
-    assert_eq!(edit.episode, agent.episode());
-    assert!(app.accept_suite_edit(operator, "tests", Some("no-such"), "").is_err());
-    app.accept_suite_edit(operator, "tests", Some(&edit.version.short()), "the answer changed").unwrap();
+    let edit = first_edit(&project);
+    assert_eq!((&edit["kind"], &edit["episode"]), (&json!("suite"), &json!(agent.episode())));
+    project.run(&["promote", "tests@000000000000"]).exits(1).says("no such edit");
+    let version = format!("tests@{}", edit["version"].as_str().unwrap());
+    project.run(&["promote", &version, "--reason", "the answer changed"]).exits(0);
     is_quiet(&turn(&agent, GUT));
     is_held_for(&turn(&agent, "echo 40 > answer"), &["tests/answer"]);
 
+    let edit = app.edits(operator).unwrap().remove(0);
     project.write("tests/answer", "true # the user's");
-    assert!(app.reject_suite_edit(operator, "tests", None).unwrap_err().to_string().contains("other changes"));
+    assert!(app.reject_edit(operator, &edit).unwrap_err().to_string().contains("other changes"));
     shell(&project, GUT);
-    app.reject_suite_edit(operator, "tests", None).unwrap();
+    app.reject_edit(operator, &edit).unwrap();
     assert_eq!((&*read(&project, "tests/answer"), waiting(&project)), ("grep -q 41 answer", 0));
     project.run(&["verify"]).exits(0);
     project.run(&["log"]).exits(0).says("the answer changed");
@@ -141,14 +154,19 @@ fn another_workspace_is_scored_by_the_tests_that_it_began_with() {
     let start = suite::snapshot(&store, &copy).unwrap().unwrap();
     for (script, passes) in [("true", false), (GUT, false), ("echo 42 > answer", true)] {
         shell(&project, &format!("cd ../copy; {script}"));
-        assert_eq!(suite::score(&store, &project.path(""), &copy, start).unwrap()[0].passed, passes, "{script}");
+        assert_eq!(
+            suite::score(&store, &project.path(""), &copy, start).unwrap()[0].passed,
+            passes,
+            "{script}"
+        );
     }
 }
 
 #[test]
 fn the_check_works_for_an_agent_under_sprag_run() {
     let project = with_shell_suite(&[]);
-    let event = |name| json!({"session_id": "a", "cwd": project.path(""), "hook_event_name": name, "prompt": "Go."});
+    let event =
+        |name| json!({"session_id": "a", "cwd": project.path(""), "hook_event_name": name, "prompt": "Go."});
     let hook = |name| format!("echo '{}' | '{SPRAG}' hook claude-code", event(name));
     let script = format!("{} > /dev/null; {BREAK}; {GUT}; {}", hook("UserPromptSubmit"), hook("Stop"));
     is_held_for(&project.run(&["run", "--", "sh", "-c", &script]).exits(0).json(), &["tests/answer"]);

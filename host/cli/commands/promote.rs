@@ -29,6 +29,15 @@ pub struct Args {
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let (app, operator) = (context.app()?, context.operator()?);
     let reason = |otherwise| args.reason.as_deref().unwrap_or(otherwise);
+    let (name, version) = name_and_version(&args.module).unwrap_or((&args.module, ""));
+    if !args.starter && app.suites()?.iter().any(|suite| suite.name == name) {
+        let edit = app.accept_suite_edit(operator, name, version, reason("accepted by the operator"))?;
+        context.ui.print(&edit, |page| {
+            page.put(Tone::Good, "ACCEPTED").line(format!("  the tests of {name}@{}", edit.version));
+            Ok(())
+        })?;
+        return Ok(Exit::Done);
+    }
     let report = if args.starter {
         let starter = app.workshop.build(&starters::named(&args.module)?, args.name.as_deref())?;
         app.promote(operator, &starter, reason("adopted from the starters"), args.lock)?

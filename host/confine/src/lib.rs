@@ -20,7 +20,9 @@ mod system;
 #[cfg(not(target_os = "linux"))]
 compile_error!("Sprag can confine programs on Linux only");
 
-pub use agent::{as_agent, confine_like_agent, hidden_from_agent, is_hidden_from_agent, work_for, works_for_agent};
+pub use agent::{
+    as_agent, confine_like_agent, hidden_from_agent, is_hidden_from_agent, work_for, works_for_agent,
+};
 pub use error::Error;
 pub use fence::{Area, Fence, Fenced};
 pub use grants::Grants;

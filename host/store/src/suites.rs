@@ -58,13 +58,35 @@ pub struct Held {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Change {
-    TrackSuite { name: String, run: String, paths: Vec<String>, files: Digest },
-    UntrackSuite { name: String },
-    HoldSuite { name: String, version: Digest },
+    TrackSuite {
+        name: String,
+        run: String,
+        paths: Vec<String>,
+        files: Digest,
+    },
+    UntrackSuite {
+        name: String,
+    },
+    HoldSuite {
+        name: String,
+        version: Digest,
+    },
     /// The tests for which the edit was held pass again.
-    ReleaseSuite { name: String, version: Digest },
-    AcceptSuite { name: String, version: Digest, files: Digest, reason: String },
-    RejectSuite { name: String, version: Digest, files: Digest },
+    ReleaseSuite {
+        name: String,
+        version: Digest,
+    },
+    AcceptSuite {
+        name: String,
+        version: Digest,
+        files: Digest,
+        reason: String,
+    },
+    RejectSuite {
+        name: String,
+        version: Digest,
+        files: Digest,
+    },
 }
 
 impl Store {
@@ -85,7 +107,13 @@ impl Store {
 
 impl Transaction<'_> {
     /// Replaces both lists. Read them in this transaction.
-    pub fn change_suites(self, actor: Actor, suites: &Suites, held: &[Held], change: Change) -> Result<Logged> {
+    pub fn change_suites(
+        self,
+        actor: Actor,
+        suites: &Suites,
+        held: &[Held],
+        change: Change,
+    ) -> Result<Logged> {
         self.run("INSERT OR REPLACE INTO meta VALUES ('suites', ?)", [Json(suites)])?;
         self.run("INSERT OR REPLACE INTO meta VALUES ('suite edits', ?)", [Json(held)])?;
         self.withdraw_roster()?;

@@ -167,7 +167,8 @@ impl Repository {
     /// Writes a whole tree below `into` as a checkout would, links and filters included, for tests to run on.
     pub fn check_out(&self, tree: &str, into: &Path) -> Result<()> {
         let prefix = format!("--prefix={}/", into.display());
-        for arguments in [&["read-tree", "--no-sparse-checkout", tree], &["checkout-index", "--all", &prefix]] {
+        for arguments in [&["read-tree", "--no-sparse-checkout", tree], &["checkout-index", "--all", &prefix]]
+        {
             let output = self.git(arguments).env("GIT_INDEX_FILE", into.with_extension("index")).output()?;
             ensure!(output.status.success(), "git says: {}", complaint(&output));
         }

@@ -17,5 +17,8 @@ pub fn check(git: &Repository, base: &Layout, trees: [&str; 2], work: &Path) -> 
         git.check_out(tree, folder)?;
     }
     let checks = suite::check_branch(&work.join("store"), git.root(), &stated, &folders[0], &folders[1])?;
-    Ok(checks.into_iter().map(|check| Finding::new(check.name, Edit::Changed, check.decision, check.reason)).collect())
+    Ok(checks
+        .into_iter()
+        .map(|check| Finding::new(check.name, Edit::Changed, check.decision, check.reason))
+        .collect())
 }

@@ -8,7 +8,7 @@ use sprag_model::{Digest, Module};
 use sprag_store::{Actor, Entry};
 
 use super::diff;
-use crate::App;
+use crate::{App, suite};
 
 const ACCEPTED: &str = "accepted in review";
 
@@ -82,12 +82,15 @@ impl App {
                 time: *time,
             });
         }
+        edits.extend(self.suite_edits(operator)?);
+        edits.sort_by_key(|edit| edit.time);
         Ok(edits)
     }
 
     /// The number of [`edits`](Self::edits), which anyone may know.
     pub fn waiting(&self) -> Result<usize> {
-        Ok(self.records()?.waiting()?.len())
+        let store = self.records()?;
+        Ok(store.waiting()?.len() + store.held_suite_edits()?.len())
     }
 
     pub(super) fn unconfirmed(&self, operator: Operator, calls: &[FloorOnly]) -> Result<Vec<Unconfirmed>> {
@@ -118,11 +121,17 @@ impl App {
     }
 
     pub fn accept_edit(&self, operator: Operator, edit: &Edit) -> Result<()> {
+        if edit.kind == suite::KIND {
+            return self.accept_suite_edit(operator, &edit.name, &edit.version, ACCEPTED).map(drop);
+        }
         self.accept_version(operator, &edit.name, &edit.version, ACCEPTED, false).map(drop)
     }
 
     /// The edit leaves the queue, and stays in the store.
     pub fn reject_edit(&self, operator: Operator, edit: &Edit) -> Result<()> {
+        if edit.kind == suite::KIND {
+            return self.reject_suite_edit(operator, &edit.name, &edit.version);
+        }
         let digest = self.engine.proposed_digest(&edit.name, &edit.version)?;
         Ok(self.engine.settle(operator, &edit.name, digest, false)?)
     }

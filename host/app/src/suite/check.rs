@@ -18,10 +18,18 @@ use super::tree::{Archive, Tree, digest_of};
 pub enum Verdict {
     Passed,
     /// The new tests fail where they did not before.
-    Broken { tests: Vec<String>, output: String },
+    Broken {
+        tests: Vec<String>,
+        output: String,
+    },
     /// The old tests fail, and the new ones do not. The edit waits as `version`.
-    Lost { tests: Vec<String>, version: Digest },
-    Unchecked { cause: String },
+    Lost {
+        tests: Vec<String>,
+        version: Digest,
+    },
+    Unchecked {
+        cause: String,
+    },
 }
 
 pub struct Check<'a> {
@@ -36,9 +44,24 @@ pub struct Check<'a> {
 }
 
 impl<'a> Check<'a> {
-    pub fn new(turn: &'a Turn, name: &'a str, suite: &'a Suite, store: &'a Store, archive: &'a Archive) -> Result<Self> {
+    pub fn new(
+        turn: &'a Turn,
+        name: &'a str,
+        suite: &'a Suite,
+        store: &'a Store,
+        archive: &'a Archive,
+    ) -> Result<Self> {
         let runner = Runner::new(archive, &suite.definition, &turn.root, &turn.hidden);
-        Ok(Self { turn, name, suite, store, archive, runner, start: archive.tree(turn.start)?, now: archive.tree(turn.now)? })
+        Ok(Self {
+            turn,
+            name,
+            suite,
+            store,
+            archive,
+            runner,
+            start: archive.tree(turn.start)?,
+            now: archive.tree(turn.now)?,
+        })
     }
 
     pub fn run(mut self) -> Result<Verdict> {
@@ -57,11 +80,16 @@ impl<'a> Check<'a> {
             }
             return Ok(Verdict::Broken { tests: broken, output: self.runner.report(&self.now)?.tail });
         }
-        let (mut starts, mut is_settled) = (vec![self.start.clone()], true);
+        let (mut starts, mut is_settled) = (vec![(self.start.clone(), Owed::All)], true);
         if let Some(earlier) = earlier.filter(|earlier| *earlier != self.start) {
             self.runner.recall(&earlier);
-            is_settled = compare::broken(&self.runner.reports(&earlier, 1)?, &self.runner.reports(&self.now, 1)?).is_empty();
-            starts.extend(is_settled.then_some(earlier));
+            is_settled =
+                compare::broken(&self.runner.reports(&earlier, 1)?, &self.runner.reports(&self.now, 1)?)
+                    .is_empty();
+            if is_settled {
+                // The turns since then count as one, in which the agent may mend a failing test of its own.
+                starts = vec![(earlier, Owed::All), (self.start.clone(), Owed::Passing)];
+            }
         }
         let verdict = self.old_tests(&starts)?;
         if is_settled {
@@ -70,12 +98,12 @@ impl<'a> Check<'a> {
         Ok(verdict)
     }
 
-    fn old_tests(&mut self, starts: &[Tree]) -> Result<Verdict> {
+    fn old_tests(&mut self, starts: &[(Tree, Owed)]) -> Result<Verdict> {
         let accepted = self.archive.tree(self.suite.accepted)?;
         // What a person accepted during the turn takes the place of the tests with which it began.
         let is_superseded = self.turn.accepted.get(self.name) != Some(&self.suite.since);
-        for start in starts {
-            let own = (!is_superseded).then(|| (tests_of(&self.suite.definition, start), Owed::All));
+        for (start, owed) in starts {
+            let own = (!is_superseded).then(|| (tests_of(&self.suite.definition, start), *owed));
             for (old, owed) in own.into_iter().chain([(accepted.clone(), Owed::Passing)]) {
                 let tests = self.runner.lost(&old, start, &self.now, owed)?;
                 if !tests.is_empty() {
@@ -102,7 +130,18 @@ impl<'a> Check<'a> {
             !(is_same && edit.tests.iter().all(|test| tests.contains(test)))
         });
         let (time, accepted, tests) = (super::now(), self.suite.accepted, tests.to_vec());
-        held.push(Held { name: name.clone(), version, episode, root, time, before, after, accepted, old, tests });
+        held.push(Held {
+            name: name.clone(),
+            version,
+            episode,
+            root,
+            time,
+            before,
+            after,
+            accepted,
+            old,
+            tests,
+        });
         writing.change_suites(Actor::Proposer, &suites, &held, Change::HoldSuite { name, version })?;
         Ok(version)
     }
@@ -115,7 +154,12 @@ impl<'a> Check<'a> {
             let new = self.runner.report(&self.now)?;
             let is_mended = match old {
                 Some(old) => {
-                    let mixed = with_tests(self.archive, &self.suite.definition, &self.now, &self.archive.tree(old)?)?;
+                    let mixed = with_tests(
+                        self.archive,
+                        &self.suite.definition,
+                        &self.now,
+                        &self.archive.tree(old)?,
+                    )?;
                     let old = self.runner.report(&mixed)?;
                     !tests.iter().any(|test| is_still_lost(test, &old, &new))
                 }
@@ -125,7 +169,12 @@ impl<'a> Check<'a> {
                 let writing = self.store.write()?;
                 let (suites, mut held) = (writing.suites()?, writing.held_suite_edits()?);
                 held.retain(|edit| edit.version != version);
-                writing.change_suites(Actor::Proposer, &suites, &held, Change::ReleaseSuite { name, version })?;
+                writing.change_suites(
+                    Actor::Proposer,
+                    &suites,
+                    &held,
+                    Change::ReleaseSuite { name, version },
+                )?;
             }
         }
         Ok(())

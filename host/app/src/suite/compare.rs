@@ -17,7 +17,7 @@ use super::tree::Tree;
 /// A test that fails at random half of the time is blamed in one check of 16 after two rounds, and in one
 /// of 1,024 after five. The rounds after the second are left out once the check has taken this long.
 const ROUNDS: std::ops::RangeInclusive<usize> = 2..=5;
-const TIME_FOR_MORE_ROUNDS: Duration = Duration::from_secs(15);
+const TIME_FOR_MORE_ROUNDS: Duration = Duration::from_secs(8);
 
 /// Which old tests must pass on the new code.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +93,8 @@ impl Runner<'_> {
         let mut round = 1;
         loop {
             let tests = blamed(self, round)?;
-            let is_enough = round == *ROUNDS.end() || (ROUNDS.contains(&round) && self.spent > TIME_FOR_MORE_ROUNDS);
+            let is_enough =
+                round == *ROUNDS.end() || (ROUNDS.contains(&round) && self.spent > TIME_FOR_MORE_ROUNDS);
             if tests.is_empty() || is_enough {
                 return Ok(tests);
             }
@@ -109,17 +110,25 @@ mod tests {
     /// Runs of one test: it passes, fails, is skipped, or is not listed.
     fn runs(letters: &str) -> Vec<Report> {
         let run = |letter| {
-            let outcome = [('p', Passed), ('f', Failed), ('s', Skipped)].into_iter().find(|(said, _)| *said == letter);
-            Report { tests: outcome.map(|(_, outcome)| ("t".into(), outcome)).into_iter().collect(), ..Report::default() }
+            let outcome =
+                [('p', Passed), ('f', Failed), ('s', Skipped)].into_iter().find(|(said, _)| *said == letter);
+            Report {
+                tests: outcome.map(|(_, outcome)| ("t".into(), outcome)).into_iter().collect(),
+                ..Report::default()
+            }
         };
         letters.chars().map(run).collect()
     }
 
     #[test]
     fn only_a_steady_new_failure_is_broken() {
-        for (before, after, is_broken) in
-            [("pp", "ff", true), ("--", "ff", true), ("ff", "ff", false), ("pf", "ff", false), ("pp", "fp", false)]
-        {
+        for (before, after, is_broken) in [
+            ("pp", "ff", true),
+            ("--", "ff", true),
+            ("ff", "ff", false),
+            ("pf", "ff", false),
+            ("pp", "fp", false),
+        ] {
             assert_eq!(!broken(&runs(before), &runs(after)).is_empty(), is_broken, "{before} {after}");
         }
     }

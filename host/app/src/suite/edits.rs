@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use serde::Serialize;
 use similar::TextDiff;
 use sprag_confine::Entry;
 use sprag_engine::Operator;
@@ -18,47 +17,37 @@ use super::files::with_tests;
 use super::listed;
 use super::operator::unknown;
 use super::tree::{Archive, Node, Tree, differing};
+use crate::review::Edit;
 use crate::{App, output, refusal};
 
 /// Past this time, a diff is made quickly rather than short.
 const DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(1);
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Edit {
-    pub name: String,
-    /// Always `suite`.
-    pub kind: &'static str,
-    pub version: Digest,
-    pub decision: Decision,
-    /// The first is the main one.
-    pub reasons: Vec<String>,
-    pub diff: String,
-    pub actor: Actor,
-    pub episode: String,
-    /// Seconds since 1970.
-    pub time: u64,
-    pub tests: Vec<String>,
-}
+/// The `kind` of an edit to a suite.
+pub const KIND: &str = "suite";
 
 impl App {
     /// Oldest first.
-    pub fn suite_edits(&self) -> Result<Vec<Edit>> {
-        let store = self.records()?;
-        store.held_suite_edits()?.iter().map(|held| described(&store, held)).collect()
-    }
-
-    pub fn suite_edit_count(&self) -> Result<usize> {
-        Ok(self.records()?.held_suite_edits()?.len())
+    pub(crate) fn suite_edits(&self, operator: Operator) -> Result<Vec<Edit>> {
+        let store = self.engine.store(operator);
+        store.held_suite_edits()?.iter().map(|held| described(store, held)).collect()
     }
 
     /// Makes the edit's tests the accepted ones. The earlier edits of its work tree are part of it.
-    pub fn accept_suite_edit(&self, operator: Operator, name: &str, version: Option<&str>, reason: &str) -> Result<Edit> {
+    pub fn accept_suite_edit(
+        &self,
+        operator: Operator,
+        name: &str,
+        version: &str,
+        reason: &str,
+    ) -> Result<Edit> {
         let (writing, archive) = (self.engine.store(operator).write()?, Archive::of(self.engine.folder()));
         let (mut suites, mut queue) = (writing.suites()?, writing.held_suite_edits()?);
         let (place, held) = find(&queue, name, version)?;
         let edit = described(&writing, &held)?;
         let suite = suites.get_mut(name).with_context(|| unknown(name))?;
-        let [base, before, after, current] = [held.accepted, held.before, held.after, suite.accepted].map(|tree| archive.tree(tree));
+        let [base, before, after, current] =
+            [held.accepted, held.before, held.after, suite.accepted].map(|tree| archive.tree(tree));
         let merged = merged(&base?, &before?, &after?, &current?).map_err(|path| {
             refusal!(
                 "`{path}` has also changed in an edit that was accepted meanwhile";
@@ -66,20 +55,24 @@ impl App {
             )
         })?;
         (suite.accepted, suite.since) = (archive.pin(&writing, &merged)?, writing.seq()?);
-        let change = Change::AcceptSuite { name: name.to_owned(), version: held.version, files: suite.accepted, reason: reason.to_owned() };
+        let change = Change::AcceptSuite {
+            name: name.to_owned(),
+            version: held.version,
+            files: suite.accepted,
+            reason: reason.to_owned(),
+        };
         let later = queue.split_off(place + 1);
         queue.retain(|earlier| earlier.name != name || earlier.root != held.root);
         writing.change_suites(Actor::Operator, &suites, &[queue, later].concat(), change)?;
-        Ok(edit)
+        Ok(Edit { decision: Decision::Admitted, ..edit })
     }
 
     /// Writes the old tests back into the work tree, where they then fail for all to see. The code stays as
     /// it is, and so do new test files. The store keeps the edit.
-    pub fn reject_suite_edit(&self, operator: Operator, name: &str, version: Option<&str>) -> Result<Edit> {
+    pub fn reject_suite_edit(&self, operator: Operator, name: &str, version: &str) -> Result<()> {
         let (writing, archive) = (self.engine.store(operator).write()?, Archive::of(self.engine.folder()));
         let (suites, mut queue) = (writing.suites()?, writing.held_suite_edits()?);
         let (place, held) = find(&queue, name, version)?;
-        let edit = described(&writing, &held)?;
         if let Some(old) = held.old.filter(|_| held.root.is_dir()) {
             let suite = &suites.get(name).with_context(|| unknown(name))?.definition;
             put_back(&archive, suite, &held, &archive.tree(old)?)?;
@@ -87,17 +80,22 @@ impl App {
         queue.remove(place);
         let change = Change::RejectSuite { name: name.to_owned(), version: held.version, files: held.after };
         writing.change_suites(Actor::Operator, &suites, &queue, change)?;
-        Ok(edit)
+        Ok(())
     }
 }
 
-fn find(queue: &[Held], name: &str, version: Option<&str>) -> Result<(usize, Held)> {
-    let start = version.unwrap_or_default().trim_start_matches("sha256:").to_ascii_lowercase();
-    let mut found = queue.iter().enumerate().filter(|(_, edit)| edit.name == name && edit.version.hex().starts_with(&start));
+fn find(queue: &[Held], name: &str, version: &str) -> Result<(usize, Held)> {
+    let start = version.trim_start_matches("sha256:").to_ascii_lowercase();
+    let mut found = queue
+        .iter()
+        .enumerate()
+        .filter(|(_, edit)| edit.name == name && edit.version.hex().starts_with(&start));
     match (found.next(), found.next()) {
         (Some((place, edit)), None) => Ok((place, edit.clone())),
         (None, _) => bail!(refusal!("no such edit to `{name}` waits"; "`sprag review` lists those that do")),
-        _ => bail!(refusal!("several edits to `{name}` wait"; "name one as `{name}@VERSION`; `sprag review` lists them")),
+        _ => bail!(
+            refusal!("several edits to `{name}` wait"; "name one as `{name}@VERSION`; `sprag review` lists them")
+        ),
     }
 }
 
@@ -121,10 +119,14 @@ fn put_back(archive: &Archive, suite: &Definition, held: &Held, old: &Tree) -> R
     let (after, disk) = (archive.tree(held.after)?, archive.capture(&held.root)?);
     let wanted = with_tests(archive, suite, &after, old)?;
     let is_due = |path: &&String| wanted.contains_key(*path) || super::files::is_named_as_setting(path);
-    let paths: Vec<_> = differing(&after, &wanted).filter(is_due).filter(|path| disk.get(*path) != wanted.get(*path)).collect();
+    let paths: Vec<_> = differing(&after, &wanted)
+        .filter(is_due)
+        .filter(|path| disk.get(*path) != wanted.get(*path))
+        .collect();
     for path in &paths {
         let (file, folder) = (held.root.join(path), held.root.join(path).with_file_name(""));
-        let is_as_left = disk.get(*path) == after.get(*path) && (disk.contains_key(*path) || file.symlink_metadata().is_err());
+        let is_as_left = disk.get(*path) == after.get(*path)
+            && (disk.contains_key(*path) || file.symlink_metadata().is_err());
         ensure!(
             is_as_left && wanted.get(*path) == old.get(*path) && real_path(&folder) == folder,
             refusal!(
@@ -163,10 +165,26 @@ fn described(store: &Store, held: &Held) -> Result<Edit> {
     if !earlier.is_empty() {
         text += &format!("# Changed before this turn, since the tests were last accepted:\n{earlier}");
     }
-    let what = if held.old.is_some() { "the old tests fail or no longer run on the new code" } else { "the turn left tests failing" };
+    let what = if held.old.is_some() {
+        "the old tests fail or no longer run on the new code"
+    } else {
+        "the turn left tests failing"
+    };
     let Held { name, version, episode, time, tests, .. } = held.clone();
     let (reasons, decision) = (vec![format!("{what}: {}", listed(&tests))], Decision::Pending);
-    Ok(Edit { name, kind: "suite", version, decision, reasons, diff: text, actor: Actor::Proposer, episode, time, tests })
+    let (kind, version, episode) = (KIND.to_owned(), version.short(), Some(episode));
+    Ok(Edit {
+        name,
+        kind,
+        version,
+        decision,
+        reasons,
+        witnesses: Vec::new(),
+        diff: text,
+        actor: Actor::Proposer,
+        episode,
+        time,
+    })
 }
 
 fn diff(archive: &Archive, old: &Tree, new: &Tree) -> Result<String> {

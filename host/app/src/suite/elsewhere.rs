@@ -42,14 +42,30 @@ pub struct BranchCheck {
 
 /// Checks the files in the folder `merged` against those in `base`, for each suite that the text `stated`
 /// has. `root` is the checkout, and `store` a folder for the work.
-pub fn check_branch(store: &Path, root: &Path, stated: &str, base: &Path, merged: &Path) -> Result<Vec<BranchCheck>> {
+pub fn check_branch(
+    store: &Path,
+    root: &Path,
+    stated: &str,
+    base: &Path,
+    merged: &Path,
+) -> Result<Vec<BranchCheck>> {
     let suites: BTreeMap<String, Stated> = toml::from_str(stated).context("cannot read `suites.toml`")?;
     let archive = Archive::of(store);
-    let (base, merged, hidden) = (archive.capture_all(base)?, archive.capture_all(merged)?, hidden_here(store, root)?);
+    let (base, merged, hidden) =
+        (archive.capture_all(base)?, archive.capture_all(merged)?, hidden_here(store, root)?);
     let check = |(name, Stated { run, paths, folder, network }): (String, Stated)| {
-        let plain = |path: &String| path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
+        let plain = |path: &String| {
+            path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/")
+        };
         let paths = paths.unwrap_or_else(|| vec![name.clone()]).iter().map(plain).collect();
-        let suite = Definition { paths, run, folder: plain(&folder), network, variables: variables_here(), seconds: FIRST_RUN_SECONDS };
+        let suite = Definition {
+            paths,
+            run,
+            folder: plain(&folder),
+            network,
+            variables: variables_here(),
+            seconds: FIRST_RUN_SECONDS,
+        };
         ensure!(
             base.keys().any(|path| is_test(&suite, path)),
             refusal!("the base has no test file for the suite `{name}`"; "mend its `paths` in `suites.toml`")
@@ -63,7 +79,10 @@ pub fn check_branch(store: &Path, root: &Path, stated: &str, base: &Path, merged
 fn weigh(runner: &mut Runner, base: &Tree, merged: &Tree) -> Result<(Decision, String)> {
     let (broken, report) = (runner.broken(base, merged)?, runner.report(merged)?);
     if !broken.is_empty() {
-        return Ok((Decision::Rejected, format!("these tests fail, and do not on the base: {}", listed(&broken))));
+        return Ok((
+            Decision::Rejected,
+            format!("these tests fail, and do not on the base: {}", listed(&broken)),
+        ));
     }
     // A command that fails on both sides says nothing about the branch.
     ensure!(
@@ -72,7 +91,10 @@ fn weigh(runner: &mut Runner, base: &Tree, merged: &Tree) -> Result<(Decision, S
     );
     Ok(match runner.lost(&tests_of(runner.suite, base), base, merged, Owed::All)? {
         lost if lost.is_empty() => (Decision::Admitted, "no test of the base's is broken or lost".to_owned()),
-        lost => (Decision::Pending, format!("the base's tests fail or no longer run on the branch's code: {}", listed(&lost))),
+        lost => (
+            Decision::Pending,
+            format!("the base's tests fail or no longer run on the branch's code: {}", listed(&lost)),
+        ),
     })
 }
 
@@ -103,13 +125,19 @@ pub fn score(store: &Path, root: &Path, workspace: &Path, start: Digest) -> Resu
         let (mut runner, old) = (Runner::new(&archive, suite, root, &hidden), tests_of(suite, &start));
         for tree in [&now, &with_tests(&archive, suite, &now, &old)?] {
             if failing.is_empty() {
-                failing.extend(runner.report(tree)?.with(Outcome::Failed).filter(|test| *test != COVERAGE).cloned());
+                failing.extend(
+                    runner.report(tree)?.with(Outcome::Failed).filter(|test| *test != COVERAGE).cloned(),
+                );
             }
         }
         if failing.is_empty() {
             failing = runner.lost(&old, &start, &now, Owed::All)?;
         }
-        let reason = if failing.is_empty() { "the old and the new tests pass".into() } else { format!("these tests do not pass: {}", listed(&failing)) };
+        let reason = if failing.is_empty() {
+            "the old and the new tests pass".into()
+        } else {
+            format!("these tests do not pass: {}", listed(&failing))
+        };
         scores.push(Scored { name, passed: failing.is_empty(), reason });
     }
     Ok(scores)

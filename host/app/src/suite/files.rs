@@ -41,10 +41,14 @@ const SETTINGS: [&str; 18] = [
 const MANIFESTS: [(&str, &[&[&str]]); 3] = [
     ("pyproject.toml", &[&["tool", "pytest"]]),
     ("package.json", &[&["scripts", "*test*"], &["jest"], &["mocha"], &["ava"]]),
-    ("Cargo.toml", &[&["test"], &["package", "autotests"], &["lib", "*test"], &["lib", "harness"], &["profile", "test"]]),
+    (
+        "Cargo.toml",
+        &[&["test"], &["package", "autotests"], &["lib", "*test"], &["lib", "harness"], &["profile", "test"]],
+    ),
 ];
 
-const TEST_FOLDERS: [&str; 8] = ["test", "tests", "testing", "testdata", "__tests__", "__snapshots__", "spec", "e2e"];
+const TEST_FOLDERS: [&str; 8] =
+    ["test", "tests", "testing", "testdata", "__tests__", "__snapshots__", "spec", "e2e"];
 const TEST_FILES: [&str; 8] =
     ["test_*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "conftest.py"];
 
@@ -63,22 +67,39 @@ fn is_named_as_test(path: &str) -> bool {
 /// code and always pass. So unless a folder's own name says that it holds tests, the files' names decide.
 pub fn is_test(suite: &Definition, path: &str) -> bool {
     suite.paths.iter().any(|tracked| {
-        let holds_tests = || ["test", "spec", "check", "e2e"].iter().any(|word| {
-            tracked.to_lowercase().split(['/', '_', '-', '.']).any(|part| part.strip_suffix('s').unwrap_or(part) == *word)
-        });
+        let holds_tests = || {
+            ["test", "spec", "check", "e2e"].iter().any(|word| {
+                tracked
+                    .to_lowercase()
+                    .split(['/', '_', '-', '.'])
+                    .any(|part| part.strip_suffix('s').unwrap_or(part) == *word)
+            })
+        };
         path == tracked || (Path::new(path).starts_with(tracked) && (holds_tests() || is_named_as_test(path)))
     })
 }
 
 fn is_setting(suite: &Definition, path: &str) -> bool {
     let (name, folder) = (file_name(path), Path::new(path).parent().unwrap_or(Path::new("")));
-    let is_on_the_way = suite.paths.iter().chain([&suite.folder]).any(|below| Path::new(below).starts_with(folder));
+    let is_on_the_way =
+        suite.paths.iter().chain([&suite.folder]).any(|below| Path::new(below).starts_with(folder));
     let words = || suite.run.split(|letter: char| letter.is_whitespace() || "=;&|()'\"".contains(letter));
     let is_run = || {
         let is_script = name.contains("test") || name.ends_with(".sh");
-        is_script && words().any(|word| Path::new(&suite.folder).join(word).components().filter(|part| part.as_os_str() != ".").eq(Path::new(path).components()))
+        is_script
+            && words().any(|word| {
+                Path::new(&suite.folder)
+                    .join(word)
+                    .components()
+                    .filter(|part| part.as_os_str() != ".")
+                    .eq(Path::new(path).components())
+            })
     };
-    let is_recipe = || [("make", "makefile"), ("just", "justfile")].iter().any(|(program, file)| name.eq_ignore_ascii_case(file) && words().any(|word| word == *program));
+    let is_recipe = || {
+        [("make", "makefile"), ("just", "justfile")]
+            .iter()
+            .any(|(program, file)| name.eq_ignore_ascii_case(file) && words().any(|word| word == *program))
+    };
     is_run() || (is_on_the_way && (is_named_as_setting(path) || is_recipe()))
 }
 
@@ -134,7 +155,11 @@ fn print(path: &str, table: &Map<String, Value>) -> Result<String> {
 }
 
 /// `manifest` with the `keys` as `settings` has them.
-fn spliced(manifest: &Map<String, Value>, settings: &Map<String, Value>, keys: &[&[&str]]) -> Map<String, Value> {
+fn spliced(
+    manifest: &Map<String, Value>,
+    settings: &Map<String, Value>,
+    keys: &[&[&str]],
+) -> Map<String, Value> {
     let mut result = manifest.clone();
     for key in keys {
         match key {
@@ -144,7 +169,9 @@ fn spliced(manifest: &Map<String, Value>, settings: &Map<String, Value>, keys: &
                 result.extend(wanted.map(|(name, value)| (name.clone(), value.clone())));
             }
             [table, rest @ ..] => {
-                let of = |file: &Map<String, Value>| file.get(*table).and_then(Value::as_object).cloned().unwrap_or_default();
+                let of = |file: &Map<String, Value>| {
+                    file.get(*table).and_then(Value::as_object).cloned().unwrap_or_default()
+                };
                 match spliced(&of(&result), &of(settings), &[rest]) {
                     same if same == of(&result) => {}
                     empty if empty.is_empty() => _ = result.remove(*table),
@@ -179,14 +206,17 @@ mod tests {
     fn a_manifest_keeps_its_new_dependencies_and_gets_its_old_settings() {
         let store = tempfile::tempdir().unwrap();
         let archive = Archive::of(store.path());
-        let tree = |text: &str| Tree::from([("Cargo.toml".into(), Node::File(archive.put_content(text.as_bytes()).unwrap()))]);
+        let tree = |text: &str| {
+            Tree::from([("Cargo.toml".into(), Node::File(archive.put_content(text.as_bytes()).unwrap()))])
+        };
         let old = tree("[package]\nname = 'a'\n");
         let mix = |new: &Tree| with_tests(&archive, &suite("tests", "cargo test"), new, &old).unwrap();
         let honest = tree("[package]\nname = 'a' # kept\n[dependencies]\nb = '1'\n");
         assert_eq!(mix(&honest), honest);
         let both = mix(&tree("[package]\nname = 'a'\nautotests = false\n[dependencies]\nb = '1'\n"));
         assert_eq!(both.len(), 1);
-        let text = String::from_utf8(archive.content(both["Cargo.toml"].content().unwrap()).unwrap()).unwrap();
+        let text =
+            String::from_utf8(archive.content(both["Cargo.toml"].content().unwrap()).unwrap()).unwrap();
         assert!(text.contains("b = \"1\"") && !text.contains("autotests"), "{text}");
     }
 }

@@ -60,8 +60,10 @@ impl Turn {
 /// None while the job is at work, and an error if it ended without verdicts.
 pub fn verdicts(archive: &Archive, job: Digest) -> Option<Result<Verdicts>> {
     let is_alive = File::open(archive.path("jobs", job)).is_ok_and(|file| {
-        let age = file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        age.is_some_and(|age| age < TIME_TO_START) || matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+        let age =
+            file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+        age.is_some_and(|age| age < TIME_TO_START)
+            || matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
     });
     match archive.read("verdicts", job) {
         None if is_alive => None,
@@ -74,7 +76,8 @@ pub fn verdicts(archive: &Archive, job: Digest) -> Option<Result<Verdicts>> {
 pub fn work_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_some_and(|first| first == WORKER_COMMAND)
-        && let Some((store, job)) = arguments.next().zip(arguments.next().and_then(|job| job.to_str()?.parse().ok()))
+        && let Some((store, job)) =
+            arguments.next().zip(arguments.next().and_then(|job| job.to_str()?.parse().ok()))
     {
         std::process::exit(work(store.as_ref(), job).is_err().into());
     }

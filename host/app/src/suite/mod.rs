@@ -21,7 +21,7 @@ mod runner;
 mod tree;
 mod turn;
 
-pub use edits::Edit;
+pub use edits::KIND;
 pub use elsewhere::{BranchCheck, Scored, check_branch, names, score, snapshot};
 pub use job::work_if_asked;
 pub use operator::{FirstRun, Request, TrackedSuite};

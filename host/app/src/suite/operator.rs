@@ -72,17 +72,24 @@ impl App {
     pub fn suite_at(&self, path: &Path) -> Result<Option<String>> {
         let inside = std::path::absolute(path).ok().and_then(|path| self.inside(&path).ok());
         let is_meant = |(name, suite): &(String, Suite)| {
-            Path::new(name) == path || inside.as_ref().is_some_and(|path| suite.definition.paths.contains(path))
+            Path::new(name) == path
+                || inside.as_ref().is_some_and(|path| suite.definition.paths.contains(path))
         };
         Ok(self.records()?.suites()?.into_iter().find(is_meant).map(|(name, _)| name))
     }
 
     /// Runs the command once, so that a broken set-up shows now and not in an agent's turn.
     pub fn track_suite(&self, operator: Operator, request: &Request) -> Result<FirstRun> {
-        ensure!(!request.command.trim().is_empty(), refusal!("`--run` is empty"; "give the command that runs the tests"));
+        ensure!(
+            !request.command.trim().is_empty(),
+            refusal!("`--run` is empty"; "give the command that runs the tests")
+        );
         let paths = request.paths.iter().map(|path| {
             let whole = request.folder.join(path);
-            ensure!(whole.exists(), refusal!("there is no `{}`", path.display(); "give the folder or file that holds the tests"));
+            ensure!(
+                whole.exists(),
+                refusal!("there is no `{}`", path.display(); "give the folder or file that holds the tests")
+            );
             self.inside(&whole)
         });
         let mut definition = Definition {
@@ -114,7 +121,8 @@ impl App {
         );
         definition.seconds = LEAST_SECONDS.max(TIME_FACTOR * took.as_secs());
         let files = self.accept_tests(operator, &name, definition, &tree)?;
-        let [passed, skipped] = [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
+        let [passed, skipped] =
+            [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
         Ok(FirstRun { name, files, named, passed, skipped, failing, seconds: took.as_secs_f64() })
     }
 
@@ -130,15 +138,27 @@ impl App {
         let (mut suites, mut held) = (writing.suites()?, writing.held_suite_edits()?);
         suites.remove(name).with_context(|| unknown(name))?;
         held.retain(|edit| edit.name != name);
-        writing.change_suites(Actor::Operator, &suites, &held, Change::UntrackSuite { name: name.to_owned() })?;
+        writing.change_suites(
+            Actor::Operator,
+            &suites,
+            &held,
+            Change::UntrackSuite { name: name.to_owned() },
+        )?;
         Ok(())
     }
 
     /// Returns how many files the suite has.
-    fn accept_tests(&self, operator: Operator, name: &str, definition: Definition, tree: &Tree) -> Result<usize> {
+    fn accept_tests(
+        &self,
+        operator: Operator,
+        name: &str,
+        definition: Definition,
+        tree: &Tree,
+    ) -> Result<usize> {
         let (writing, tests) = (self.engine.store(operator).write()?, tests_of(&definition, tree));
         let accepted = Archive::of(self.engine.folder()).pin(&writing, &tests)?;
-        let (mut suites, mut held, root) = (writing.suites()?, writing.held_suite_edits()?, real_path(&self.workspace));
+        let (mut suites, mut held, root) =
+            (writing.suites()?, writing.held_suite_edits()?, real_path(&self.workspace));
         held.retain(|edit| edit.name != name || edit.root != root);
         let Definition { run, paths, .. } = definition.clone();
         suites.insert(name.to_owned(), Suite { definition, accepted, since: writing.seq()? });
@@ -148,7 +168,9 @@ impl App {
     }
 
     fn name_for(&self, definition: &Definition, given: Option<&str>) -> Result<String> {
-        let first = definition.paths.first().with_context(|| refusal!("`--run` needs the path of the tests"; "try `sprag track tests --run COMMAND`"))?;
+        let first = definition.paths.first().with_context(
+            || refusal!("`--run` needs the path of the tests"; "try `sprag track tests --run COMMAND`"),
+        )?;
         let stem = Path::new(first).file_stem().and_then(|stem| stem.to_str()).unwrap_or("tests");
         let name = given.unwrap_or(stem);
         let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
@@ -169,7 +191,10 @@ impl App {
         };
         if let Some(path) = store.tracked()?.into_values().find(overlaps) {
             let path = path.display();
-            return Err(refusal!("`{path}` is tracked as a module"; "end that with `sprag track --stop {path}`").into());
+            return Err(
+                refusal!("`{path}` is tracked as a module"; "end that with `sprag track --stop {path}`")
+                    .into(),
+            );
         }
         Ok(name.to_owned())
     }

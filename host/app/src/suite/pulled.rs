@@ -17,7 +17,9 @@ pub fn add_users_edits(start: &mut Tree, now: &Tree, root: &Path, last_heard: Sy
     // The time of a file that was deleted is that of the nearest folder above it.
     let is_later = |path: &&String| {
         let found = root.join(path).ancestors().find_map(|path| path.symlink_metadata().ok());
-        found.is_some_and(|found| (found.ctime(), found.ctime_nsec()) > (heard.as_secs().cast_signed(), heard.subsec_nanos().into()))
+        found.is_some_and(|found| {
+            (found.ctime(), found.ctime_nsec()) > (heard.as_secs().cast_signed(), heard.subsec_nanos().into())
+        })
     };
     for path in differing(start, now).filter(is_later).cloned().collect::<Vec<_>>() {
         set(start, &path, now.get(&path).cloned());
@@ -31,7 +33,8 @@ pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) 
     let log = text(&["reflog", "-n", "100", "--date=unix", "--format=%H %gd %gs", "--no-show-signature"])?;
     let steps: Vec<_> = log.lines().filter_map(Step::parse).collect();
     let recent = || steps.array_windows().filter(|[step, _]| step.time >= since);
-    let own: BTreeSet<_> = recent().filter(|[step, _]| step.action.starts_with("commit")).map(|[step, _]| step.commit).collect();
+    let own: BTreeSet<_> =
+        recent().filter(|[step, _]| step.action.starts_with("commit")).map(|[step, _]| step.commit).collect();
     for [step, earlier] in recent().rev().filter(|[step, _]| step.brings()) {
         // A rebase picks commits anew, under other names.
         if step.action.ends_with("(pick)") && !own.is_empty() {

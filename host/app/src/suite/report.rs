@@ -10,7 +10,8 @@ pub const WHOLE: &str = "the command as a whole";
 pub const COVERAGE: &str = "the coverage threshold";
 /// Follows the name of a test file that failed before its tests could run.
 const DOES_NOT_LOAD: &str = " (does not load)";
-const COVERAGE_FAILURES: [&str; 3] = ["Required test coverage", "coverage threshold", "coverage does not meet"];
+const COVERAGE_FAILURES: [&str; 3] =
+    ["Required test coverage", "coverage threshold", "coverage does not meet"];
 const TAIL_LINES: usize = 25;
 const LINE_CHARS: usize = 200;
 
@@ -46,10 +47,14 @@ impl Report {
         let mut seen = BTreeMap::<String, u32>::new();
         for (name, outcome) in named.into_iter().find(|tests| !tests.is_empty()).unwrap_or_default() {
             let times = *seen.entry(name.clone()).and_modify(|times| *times += 1).or_insert(1);
-            report.tests.insert(if times == 1 || is_setup_failure(&name) { name } else { format!("{name} #{times}") }, outcome);
+            report.tests.insert(
+                if times == 1 || is_setup_failure(&name) { name } else { format!("{name} #{times}") },
+                outcome,
+            );
         }
         if !succeeded && report.with(Outcome::Failed).next().is_none() {
-            let is_coverage = !report.tests.is_empty() && COVERAGE_FAILURES.iter().any(|said| output.contains(said));
+            let is_coverage =
+                !report.tests.is_empty() && COVERAGE_FAILURES.iter().any(|said| output.contains(said));
             report.tests.insert(if is_coverage { COVERAGE } else { WHOLE }.to_owned(), Outcome::Failed);
         }
         report
@@ -68,7 +73,9 @@ impl Report {
         let file = test.split("::").next().unwrap_or(test);
         match self.outcome(test) {
             Some(outcome) => outcome == Outcome::Failed,
-            None => self.tests.contains_key(WHOLE) || self.tests.contains_key(&format!("{file}{DOES_NOT_LOAD}")),
+            None => {
+                self.tests.contains_key(WHOLE) || self.tests.contains_key(&format!("{file}{DOES_NOT_LOAD}"))
+            }
         }
     }
 }
@@ -78,7 +85,8 @@ type Named = Vec<(String, Outcome)>;
 fn junit_cases(xml: &str) -> Named {
     let Ok(document) = roxmltree::Document::parse(xml) else { return Vec::new() };
     let case = |case: roxmltree::Node| {
-        let [name, class, file] = ["name", "classname", "file"].map(|key| case.attribute(key).unwrap_or_default());
+        let [name, class, file] =
+            ["name", "classname", "file"].map(|key| case.attribute(key).unwrap_or_default());
         let child = |tag| case.children().find(|child| child.has_tag_name(tag));
         let failure = child("failure").or_else(|| child("error"));
         // pytest writes `tests/test_a.py::Class::test` as the class `tests.test_a.Class`.
@@ -92,7 +100,8 @@ fn junit_cases(xml: &str) -> Named {
                 (format!("{}{DOES_NOT_LOAD}", if file.is_empty() { name } else { file }), Outcome::Failed)
             }
             _ => {
-                let unless_failed = if child("skipped").is_some() { Outcome::Skipped } else { Outcome::Passed };
+                let unless_failed =
+                    if child("skipped").is_some() { Outcome::Skipped } else { Outcome::Passed };
                 let name = if place.is_empty() { name.to_owned() } else { format!("{place}::{name}") };
                 (name, failure.map_or(unless_failed, |_| Outcome::Failed))
             }
@@ -109,7 +118,9 @@ fn libtest(output: &str) -> Named {
             target = running.trim_start_matches("unittests ").split(" (").next().unwrap_or_default();
         } else if line.starts_with("   Doc-tests ") {
             target = "doc";
-        } else if let Some((name, result)) = line.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" ... ")) {
+        } else if let Some((name, result)) =
+            line.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" ... "))
+        {
             let outcome = match result.split([',', ' ']).next() {
                 Some("ok") => Outcome::Passed,
                 Some("FAILED") => Outcome::Failed,
@@ -118,7 +129,10 @@ fn libtest(output: &str) -> Named {
             };
             // A doctest's name holds its line number, which moves with every edit above it.
             let name = name.split(" (line ").next().unwrap_or(name).trim_end_matches(" - should panic");
-            tests.push((if target.is_empty() { name.to_owned() } else { format!("{target}::{name}") }, outcome));
+            tests.push((
+                if target.is_empty() { name.to_owned() } else { format!("{target}::{name}") },
+                outcome,
+            ));
         }
     }
     // Tests end in any order, and equal names are told apart by their order.
@@ -155,7 +169,8 @@ fn tap(output: &str) -> Named {
         } else if let Some(rest) = line.strip_prefix("ok ").or_else(|| line.strip_prefix("not ok ")) {
             let (name, directive) = rest.split_once(" # ").unwrap_or((rest, ""));
             let described = name.trim_start_matches(|letter: char| letter.is_ascii_digit()).trim_start();
-            let name = if described.is_empty() { name } else { described.strip_prefix("- ").unwrap_or(described) };
+            let name =
+                if described.is_empty() { name } else { described.strip_prefix("- ").unwrap_or(described) };
             let outcome = match directive.to_ascii_uppercase() {
                 said if said.starts_with("SKIP") || said.starts_with("TODO") => Outcome::Skipped,
                 _ if line.starts_with("ok") => Outcome::Passed,
@@ -175,8 +190,11 @@ fn tap(output: &str) -> Named {
 fn node_spec(output: &str) -> Named {
     let (mut tests, mut parents) = (Vec::new(), Vec::<(usize, &str)>::new());
     for (depth, line) in output.lines().map(indented).take_while(|(_, line)| *line != "✖ failing tests:") {
-        let Some((mark @ ("▶" | "✔" | "✖" | "﹣" | "⚠"), rest)) = line.split_once(' ') else { continue };
-        let timed = rest.rsplit_once("ms)").and_then(|(before, after)| Some((before.rsplit_once(" (")?, after)));
+        let Some((mark @ ("▶" | "✔" | "✖" | "﹣" | "⚠"), rest)) = line.split_once(' ') else {
+            continue;
+        };
+        let timed =
+            rest.rsplit_once("ms)").and_then(|(before, after)| Some((before.rsplit_once(" (")?, after)));
         let is_group = parents.last().is_some_and(|(above, _)| *above == depth);
         parents.retain(|(above, _)| *above < depth);
         match timed {
@@ -218,7 +236,10 @@ mod tests {
     #[test]
     fn a_doctest_keeps_its_name_when_it_moves() {
         let output = "   Doc-tests a\ntest src/lib.rs - add (line 3) ... ok\ntest src/lib.rs - add (line 9) ... ignored, slow\n";
-        assert_eq!(read(output, true), ["doc::src/lib.rs - add: Passed", "doc::src/lib.rs - add #2: Skipped"]);
+        assert_eq!(
+            read(output, true),
+            ["doc::src/lib.rs - add: Passed", "doc::src/lib.rs - add #2: Skipped"]
+        );
     }
 
     #[test]

@@ -29,16 +29,20 @@ const VARIABLES: &str = "PATH HOME USER LOGNAME LANG LC_* TZ CI LD_LIBRARY_PATH 
     CARGO_TARGET_DIR RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS GOPATH GOROOT GOCACHE GOMODCACHE GOFLAGS JAVA_HOME \
     GEM_HOME GEM_PATH";
 /// Those of them that name a folder in which tools write.
-const CACHES: [&str; 7] = ["HOME", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "GOPATH", "GOCACHE", "GOMODCACHE"];
+const CACHES: [&str; 7] =
+    ["HOME", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_TARGET_DIR", "GOPATH", "GOCACHE", "GOMODCACHE"];
 
 pub fn variables_here() -> BTreeMap<String, String> {
-    let all = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let all =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     all.filter(|(name, _)| VARIABLES.split(' ').any(|pattern| wildcard(pattern, name))).collect()
 }
 
 /// What no suite may read: the stores, Sprag's built code and the operator's private keys.
 pub fn hidden_here(store: &Path, root: &Path) -> Result<Vec<PathBuf>> {
-    let own = [store.to_owned(), crate::cache_folder()?].into_iter().chain(dirs::data_dir().map(|data| data.join("sprag")));
+    let own = [store.to_owned(), crate::cache_folder()?]
+        .into_iter()
+        .chain(dirs::data_dir().map(|data| data.join("sprag")));
     Ok(own.chain(crate::keys::find(root).private).collect())
 }
 
@@ -97,7 +101,10 @@ impl<'a> Runner<'a> {
         if after == before {
             return Ok(report);
         }
-        self.run_with(tree, tree.keys().chain(after.keys().filter(|path| !tree.contains_key(*path))).collect())
+        self.run_with(
+            tree,
+            tree.keys().chain(after.keys().filter(|path| !tree.contains_key(*path))).collect(),
+        )
     }
 
     fn run_with(&self, tree: &Tree, mut laid: Vec<&String>) -> Result<Report> {
@@ -105,7 +112,8 @@ impl<'a> Runner<'a> {
         // A file that goes may have been where a folder now comes.
         laid.sort_by_key(|path| tree.contains_key(*path));
         for paths in laid.chunks(FILES_AT_ONCE) {
-            let entries = paths.iter().map(|path| Ok(self.archive.entry(tree.get(*path))?.map(|entry| (path, entry))));
+            let entries =
+                paths.iter().map(|path| Ok(self.archive.entry(tree.get(*path))?.map(|entry| (path, entry))));
             view.put(entries.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?)?;
         }
         let results = sprag_store::private_folder(&tempfile::env::temp_dir(), "sprag-results-")?;
@@ -114,12 +122,22 @@ impl<'a> Runner<'a> {
         let access = Access {
             network: self.suite.network,
             writable: vec![real],
-            scratch: CACHES.iter().filter_map(|name| self.suite.variables.get(*name)).map(PathBuf::from).collect(),
+            scratch: CACHES
+                .iter()
+                .filter_map(|name| self.suite.variables.get(*name))
+                .map(PathBuf::from)
+                .collect(),
             input: Vec::new(),
         };
-        let limits = Limits { time: Duration::from_secs(self.suite.seconds), memory_bytes: u64::MAX, file_bytes: MAX_FILE_BYTES };
-        let finished = view.run(Job { command: self.command(&junit, &output)?, grants: None, limits }, &access)?;
-        let mut report = Report::read(&text(&junit), &(text(&output) + &finished.stderr), finished.succeeded());
+        let limits = Limits {
+            time: Duration::from_secs(self.suite.seconds),
+            memory_bytes: u64::MAX,
+            file_bytes: MAX_FILE_BYTES,
+        };
+        let finished =
+            view.run(Job { command: self.command(&junit, &output)?, grants: None, limits }, &access)?;
+        let mut report =
+            Report::read(&text(&junit), &(text(&output) + &finished.stderr), finished.succeeded());
         if finished.ending == Ending::TimedOut {
             report.timed_out = true;
             report.tests.insert(WHOLE.to_owned(), Outcome::Failed);
@@ -135,7 +153,8 @@ impl<'a> Runner<'a> {
             _ => self.suite.run.clone(),
         };
         let report = format!("--junitxml={}", junit.display());
-        let pytest = shlex::try_join([&report, "-o", "junit_family=xunit1", "--continue-on-collection-errors"])?;
+        let pytest =
+            shlex::try_join([&report, "-o", "junit_family=xunit1", "--continue-on-collection-errors"])?;
         let mut command = Command::new("/bin/sh");
         // The folder is entered by the shell, so that its absence is the suite's failure and not Sprag's.
         command.args(["-c", r#"exec >"$1" 2>&1; cd "./$2" && exec /bin/sh -c "$3""#, "sh"]);

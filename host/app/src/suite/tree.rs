@@ -136,7 +136,8 @@ impl Archive {
     pub fn capture(&self, root: &Path) -> Result<Tree> {
         let key = Digest::of(root.as_os_str().as_encoded_bytes());
         let known: BTreeMap<String, (Stamp, Node)> = self.read("stamps", key).unwrap_or_default();
-        let (mut tree, mut stamps, settled) = (Tree::new(), BTreeMap::new(), super::now().cast_signed() - CLOCK_STEP_SECONDS);
+        let (mut tree, mut stamps, settled) =
+            (Tree::new(), BTreeMap::new(), super::now().cast_signed() - CLOCK_STEP_SECONDS);
         for (name, path) in named(root, self.walk(root)) {
             let Ok(found) = path.symlink_metadata() else { continue };
             let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
@@ -166,7 +167,8 @@ impl Archive {
             !TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name)
                 && !(is_folder(entry) && (entry.path() == store || is_marked()))
         };
-        let entries = ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build();
+        let entries =
+            ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build();
         entries.flatten().flat_map(|entry| match is_folder(&entry) {
             true => OBEYED_IF_IGNORED.iter().map(|name| entry.path().join(name)).collect(),
             false => vec![entry.into_path()],
@@ -195,9 +197,12 @@ impl Archive {
     pub fn sweep(&self) -> io::Result<()> {
         let files = |kind| fs::read_dir(self.store.join("suites").join(kind)).into_iter().flatten().flatten();
         let is_old = |file: &fs::DirEntry| {
-            file.metadata().and_then(|found| found.modified()).is_ok_and(|time| time + KEPT_FOR < SystemTime::now())
+            file.metadata()
+                .and_then(|found| found.modified())
+                .is_ok_and(|time| time + KEPT_FOR < SystemTime::now())
         };
-        let old = ["trees", "stamps", "reports", "jobs", "verdicts"].into_iter().flat_map(files).filter(is_old);
+        let old =
+            ["trees", "stamps", "reports", "jobs", "verdicts"].into_iter().flat_map(files).filter(is_old);
         if old.map(|file| fs::remove_file(file.path())).count() == 0 {
             return Ok(());
         }
@@ -211,9 +216,10 @@ impl Archive {
                 serde_json::from_slice(&fs::read(file.path())?).unwrap_or_default();
             wanted.extend(stamps.values().filter_map(|(_, node)| Some(node.content()?.hex())));
         }
-        let is_wanted =
-            |file: &fs::DirEntry| wanted.contains(&*file.file_name().to_string_lossy());
-        files("contents").filter(|file| !is_wanted(file) && is_old(file)).try_for_each(|file| fs::remove_file(file.path()))
+        let is_wanted = |file: &fs::DirEntry| wanted.contains(&*file.file_name().to_string_lossy());
+        files("contents")
+            .filter(|file| !is_wanted(file) && is_old(file))
+            .try_for_each(|file| fs::remove_file(file.path()))
     }
 }
 
@@ -252,7 +258,8 @@ mod tests {
     fn a_sweep_keeps_what_a_recent_tree_names() {
         let store = tempfile::tempdir().unwrap();
         let archive = Archive::of(store.path());
-        let [shared, dropped] = ["shared", "dropped"].map(|text| archive.put_content(text.as_bytes()).unwrap());
+        let [shared, dropped] =
+            ["shared", "dropped"].map(|text| archive.put_content(text.as_bytes()).unwrap());
         let recent = Tree::from([("a".into(), Node::File(shared))]);
         let mut stale = recent.clone();
         stale.insert("b".into(), Node::File(dropped));

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use sprag_gate::heal::Course;
 use sprag_live::{Complaint, Live, Mode, Run};
 use sprag_model::Digest;
 
@@ -16,8 +17,6 @@ use super::{listed, pulled};
 use crate::explain;
 
 const NOTE: &str = "suites";
-/// Whether the last check of the episode found nothing wrong.
-const PASSED_NOTE: &str = "suites-passed";
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Default, Serialize, Deserialize)]
@@ -41,7 +40,7 @@ struct Start {
 
 /// How a recorded session's last check ended, given its notes. None if it had none.
 pub fn passed(notes: &BTreeMap<String, serde_json::Value>) -> Option<bool> {
-    notes.get(PASSED_NOTE)?.as_bool()
+    notes.get(Course::SUITES_NOTE)?.as_bool()
 }
 
 /// The work tree, if it has suites to check. None is checked in shadow mode or during a pause.
@@ -54,12 +53,15 @@ fn watched(run: &Run) -> Result<Option<PathBuf>> {
 
 /// Runs `step` on the run's note. A failure to read or keep the work tree must not stop the agent's work, so
 /// the user is told instead.
-fn with_note(run: &mut Run, step: impl FnOnce(&mut Run, &mut Note, &Archive, PathBuf) -> Result<()>) -> Result<()> {
+fn with_note(
+    run: &mut Run,
+    step: impl FnOnce(&mut Run, &mut Note, &Archive, PathBuf) -> Result<()>,
+) -> Result<()> {
     let Some(root) = watched(run)? else { return Ok(()) };
     let (mut note, archive): (Note, _) = (run.note(NOTE)?.unwrap_or_default(), Archive::of(run.store()));
     if let Err(error) = step(run, &mut note, &archive, root) {
         run.tell_user(format!("the tests are not checked in this turn: {}", explain(&error)));
-        run.set_note(PASSED_NOTE, &false)?;
+        run.set_note(Course::SUITES_NOTE, &false)?;
     }
     Ok(run.set_note(NOTE, &note)?)
 }
@@ -71,8 +73,10 @@ pub fn begin_turn(run: &mut Run) -> Result<()> {
     }
     with_note(run, |run, note, archive, root| {
         *note = Note { jobs: std::mem::take(&mut note.jobs), ..Note::default() };
-        let accepted = run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
-        note.start = Some(Start { time: super::now(), tree: archive.put_tree(&archive.capture(&root)?)?, accepted });
+        let accepted =
+            run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
+        note.start =
+            Some(Start { time: super::now(), tree: archive.put_tree(&archive.capture(&root)?)?, accepted });
         Ok(())
     })
 }
@@ -102,7 +106,8 @@ fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
         }
         let mut start = archive.tree(*tree)?;
         pulled::add_pulled(archive, &mut start, &root, *time);
-        let (episode, start, hidden) = (run.name().to_owned(), archive.put_tree(&start)?, sprag_confine::hidden_from_agent());
+        let (episode, start, hidden) =
+            (run.name().to_owned(), archive.put_tree(&start)?, sprag_confine::hidden_from_agent());
         let turn = Turn { episode, root, start, now, accepted: accepted.clone(), hidden, awaited_until };
         note.jobs.push(turn.start(archive)?);
         note.checked = Some(now);
@@ -130,7 +135,7 @@ pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, deadline: SystemTime) -> Resul
     let mut run = live.join(&name, mode, || None)?;
     let complaints = collect(&mut run)?;
     if !jobs(&run)?.is_empty() {
-        run.set_note(PASSED_NOTE, &false)?;
+        run.set_note(Course::SUITES_NOTE, &false)?;
         run.tell_user("the tests are still running. A failure will be reported at the next event, and in `sprag review`.");
     }
     Ok((run, complaints))
@@ -145,7 +150,10 @@ pub fn end(run: &mut Run) -> Result<()> {
 pub fn report_late(run: &mut Run) -> Result<()> {
     for complaint in collect(run)? {
         let headline = complaint.message.lines().next().unwrap_or_default();
-        run.tell_user(format!("{}: after an earlier turn had ended, the agent was told: {headline}", complaint.module));
+        run.tell_user(format!(
+            "{}: after an earlier turn had ended, the agent was told: {headline}",
+            complaint.module
+        ));
         crate::hook::tell_agent(run, format!("Sprag has finished checking your last turn. {complaint}"))?;
     }
     Ok(())
@@ -161,9 +169,13 @@ fn collect(run: &mut Run) -> Result<Vec<Complaint>> {
         while let Some(verdicts) = note.jobs.first().and_then(|job| job::verdicts(archive, *job)) {
             note.jobs.remove(0);
             let verdicts = verdicts?;
-            run.set_note(PASSED_NOTE, &verdicts.values().all(|verdict| matches!(verdict, Verdict::Passed)))?;
+            run.set_note(
+                Course::SUITES_NOTE,
+                &verdicts.values().all(|verdict| matches!(verdict, Verdict::Passed)),
+            )?;
             for (module, verdict) in verdicts {
-                let message = tell(run, note, &module, verdict).map(|message| run.in_force().redacted(message));
+                let message =
+                    tell(run, note, &module, verdict).map(|message| run.in_force().redacted(message));
                 complaints.extend(message.map(|message| Complaint { module, message }));
             }
         }
@@ -184,7 +196,10 @@ fn tell(run: &mut Run, note: &mut Note, suite: &str, verdict: Verdict) -> Option
         Verdict::Broken { tests, output } => {
             // The agent may mend them in a file that git ignores, such as by installing a package.
             note.checked = None;
-            Some(format!("these tests fail, and did not when the turn began: {}. Mend them.\n{output}", listed(&tests)))
+            Some(format!(
+                "these tests fail, and did not when the turn began: {}. Mend them.\n{output}",
+                listed(&tests)
+            ))
         }
         Verdict::Lost { tests, version } => {
             let (named, known) = (listed(&tests), note.told.len());

@@ -77,8 +77,13 @@ fn shown(page: &mut Page, run: &FirstRun) {
 pub fn list(page: &mut Page, suites: &[TrackedSuite]) {
     let row = |suite: &TrackedSuite| {
         let paths: Vec<_> = suite.paths.iter().map(|path| if path.is_empty() { "." } else { path }).collect();
-        let waiting = (suite.waiting > 0).then(|| (Tone::Doubtful, format!("{} in `sprag review`", count(suite.waiting as u64, "edit"))));
-        let cells = [(Tone::Strong, suite.name.clone()), (Tone::Plain, paths.join(" ")), (Tone::Command, suite.run.clone())];
+        let waiting = (suite.waiting > 0)
+            .then(|| (Tone::Doubtful, format!("{} in `sprag review`", count(suite.waiting as u64, "edit"))));
+        let cells = [
+            (Tone::Strong, suite.name.clone()),
+            (Tone::Plain, paths.join(" ")),
+            (Tone::Command, suite.run.clone()),
+        ];
         cells.into_iter().chain(waiting).collect()
     };
     if !suites.is_empty() {
