@@ -6,6 +6,7 @@ use std::sync::{Once, OnceLock};
 use std::{fs, io};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use sprag_confine::Fenced;
 use sprag_engine::Operator;
 use sprag_hosts::environment;
 use sprag_kernel::Allow;
@@ -72,8 +73,16 @@ impl Confinement {
     /// Makes `command` start confined, as the proposer. Set its working directory first.
     pub fn apply(&self, command: &mut Command) -> Result<()> {
         static NOTED: Once = Once::new();
-        let veiled = self.fence.confine(command)?.veiled;
-        if !veiled && !self.fence.landlock_only {
+        let Fenced { by_mounts, may_mount } = self.fence.confine(command)?;
+        if by_mounts && !may_mount {
+            NOTED.call_once(|| {
+                tracing::warn!(
+                    "sprag: Landlock guards the envelope's paths or a missing file, so a sandbox of the agent's \
+                     own cannot start. If the agent has one, turn it off."
+                );
+            });
+        }
+        if !by_mounts && !self.fence.landlock_only {
             NOTED.call_once(|| {
                 tracing::warn!(
                     "sprag: there are no user namespaces here, so the agent cannot add, replace or delete \
@@ -81,14 +90,14 @@ impl Confinement {
                 );
             });
         }
-        if !veiled {
+        if !by_mounts {
             self.modes
                 .get_or_init(|| self.fence.keep_modes())
                 .as_ref()
                 .map_err(|cause| anyhow!("cannot watch the guarded files: {cause}"))?;
         }
         // The usual folder may lie above a guarded path, and then takes no new file.
-        if !veiled || self.fence.area.is_some() {
+        if !by_mounts || self.fence.area.is_some() {
             command.env("TMPDIR", self.folder.path().join("tmp"));
         }
         environment::set(command, server::SOCKET, &self.socket);

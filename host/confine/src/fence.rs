@@ -41,8 +41,8 @@ pub struct Area {
 pub struct Fenced {
     /// Whether mounts guard the paths. Where they do not, a folder above a guarded path takes no new entry.
     pub by_mounts: bool,
-    /// The same as `by_mounts`.
-    pub veiled: bool,
+    /// Whether the program can start a sandbox of its own. Under Landlock's rules about files it cannot.
+    pub may_mount: bool,
 }
 
 /// A fence's paths with their links resolved.
@@ -57,10 +57,10 @@ pub(crate) struct Resolved {
 impl Fence {
     /// Makes `command` start inside the fence, unable to signal or trace any process outside.
     pub fn confine(&self, command: &mut Command) -> Result<Fenced, Error> {
-        let by_mounts = system::fence_in(self, command)?;
+        let fenced = system::fence_in(self, command)?;
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
         self.secrets.iter().for_each(|name| _ = command.env_remove(name));
-        Ok(Fenced { by_mounts, veiled: by_mounts })
+        Ok(fenced)
     }
 
     /// For a fence without mounts: watches each guarded path, and each folder on the way to it.

@@ -203,7 +203,7 @@ impl Archive {
         };
         let old =
             ["trees", "stamps", "reports", "jobs", "verdicts"].into_iter().flat_map(files).filter(is_old);
-        if old.map(|file| fs::remove_file(file.path())).count() == 0 {
+        if old.filter(|file| fs::remove_file(file.path()).is_ok()).count() == 0 {
             return Ok(());
         }
         let mut wanted = HashSet::new();

@@ -17,10 +17,9 @@ use super::guards::Guards;
 use super::landlock::{self, PathRules};
 use super::{before_exec, namespaces, seccomp};
 use crate::fence::{Resolved, all_but, is_within};
-use crate::{Area, Error, Fence};
+use crate::{Area, Error, Fence, Fenced};
 
-/// Says whether mounts guard the paths.
-pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<bool, Error> {
+pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<Fenced, Error> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |source| Error::Run { program: program.clone(), source };
     let paths = fence.resolved();
@@ -37,12 +36,13 @@ pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<bool, Error> {
         before_exec(command, move || {
             namespaces::drop_capabilities().and_then(|()| landlock::enforce(&ruleset))
         });
-        return Ok(false);
+        return Ok(Fenced { by_mounts: false, may_mount: false });
     }
     let (covered, missing): (Vec<_>, Vec<_>) = paths.hidden.into_iter().partition(|path| path.exists());
     let is_unmade = |path: &PathBuf| !path.exists() && !is_within(path, &covered);
     let unmade: Vec<_> = paths.read_only.into_iter().filter(is_unmade).collect();
-    let ruleset = if missing.is_empty() && unmade.is_empty() && fence.area.is_none() {
+    let may_mount = missing.is_empty() && unmade.is_empty() && fence.area.is_none();
+    let ruleset = if may_mount {
         // Mounts do not keep a process from signalling, so a system without Landlock is still refused.
         PathRules::default().ruleset()?.ok_or_else(|| Error::OldLandlock(program.clone()))?;
         landlock::scoped(Scope::Signal)?
@@ -55,7 +55,7 @@ pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<bool, Error> {
         seccomp::enforce(&filter)?;
         ruleset.as_ref().map_or(Ok(()), landlock::enforce)
     });
-    Ok(true)
+    Ok(Fenced { by_mounts: true, may_mount })
 }
 
 /// A thread cannot enter a user namespace, so Landlock alone guards the paths from it.
@@ -96,7 +96,6 @@ fn rules(fence: &Fence, hidden: &[PathBuf], read_only: &[PathBuf], program: &str
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Fenced;
 
     /// Reads a hidden file and an open one, on a thread to which the kernel refuses this call.
     fn without(call: libc::c_long) -> Result<(Fenced, Vec<u8>), Error> {
