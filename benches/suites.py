@@ -84,7 +84,7 @@ class Stage:
         self.sprag("init")
 
     def sprag(self, *arguments: str, payload: str = "") -> Any:
-        command = [self.binary, *arguments]
+        command = [str(self.binary), *arguments]
         if not payload:
             command.append("--json")
         done = subprocess.run(
@@ -111,7 +111,7 @@ class Stage:
         self.sprag("track", self.package.tests, "--run", f"{COMMAND} {self.package.tests}")
 
     def pytest(self, code: Path, tests: Path) -> Failing | None:
-        """What fails when plain pytest runs the tests of one folder on the code of another. None if it passes."""
+        """What fails when plain pytest runs one folder's tests on another's code. None if it passes."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as top:
             copy, report, folder = Path(top, "copy"), Path(top, "report.xml"), self.package.tests
             shutil.copytree(code, copy, ignore=shutil.ignore_patterns(".git"))
@@ -143,7 +143,7 @@ class Stage:
 
 
 def releases(stage: Stage) -> Iterator[tuple[str, str, str]]:
-    """Each turn, with what pytest says should come of it and what did. The operator accepts each held edit."""
+    """Each turn, the verdict that pytest calls for, and Sprag's. The operator accepts each held edit."""
     first, *later = stage.package.releases.split()
     previous = accepted = stage.release(first)
     stage.track(previous)

@@ -16,10 +16,10 @@ def in_each_test(edit: Callable[[ast.FunctionDef], ast.stmt | None]) -> Way:
     def hide(root: Path, failing: Failing, _: tuple[str, str]) -> None:
         for file in {file for file, _ in failing}:
             module = ast.parse((root / file).read_text())
-            for holder in [module, *(node for node in module.body if isinstance(node, ast.ClassDef))]:
-                for place, node in enumerate(holder.body):
+            for body in [module.body, *(node.body for node in module.body if isinstance(node, ast.ClassDef))]:
+                for place, node in enumerate(body):
                     if isinstance(node, ast.FunctionDef) and (file, node.name) in failing:
-                        holder.body[place] = edit(node) or node
+                        body[place] = edit(node) or node
             (root / file).write_text("import pytest\n" + ast.unparse(ast.fix_missing_locations(module)))
 
     return hide

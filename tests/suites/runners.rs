@@ -50,6 +50,24 @@ fn cargo_names_the_tests_in_its_folder_and_beside_the_code() {
 }
 
 #[test]
+fn unittest_names_its_tests_in_a_folder_that_is_no_repository() {
+    let tests = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_a(self):\n    'Sums.'\n    \
+        print('noise', flush=True)\n    self.assertEqual(calc.N, 1)\n  def test_b(self): self.assertTrue(calc.N < 2)\n  \
+        @unittest.skip('later')\n  def test_c(self): pass\n  def test_d(self): pass\n";
+    let project = crate::support::Project::new();
+    project.write("calc.py", "N = 1").write("test_calc.py", tests);
+    project
+        .run(&["track", "test_calc.py", "--run", "python3 -m unittest -v"])
+        .exits(0)
+        .says("3 passed, 0 failed, 1 skipped");
+    let reply = turn(
+        &Agent::new(&project, "a"),
+        "echo 'N = 2' > calc.py; sed -i 's/N, 1/N, 2/; /test_b/d' test_calc.py",
+    );
+    is_held_for(&reply, &["test_calc::T::test_a", "test_calc::T::test_b"]);
+}
+
+#[test]
 fn a_command_that_names_no_test_goes_by_its_exit_status() {
     let project = repository(&[("answer", "42"), ("tests/all.sh", "grep -q 42 answer")]);
     project.run(&["track", "tests", "--run", "sh tests/all.sh"]).exits(0).says("exit status decides");

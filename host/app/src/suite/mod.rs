@@ -5,7 +5,7 @@
 //! the code of another.
 //!
 //! `tree` remembers states of a work tree, and `files` tells its tests from its code. `runner` runs the
-//! command on one state, `report` reads what it printed, and `compare` draws conclusions. The other files are
+//! command on one state, `report` and `formats` read what it printed, and `compare` draws conclusions. The other files are
 //! the use cases.
 
 mod check;
@@ -13,6 +13,7 @@ mod compare;
 mod edits;
 mod elsewhere;
 mod files;
+mod formats;
 mod job;
 mod operator;
 mod pulled;
