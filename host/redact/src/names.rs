@@ -8,7 +8,7 @@ pub const KEYWORDS: &[&str] =
 
 /// What makes a key a secret one.
 const SECRET_KEYS: &str =
-    "api access private auth signing encryption master license account subscription app";
+    "api access private auth signing encryption master license account subscription app client";
 /// What makes a key an index into something, or one that is meant to be seen.
 const OPEN_KEYS: &str = "public pub publishable gpg cache idempotency primary foreign partition sort row object \
                          s3 file host site project issue hash dedup routing lookup message node item mon tur hot";

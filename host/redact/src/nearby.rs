@@ -15,6 +15,7 @@ pub const CUES: &[&str] = &[
     "login",
     "auth ",
     "auth=",
+    "basicauth",
     "authenticat",
     "credential",
     "apikey",
@@ -28,7 +29,9 @@ const REACH: usize = 64;
 
 pub fn search(search: &mut Search, at: usize, cue: &str) {
     let text = search.text;
-    if !starts_with_word(&text[at..], cue) || !is_break(&text[..at]) || at < search.values_from {
+    // As in `SetBasicAuth`.
+    let starts_word = is_break(&text[..at]) || text[at..].starts_with(b"Basic");
+    if !starts_with_word(&text[at..], cue) || !starts_word || at < search.values_from {
         return;
     }
     let after = at + cue.len();
@@ -38,8 +41,11 @@ pub fn search(search: &mut Search, at: usize, cue: &str) {
     let words =
         starts.map(|start| start..run_end(&text[..text.len().min(start + 129)], start, is_alphanumeric));
     let is_whole = |end: usize| text.get(end).is_none_or(|byte| b" \t\r\n\"'`<,;)\\".contains(byte));
-    // As in `"login": "ann", "node_id": "…"`.
-    let is_id = |start: usize| contains_word(&text[start.saturating_sub(8)..start], "_id");
+    // As in `"login": "ann", "node_id": "…"`, or a `next_page_token`.
+    let is_id = |start: usize| {
+        let before = |reach: usize| &text[start.saturating_sub(reach)..start];
+        contains_word(before(8), "_id") || contains_word(before(16), "page")
+    };
     let mut secrets =
         words.filter(|word| is_whole(word.end) && is_generated(&text[word.clone()]) && !is_id(word.start));
     search.found.extend(secrets.next());

@@ -74,6 +74,7 @@ pub const OPTIONS: &[SecretOption] = &[
     password("ipmitool ", &["-P "]),
     password("zip ", &["-P "]),
     password("unzip ", &["-P "]),
+    password("security add-", &["-w "]),
     password("ldap", &["-w "]),
     password("ssh-keygen ", &["-N ", "-P "]),
     password("openssl ", &["-k ", "-pass pass:", "-passin pass:", "-passout pass:", "-password pass:"]),

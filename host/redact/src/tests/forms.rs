@@ -74,6 +74,8 @@ fn a_token_is_known_by_its_name_or_place() {
         "ansible_become_pass: §",
         "New password:\n\n    §\n",
         "vault login §",
+        "req.SetBasicAuth(\"admin\", \"§\")",
+        "security add-generic-password -s app -w §",
         "smtp.login(\"me@example.org\", \"§\")",
         "<key>APIKey</key>\n<string>§</string>",
     ];
@@ -84,6 +86,11 @@ fn a_token_is_known_by_its_name_or_place() {
         &[&format!("LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0tLQ{}", random(90))],
     );
     assert_all_replaced(&["/bot1234567890:§/send"], &[&format!("AA{}", random(33))]);
+    // Base64 of base64 is too regular to look random.
+    assert_all_replaced(
+        &["    client-key-data: §"],
+        &["TFMwdExTMUNSVWRKVGlCdFlXUmxJSFZ3SUdadmNpQmhJSFJsYzNRPQ"],
+    );
     assert_all_replaced(&["use § here"], &[&format!("abc8Q~{}", random(34))]);
 }
 
@@ -148,4 +155,14 @@ fn code_and_prose_about_secrets_stay() {
     let changed: Vec<_> =
         texts.iter().map(|text| redactor().text(text)).filter(|it| it.contains(PREFIX)).collect();
     assert!(changed.is_empty(), "\n{}", changed.join("\n"));
+}
+
+/// The figures of `docs/secrets.md`. No matcher was fitted to the forms in this file, so keep it that way.
+#[test]
+fn most_forms_that_no_matcher_was_made_for_lose_their_secret() {
+    let forms = include_str!("untuned.txt").lines().map(|form| form.replace("\\n", "\n"));
+    let replaced = |secret: &str| {
+        forms.clone().filter(|form| !redactor().text(&form.replace('§', secret)).contains(secret)).count()
+    };
+    assert_eq!([forms.clone().count(), replaced(&random(32)), replaced("Tulip-garden42")], [40, 34, 28]);
 }
