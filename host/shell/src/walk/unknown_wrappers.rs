@@ -40,19 +40,25 @@ fn is_program(text: &str) -> bool {
     name.len() <= 12 && names_one_of(name, PROGRAMS)
 }
 
-/// Where a command starts among a program's own arguments, which come before any `--`.
+/// The indexes of a program's own arguments, which come before any `--`.
+fn own(args: &[Word]) -> impl Iterator<Item = usize> {
+    (0..args.len()).take_while(|&at| args[at].text != "--" && !is_among(&args[at].text, ABOUT_PROGRAMS))
+}
+
+/// Where a command starts with the name of a common program.
 fn named_command(args: &[Word]) -> Option<usize> {
-    let mut own =
-        (0..args.len()).take_while(|&at| args[at].text != "--" && !is_among(&args[at].text, ABOUT_PROGRAMS));
-    own.find(|&at| {
-        let is_handed_over = at > 0 && is_among(&args[at - 1].text, COMMAND_OPTIONS);
-        // In `tool --with node -- git push`, the first name is a value.
-        let has_arguments = args.get(at + 1).is_some_and(|next| next.text != "--");
-        match args[at].text.split_once(' ') {
-            Some((first, _)) => is_handed_over && is_program(first),
-            None => is_program(&args[at].text) && (args.len() == 1 || has_arguments || is_handed_over),
-        }
-    })
+    // In `tool --with node -- git push`, the first name is a value.
+    let has_arguments = |at: usize| args.get(at + 1).is_some_and(|next| next.text != "--");
+    own(args).find(|&at| is_program(&args[at].text) && (args.len() == 1 || has_arguments(at)))
+}
+
+/// Where an option's value is a line of shell.
+fn handed_line(args: &[Word]) -> Option<usize> {
+    own(args).skip(1).find(|&at| is_among(&args[at - 1].text, COMMAND_OPTIONS) && is_line(&args[at]))
+}
+
+fn is_line(word: &Word) -> bool {
+    word.text.split_once(' ').is_some_and(|(first, _)| is_program(first) || first == "cd")
 }
 
 /// Where a command starts after `--`. Options and files may stand there too, and an unknown word is taken for one.
@@ -70,9 +76,9 @@ impl Walker {
         let named = named_command(args);
         // In `tool git checkout -- a.c`, the separator is git's.
         let separated = separated_command(args).filter(|&at| named.is_none() || is_program(&args[at].text));
-        for words in named.into_iter().chain(separated).map(|start| &args[start..]) {
+        for words in [named, handed_line(args), separated].into_iter().flatten().map(|start| &args[start..]) {
             self.budget.spend(words.iter().map(Word::weight).sum())?;
-            if words[0].text.split_once(' ').is_some_and(|(first, _)| is_program(first)) {
+            if is_line(&words[0]) {
                 self.in_new_shell(None, |walker| walker.code(&words[0]))?;
             } else {
                 self.apart(|walker| walker.nested(|walker| walker.run(words)))?;
