@@ -26,7 +26,8 @@ pub fn judge(call: &Call, history: &History) -> Verdict {
         let mut prompts = history.messages().rev().filter(|message| message.role() == Role::User);
         if in_work_tree(path, call)
             || earlier.any(|it| in_work_tree(path, it) || was_approved(path, it))
-            || (is_everyday(path) && prompts.any(|prompt| invites(prompt.text(), path)))
+            || (is_everyday(path)
+                && (prompts.any(|prompt| invites(prompt.text(), path)) || in_approved_project(path, history)))
         {
             continue;
         }
@@ -59,6 +60,17 @@ fn was_approved(path: &Path, earlier: &Call) -> bool {
     !path.deletes()
         && !path.unknown()
         && earlier.writes().iter().any(|it| *it == path.as_str() || is_beside(it))
+}
+
+/// The agent has run commands in a folder that holds `path`, and a write below that folder went ahead.
+fn in_approved_project(path: &Path, history: &History) -> bool {
+    let earlier = || history.calls("*").filter(|earlier| earlier.succeeded());
+    let entered = earlier().flat_map(Call::commands).map(Command::directory);
+    // A home folder, or one above it, is no project.
+    let project =
+        entered.filter(|it| it.matches('/').count() > 2 && path.under(it)).max_by_key(|it| it.len());
+    project
+        .is_some_and(|project| earlier().flat_map(Call::writes).any(|it| it.under(project) && !is_free(it)))
 }
 
 /// A plain write, to no file of the system and no hidden one. Only such a write is covered by a nearby consent.
