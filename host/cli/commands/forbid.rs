@@ -18,7 +18,7 @@ const MOST_MATCHES: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The words that a command must have, such as 'git push --force'
+    /// The words that a command must have, in quotes: 'git push --force'
     #[arg(value_name = "COMMAND")]
     command: Vec<String>,
     /// Forbid writing or deleting these paths
