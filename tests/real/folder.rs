@@ -76,16 +76,17 @@ fn a_native_checker_sees_the_real_tree_and_changes_nothing() {
 }
 
 #[test]
-fn in_a_large_tree_only_what_a_checker_asks_for_is_read() {
+fn in_a_large_tree_only_what_was_asked_for_or_written_is_stored() {
     let project = project_with(&["done-file"]);
     (0..5_001).for_each(|number| _ = project.write(&format!("A/{number}"), ""));
     project.write("A/0", "one among thousands").write("DONE", "the one that counts");
+    project.write("A/1", "the agent's work").write(".gitignore", "/A/2").write("A/2", "ignored output");
     let agent = Agent::new(&project, "s");
-    agent.prompt("Work.");
+    agent.call(1, "Bash", json!({"command": "make > A/1 2> A/2"}));
     assert_eq!(agent.stop(), json!({}));
     let stored =
-        ["the one that counts", "one among thousands"].map(|text| any_file_holds(&project.store(), text));
-    assert_eq!(stored, [true, false]);
+        ["the one that counts", "the agent's work", "one among thousands", "ignored output"].map(|text| any_file_holds(&project.store(), text));
+    assert_eq!(stored, [true, true, false, false]);
 }
 
 #[test]

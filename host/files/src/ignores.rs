@@ -75,16 +75,21 @@ impl Ignores {
     }
 }
 
-/// The path of every entry of `folder` that is not ignored, parents first. None if there are more than `limits` allow,
-/// which is found out without opening any file but the ignore files.
-pub(crate) fn unignored(folder: &Folder, limits: Limits) -> Result<Option<Vec<String>>, HostError> {
-    let mut walk = Listing { folder, limits, ignores: Ignores::around(folder)?, found: Vec::new() };
+/// The path of every entry of `folder` that is `wanted` and not ignored, parents first. None if there are more than
+/// `limits` allow, which is found out without opening any file but the ignore files.
+pub(crate) fn unignored(
+    folder: &Folder,
+    limits: Limits,
+    wanted: &dyn Fn(&str) -> bool,
+) -> Result<Option<Vec<String>>, HostError> {
+    let mut walk = Listing { folder, limits, wanted, ignores: Ignores::around(folder)?, found: Vec::new() };
     Ok(walk.fits("")?.then_some(walk.found))
 }
 
 struct Listing<'a> {
     folder: &'a Folder,
     limits: Limits,
+    wanted: &'a dyn Fn(&str) -> bool,
     ignores: Ignores,
     found: Vec<String>,
 }
@@ -95,7 +100,7 @@ impl Listing<'_> {
         self.ignores.enter(self.folder, path, &listing)?;
         for Listed { name, kind, .. } in listing.into_iter().filter(|listed| listed.is_utf8) {
             let path = join(path, &name);
-            if self.ignores.is_ignored(&path, kind) {
+            if !(self.wanted)(&path) || self.ignores.is_ignored(&path, kind) {
                 continue;
             }
             self.found.push(path.clone());

@@ -46,11 +46,18 @@ impl Recorder {
     }
 
     /// Also records what was not asked for and is not ignored, so that a checker which is written later can
-    /// be replayed. Of a folder with more entries than `limits` allow, only the top is listed.
-    pub fn add_unignored(&self, limits: Limits) -> Result<(), HostError> {
+    /// be replayed. The files that were `written` come first. Of a folder with more entries than `limits`
+    /// allow, only they are taken.
+    pub fn add_unignored(&self, written: &[&str], limits: Limits) -> Result<(), HostError> {
         self.list("")?;
+        let on_the_way: BTreeSet<_> = (written.iter())
+            .flat_map(|&path| path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]))
+            .collect();
+        let first = unignored(&self.folder, limits, &|path| on_the_way.contains(path))?;
+        let rest = unignored(&self.folder, limits, &|_| true)?.unwrap_or_default();
+        let rest = rest.into_iter().filter(|path| !on_the_way.contains(path.as_str()));
         let mut room = limits.total_bytes;
-        for path in unignored(&self.folder, limits)?.unwrap_or_default() {
+        for path in first.into_iter().flatten().chain(rest) {
             match self.stat(&path)? {
                 Lookup::Found(Node::Dir) => _ = self.list(&path)?,
                 Lookup::Found(Node::File { size }) if size <= limits.file_bytes.min(room) => {

@@ -283,7 +283,7 @@ fn a_recorder_shows_everything_and_stores_an_ignored_file_only_if_it_was_asked_f
         let ask =
             |files: &dyn Workspace| ["dist/asked", "big", ".git/objects/a"].map(|path| files.read(path));
         assert_eq!(ask(&live), [text("1"), text("12345"), text("z")]);
-        live.add_unignored(Limits { entries, ..limits }).unwrap();
+        live.add_unignored(&[], Limits { entries, ..limits }).unwrap();
         let replay = Snapshot::new(live.store(&mut store).unwrap().unwrap(), Arc::new(store));
         assert_eq!(ask(&replay), [text("1"), Ok(Lookup::Uncaptured), Ok(Lookup::Uncaptured)]);
         assert_eq!([replay.read("dist/not"), replay.read("src/a")], [Ok(Lookup::Uncaptured), unasked]);

@@ -19,7 +19,7 @@ use crate::workspace::recorder;
 use crate::{Mode, Result, Run};
 
 /// How much of a workspace is stored though no checker asked for it. Some hosts give the end of a session
-/// one second, so a folder with more entries is not walked further, and none of its files is read.
+/// one second, so a folder with more entries is not walked further, and only what the agent wrote is read.
 const UNASKED: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, entries: 5_000, depth: 64 };
 
 /// The note that has each checker's fault at the last stop, by the digest of its message.
@@ -129,10 +129,14 @@ impl Run<'_> {
         Ok(opened.ok())
     }
 
-    /// Stores what was read of `files`, and the rest of a small workspace.
+    /// Stores what was read of `files`, what the agent wrote, and the rest of a small workspace.
     fn keep_snapshot(&mut self, files: Option<&Recorder>) -> Result<()> {
         let Some(files) = files else { return Ok(()) };
-        if let Err(cause) = files.add_unignored(UNASKED) {
+        let (recording, mut written) = (self.recording()?, Vec::new());
+        for call in (0..recording.calls()).map(|index| recording.call(index)).filter(|call| call.ran()) {
+            written.extend(call.effects()?.writes.iter().map(|path| path.text.as_str()));
+        }
+        if let Err(cause) = files.add_unignored(&written, UNASKED) {
             self.tell_user(format!("the snapshot holds only the files that checkers read: {cause}"));
         }
         self.state.workspace = files.store(&mut self.journal.pack()?)?;
