@@ -3,6 +3,7 @@
 mod bytes;
 mod folder;
 mod generated;
+mod long;
 mod objections;
 
 use std::path::Path;

@@ -107,18 +107,18 @@ impl Run<'_> {
         packer: &Packer,
         repeats: Repeats,
     ) -> Result<Vec<Hit>> {
-        // Opening the recording takes time in proportion to its length.
+        // In a hook, opening the recording takes time in proportion to its length.
         if self.in_force.on_trial.is_none() && !self.in_force.panel.may_judge(&real.tool) {
             return Ok(Vec::new());
         }
-        let ending_in = |call: &Call| -> Result<_> {
+        let packed = |call: &Call| {
             let mut packer = packer.clone();
-            packer.call(call)?;
-            Ok(Arc::new(self.journal.preview(packer.added())?))
+            packer.call(call).map(|_| packer)
         };
-        let recording = ending_in(stored)?;
-        let (index, as_it_is) =
-            (recording.calls() - 1, if real == stored { recording.clone() } else { ending_in(real)? });
+        let recording = Arc::new(self.live.parsed.take(&self.journal, packed(stored)?.added())?);
+        let (index, was_redacted) = (recording.calls() - 1, real != stored);
+        let as_it_is =
+            if was_redacted { Arc::new(self.journal.preview(packed(real)?.added())?) } else { recording.clone() };
         let scene = LiveScene {
             unredacted: self.secrets.unredacted(as_it_is, Some(recording.call(index).input()?))?,
             recording,
@@ -132,7 +132,6 @@ impl Run<'_> {
         let judged = self.panel()?.judge(&scene, index, &in_shadow, &mut spending);
         let mut hits = judged.inspect_err(|_| self.live.unload())?;
         self.ask_in_shadow(&scene, index)?;
-        let was_redacted = real != stored;
         if let Some(Some(files)) = scene.files.get() {
             stored.context.files = files.store(&mut self.journal.blobs())?;
         }
@@ -140,6 +139,8 @@ impl Run<'_> {
             |seen: &&Unredacted| was_redacted || self.secrets.were_met() || seen.read_placeholder();
         stored.context.answers =
             scene.unredacted.as_ref().filter(saw_secrets).map(Unredacted::take_answers).unwrap_or_default();
+        drop(scene.unredacted);
+        self.live.parsed.put_back(&self.journal, scene.recording);
         for answer in stored.context.answers.values_mut() {
             match answer {
                 Ok(verdict) => verdict.reason_mut().into_iter().for_each(|it| self.secrets.reason(it)),

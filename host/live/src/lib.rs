@@ -1,8 +1,8 @@
 //! Judges and records agent runs while they happen, for any host.
 //!
 //! One [`Live`] serves a process, whether that answers one hook or runs for weeks. For each event,
-//! [`join`](Live::join) the episode, tell the [`Run`] what happened, and drop it. Nothing of an episode
-//! stays in memory: it lies in a journal beside the database, which [`file_finished`] later moves
+//! [`join`](Live::join) the episode, tell the [`Run`] what happened, and drop it. An episode
+//! lies in a journal beside the database, which [`file_finished`] later moves
 //! into the corpus. So a call never waits for an import or a proposal.
 
 mod arm;
@@ -63,6 +63,7 @@ pub struct Live {
     loader: Box<LoaderFor>,
     protection: SelfProtection,
     in_force: Mutex<Option<Arc<InForce>>>,
+    parsed: journal::Parsed,
     /// When it last looked for finished runs.
     swept: Mutex<Option<Instant>>,
 }
@@ -89,6 +90,7 @@ impl Live {
             loader: Box::new(loader),
             protection,
             in_force: Mutex::default(),
+            parsed: journal::Parsed::default(),
             swept: Mutex::default(),
         }
     }

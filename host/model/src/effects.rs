@@ -10,7 +10,13 @@ use crate::{Context, HostError, Manifest, RecordedCall};
 
 /// A place for each call's analysis. An episode of which nobody asks allocates nothing.
 #[derive(Default)]
-pub(crate) struct Analyses(OnceLock<Box<[OnceLock<Box<Analysed>>]>>);
+pub(crate) struct Analyses(OnceLock<Vec<OnceLock<Box<Analysed>>>>);
+
+impl Analyses {
+    pub fn resize(&mut self, calls: usize) {
+        self.0.get_mut().into_iter().for_each(|all| all.resize_with(calls, OnceLock::new));
+    }
+}
 
 type Analysed = Result<Analysis, HostError>;
 

@@ -1,5 +1,7 @@
 //! A stored episode, opened for reading. It is immutable and shared between judgements.
 
+mod growth;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -53,7 +55,7 @@ pub(crate) struct Said {
 }
 
 pub struct Recording {
-    index: Box<[u8]>,
+    index: Vec<u8>,
     pub(crate) slots: Vec<Slot>,
     pub(crate) messages: Vec<Said>,
     /// Where each tool's name lies in `tool_names`.
@@ -70,6 +72,7 @@ pub struct Recording {
     prose: Source,
     by_tool: OnceLock<Vec<(u32, u32)>>,
     pub(crate) analyses: Analyses,
+    before_call: Option<growth::Extent>,
 }
 
 pub(crate) fn damaged() -> HostError {
@@ -112,7 +115,7 @@ impl Recording {
 
     fn over(index: &[u8], text_bytes: usize, text: Source, prose: Source) -> Result<Self, HostError> {
         let mut recording = Self {
-            index: index.into(),
+            index: Vec::with_capacity(index.len()),
             slots: Vec::with_capacity(index.len() / 24),
             messages: Vec::with_capacity(index.len() / 8),
             tools: Vec::with_capacity(8),
@@ -126,16 +129,9 @@ impl Recording {
             prose,
             by_tool: OnceLock::new(),
             analyses: Analyses::default(),
+            before_call: None,
         };
-        let (mut rest, mut time) = (index, None);
-        while !rest.is_empty() {
-            let (entry, later) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
-            recording.note(entry, (index.len() - rest.len()) as u32, time)?;
-            time = if let Entry::Time(time) = entry { Some(time) } else { None };
-            // Names that overlapped could fill memory.
-            (recording.tool_names.len() <= text_bytes).then_some(()).ok_or_else(damaged)?;
-            rest = later;
-        }
+        recording.append(index, text_bytes)?;
         Ok(recording)
     }
 

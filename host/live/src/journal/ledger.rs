@@ -31,18 +31,26 @@ pub(super) struct Frame<'a> {
 /// which does not need it takes no longer in a long episode.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Summary<'a> {
-    earlier: Earlier,
+    earlier: Prefix,
     pub last: Last,
     outline: Outline,
     #[serde(borrow)]
     sum: Frame<'a>,
 }
 
-/// The length and checksum of the part of the index that the summary stands for.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Earlier {
+/// The length and checksum of a start of the index.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Prefix {
     pub length: u64,
-    pub checksum: u32,
+    checksum: u32,
+}
+
+impl Prefix {
+    pub fn followed_by(self, bytes: &[u8]) -> Self {
+        let mut checksum = crc32fast::Hasher::new_with_initial(self.checksum);
+        checksum.update(bytes);
+        Self { length: self.length + bytes.len() as u64, checksum: checksum.finalize() }
+    }
 }
 
 /// Where the newest frame begins, and its checksum.
@@ -155,7 +163,8 @@ impl Outline {
 /// The sum of a ledger's frames.
 #[derive(Default)]
 pub(crate) struct Contents {
-    pub(super) earlier: Earlier,
+    /// The part of the index that the summary stands for.
+    pub(super) earlier: Prefix,
     /// The rest of the index.
     pub(super) index: Vec<u8>,
     pub outline: Outline,
@@ -200,15 +209,15 @@ impl Contents {
         so_far.read(&ledger[known.len()..], on_disk).ok()
     }
 
+    pub(super) fn whole_index(&self) -> Prefix {
+        self.earlier.followed_by(&self.index)
+    }
+
     /// For when all of the index has been written beside it.
     pub(super) fn summary(&self) -> Vec<u8> {
-        let mut checksum = crc32fast::Hasher::new_with_initial(self.earlier.checksum);
-        checksum.update(&self.index);
-        let earlier =
-            Earlier { length: self.earlier.length + self.index.len() as u64, checksum: checksum.finalize() };
         let (state, shadowed) = (&self.state.encode(), self.shadowed.clone());
         let sum = Frame { heaps: self.heaps, index: &[], state, shadowed };
-        encode(&Summary { earlier, last: self.last, outline: self.outline.clone(), sum })
+        encode(&Summary { earlier: self.whole_index(), last: self.last, outline: self.outline.clone(), sum })
     }
 
     /// `bytes` is the frame's encoding. The state is left to the caller.

@@ -8,6 +8,7 @@
 mod blobs;
 mod heap;
 mod ledger;
+mod parsed;
 
 use std::fs::TryLockError;
 use std::io;
@@ -20,8 +21,9 @@ pub(crate) use blobs::{LooseBlobs, PackedBlobs};
 use fs_err::os::unix::fs::{FileExt, OpenOptionsExt};
 use fs_err::{self as fs, File};
 use heap::HeapFile;
-use ledger::{Contents, Frame, Summary};
+use ledger::{Contents, Frame, Prefix, Summary};
 pub(crate) use ledger::{Phase, State};
+pub(crate) use parsed::Parsed;
 use sprag_model::{Block, Digest, Heap, HostError, Packed, Packer, Recording, Span};
 
 use crate::error::if_present;
@@ -153,17 +155,22 @@ impl Journal {
         self.heaps_with(&Packed::default())
     }
 
-    fn index(&self) -> Result<Vec<u8>> {
-        let Contents { earlier, index: newest, length, .. } = &self.contents;
-        if earlier.length == 0 {
-            return Ok(newest.clone());
+    /// The rest of the index. None unless it begins with `known`, and what lies beside the ledger is sound.
+    fn index_after(&self, known: Prefix) -> Option<Vec<u8>> {
+        let Contents { earlier, index: newest, .. } = &self.contents;
+        let mut rest = vec![0; earlier.length.saturating_sub(known.length) as usize];
+        if !rest.is_empty() {
+            File::open(self.path.with_extension(INDEX)).ok()?.read_exact_at(&mut rest, known.length).ok()?;
         }
-        let mut index = if_present(fs::read(self.path.with_extension(INDEX)))?.unwrap_or_default();
-        index.truncate(earlier.length as usize);
-        if crc32fast::hash(&index) == earlier.checksum {
-            index.extend(newest);
+        rest.extend(newest.get(known.length.saturating_sub(earlier.length) as usize..)?);
+        (known.followed_by(&rest) == self.contents.whole_index()).then_some(rest)
+    }
+
+    fn index(&self) -> Result<Vec<u8>> {
+        if let Some(index) = self.index_after(Prefix::default()) {
             return Ok(index);
         }
+        let length = &self.contents.length;
         let mut frames = vec![0; *length as usize];
         self.ledger.read_exact_at(&mut frames, 0)?;
         let whole = Contents::default().read(&frames, [u64::MAX; 2]).ok().filter(|it| it.length == *length);
