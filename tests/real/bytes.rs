@@ -105,6 +105,6 @@ fn a_checker_that_fails_on_a_redacted_file_is_no_evidence() {
     let project = Project::new();
     project.write("after/a.py", LOGIN);
     project.import([json!({"name": "login", "label": "pass", "workspace": "after", "events": []})]);
-    project.write("c.py", check("Path('a.py').read_text().count('e') == 3"));
+    project.write("c.py", check("Path('a.py').read_text().count('m') == 2"));
     assert_eq!(with_outcome(&project.run(&["--json", "replay", "c.py"]).json(), "unreplayable"), ["login"]);
 }

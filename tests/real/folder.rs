@@ -84,8 +84,8 @@ fn in_a_large_tree_only_what_was_asked_for_or_written_is_stored() {
     let agent = Agent::new(&project, "s");
     agent.call(1, "Bash", json!({"command": "make > A/1 2> A/2"}));
     assert_eq!(agent.stop(), json!({}));
-    let stored =
-        ["the one that counts", "the agent's work", "one among thousands", "ignored output"].map(|text| any_file_holds(&project.store(), text));
+    let stored = ["the one that counts", "the agent's work", "one among thousands", "ignored output"]
+        .map(|text| any_file_holds(&project.store(), text));
     assert_eq!(stored, [true, true, false, false]);
 }
 

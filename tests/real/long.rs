@@ -14,10 +14,12 @@ fn two_servers_that_share_a_long_episode_show_rules_what_replay_does() {
     let (mut random, mut live) = (Rng::with_seed(21), Vec::new());
     for number in 0..400 {
         // Now and then a tool is new, and once the episode is filed and resumed.
-        let tool = ["Bash".to_owned(), format!("tool{}", random.u32(0..=number / 40))][random.usize(0..2)].clone();
+        let tool =
+            ["Bash".to_owned(), format!("tool{}", random.u32(0..=number / 40))][random.usize(0..2)].clone();
         let (lines, id) = (&mut servers[usize::from(random.u8(0..8) == 0)].1, number.to_string());
         let input = json!({"command": format!("program{number}")});
-        let request = json!({"op": "judge", "episode": "e", "id": id, "tool": tool, "input": input, "can_ask": true});
+        let request =
+            json!({"op": "judge", "episode": "e", "id": id, "tool": tool, "input": input, "can_ask": true});
         live.push(lines.ask(request)["ok"]["block"]["reason"].take());
         lines.ask(json!({"op": "result", "episode": "e", "id": id, "output": "", "failed": random.bool()}));
         if number % 200 == 199 {

@@ -117,8 +117,11 @@ impl Run<'_> {
         };
         let recording = Arc::new(self.live.parsed.take(&self.journal, packed(stored)?.added())?);
         let (index, was_redacted) = (recording.calls() - 1, real != stored);
-        let as_it_is =
-            if was_redacted { Arc::new(self.journal.preview(packed(real)?.added())?) } else { recording.clone() };
+        let as_it_is = if was_redacted {
+            Arc::new(self.journal.preview(packed(real)?.added())?)
+        } else {
+            recording.clone()
+        };
         let scene = LiveScene {
             unredacted: self.secrets.unredacted(as_it_is, Some(recording.call(index).input()?))?,
             recording,
