@@ -69,11 +69,11 @@ impl App {
             Question::Command(command) => {
                 (None, engine.replay_unstored(&panel, &shell_call(command)?)?, Some(1))
             }
-            Question::Episode(name, call) => (
-                Some(name.to_owned()),
-                engine.replay_episode(&panel, &engine.corpus()?.episode(name)?)?,
-                call,
-            ),
+            Question::Episode(name, call) => {
+                let name = self.episode_named(name)?;
+                let replayed = engine.replay_episode(&panel, &engine.corpus()?.episode(&name)?)?;
+                (Some(name), replayed, call)
+            }
             Question::LatestBlock => latest_block(engine, &panel)
                 .map(|(episode, replayed)| (Some(episode.name), replayed, None))?,
         };
