@@ -14,7 +14,7 @@ use sprag_engine::{Candidate, Engine, Operator, Probation, Relabel, Threads};
 use sprag_live::{Live, Mode, SelfProtection};
 use sprag_model::{Artifact, Authority, Label, Loader};
 use sprag_sandbox::THREAD_STACK_BYTES;
-use sprag_serve::Desk;
+use sprag_serve::LocalService;
 use sprag_store::{Actor, Store};
 
 use crate::shared_code::{Result, Rule};
@@ -98,11 +98,11 @@ impl Work {
         let protection = SelfProtection { home: None, read_only: Vec::new(), command: self.sprag.clone() };
         let for_live = loader.clone();
         let live = Live::new(folder.to_owned(), protection, move |_| Ok(for_live.clone()));
-        let desk = Arc::new(Desk { live, workspace: self.scratch.clone(), mode: Mode::Enforce });
+        let service = Arc::new(LocalService { live, workspace: self.scratch.clone(), mode: Mode::Enforce });
         let [mut broken, mut fixed] = [0, 0];
         for arrival in stream {
             let name = format!("run-{}", arrival.run);
-            let (passes, touched) = self.act(&Episode::new(desk.clone(), &name), arrival)?;
+            let (passes, touched) = self.act(&Episode::new(service.clone(), &name), arrival)?;
             broken += u32::from(self.runs[arrival.run].passed && !passes);
             fixed += u32::from(!self.runs[arrival.run].passed && passes);
             if self.runs[arrival.run].calls.is_empty() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sprag_files::{Folder, Live, Policy};
+use sprag_files::{Folder, Policy, Recorder};
 use sprag_model::FaultKind::*;
 
 use super::rig::*;
@@ -108,7 +108,7 @@ fn leaked_handles_fault_and_hold_nothing_of_the_host() {
     assert_fault(&component(own_resources).judge(), Handles, "limit");
 
     let folder = folder_of(&[("a", "")]);
-    let live = Arc::new(Live::new(Folder::open_ambient(folder.path()).unwrap(), Policy::default()));
+    let live = Arc::new(Recorder::new(Folder::open_ambient(folder.path()).unwrap(), Policy::default()));
     assert_fault(&judge(&**UNRULY, view("leak files"), Some(live.clone())).unwrap(), Handles, "too many");
     let open =
         std::fs::read_dir("/proc/self/fd").unwrap().filter_map(|entry| entry.ok()?.path().read_link().ok());

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::sync::Arc;
 
 use serde_json::json;
-use sprag_files::{Folder, Live, Policy, Snapshot};
+use sprag_files::{Folder, Policy, Recorder, Snapshot};
 use sprag_model::FaultKind::Quota;
 use sprag_model::{Digest, Ran, Stop, Verdict, Workspace};
 
@@ -33,7 +33,7 @@ fn no_path_leads_out_of_the_workspace() {
     let links =
         [("up", "../marker"), ("above", ".."), ("rooted", marker_path), ("circle", "circle"), ("fine", "a")];
     links.iter().for_each(|(link, target)| symlink(target, inner.join(link)).unwrap());
-    let live = Arc::new(Live::new(Folder::open_ambient(&inner).unwrap(), Policy::default()));
+    let live = Arc::new(Recorder::new(Folder::open_ambient(&inner).unwrap(), Policy::default()));
     let raw = Wat { body: RAW_READ, ..Wat::default() }.load();
 
     for workspace in [snapshot(&inner), live] {
@@ -91,7 +91,7 @@ fn any_use_of_the_workspace_is_noted() {
 #[test]
 fn a_live_judgement_replays_the_same() {
     let folder = folder_of(&[("a", "1\n2\n"), ("b", "3\n")]);
-    let live = Arc::new(Live::new(Folder::open_ambient(folder.path()).unwrap(), Policy::default()));
+    let live = Arc::new(Recorder::new(Folder::open_ambient(folder.path()).unwrap(), Policy::default()));
     let run = |workspace: Arc<dyn Workspace>| {
         ["count lines", "look around"]
             .map(|tool| with_path(tool, "", workspace.clone()))

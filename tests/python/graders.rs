@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use sprag_files::{Folder, Live, Policy};
+use sprag_files::{Folder, Policy, Recorder};
 use sprag_model::{Kind, Workspace};
 use sprag_toolchain::Source;
 use tempfile::TempDir;
@@ -35,7 +35,7 @@ pub fn workspaces() -> TempDir {
 }
 
 fn live(folder: &Path) -> Option<Arc<dyn Workspace>> {
-    Some(Arc::new(Live::new(Folder::open_ambient(folder).unwrap(), Policy::default())))
+    Some(Arc::new(Recorder::new(Folder::open_ambient(folder).unwrap(), Policy::default())))
 }
 
 /// The score, and the names of the tests that failed.

@@ -12,7 +12,7 @@ use sprag_hosts::environment;
 use sprag_kernel::Allow;
 use sprag_live::{Mode, Pause, real_path};
 use sprag_model::Digest;
-use sprag_serve::{Area, Desk, Fence, KeptModes, Server};
+use sprag_serve::{Area, Fence, KeptModes, LocalService, Server, work_for};
 use tempfile::TempDir;
 
 use crate::keys::{self, KEY_VARIABLE};
@@ -52,20 +52,21 @@ impl Confinement {
     /// From here on, this process [works for](work_for) the agent.
     pub fn start(_: Operator, app: App, options: &Options, parse: Parse) -> Result<Self> {
         let mode = if options.shadow { Mode::Shadow } else { Mode::Enforce };
-        let desk = server::desk(app.engine.folder().to_owned(), app.workspace, mode)?;
+        let service = server::local_service(app.engine.folder().to_owned(), app.workspace, mode)?;
         let folder = tempfile::Builder::new().prefix("sprag-").tempdir()?;
-        let (door, mut fence) = (folder.path().join("server"), fence(&desk, options)?);
+        let (door, mut fence) = (folder.path().join("server"), fence(&service, options)?);
         [&door, &folder.path().join("tmp")].into_iter().try_for_each(fs::create_dir)?;
         let socket = door.join("socket");
         fence.read_only.push(door);
         if let Some(envelope) = app.engine.active_envelope()? {
-            limit(&mut fence, &real_path(&desk.workspace), envelope.allow());
+            limit(&mut fence, &real_path(&service.workspace), envelope.allow());
         }
         let (mut of_runner, runs) = (fence.clone(), beside_the_cache(RUNS)?);
         of_runner.variables.push(("TMPDIR".into(), runs.clone()));
         fence.hidden.push(runs);
-        work_for(of_runner.clone(), &desk.workspace);
-        let mut server = server::start(desk, Some(&of_runner), parse)?;
+        // This process then captures no file that the agent could not read, and confines the runner like it.
+        work_for(of_runner.clone(), &service.workspace);
+        let mut server = server::start(service, Some(&of_runner), parse)?;
         server.listen(&socket)?;
         Ok(Self { server, fence, socket, modes: OnceLock::new(), folder })
     }
@@ -104,12 +105,6 @@ impl Confinement {
         environment::set(command, "SPRAG_ROLE", "proposer");
         Ok(())
     }
-}
-
-/// This process then captures no file that the agent could not read, and confines the runner like it.
-fn work_for(fence: Fence, workspace: &Path) {
-    sprag_files::limit_reading(fence.readable());
-    sprag_serve::work_for(fence, workspace);
 }
 
 /// In a command that a confined agent's server runs, takes on that agent's fence.
@@ -154,8 +149,8 @@ fn limit(fence: &mut Fence, workspace: &Path, allow: &Allow) {
     }
 }
 
-fn fence(desk: &Desk, options: &Options) -> Result<Fence> {
-    let (store, workspace) = (desk.live.store(), &desk.workspace);
+fn fence(service: &LocalService, options: &Options) -> Result<Fence> {
+    let (store, workspace) = (service.live.store(), &service.workspace);
     let (cache, apart) = (cache_folder()?, beside_the_cache("confined")?);
     for folder in [&cache, &apart, &beside_the_cache(RUNS)?] {
         fs::create_dir_all(folder).with_context(|| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use sprag_live::Mode;
-use sprag_serve::{Client, Desk};
+use sprag_serve::{Client, LocalService};
 use sprag_store::Actor;
 
 use crate::{App, Episode, Error, Options, Report, live};
@@ -13,7 +13,7 @@ use crate::{App, Episode, Error, Options, Report, live};
 /// A store, and the workspace of the agent that it governs. It acts as the proposer, and may be shared
 /// between threads.
 pub struct Sprag {
-    desk: Arc<Desk>,
+    service: Arc<LocalService>,
     command: PathBuf,
 }
 
@@ -34,12 +34,15 @@ impl Sprag {
         let (command, threads) = (real(command)?, std::thread::available_parallelism()?);
         let live = live(std::path::absolute(store)?, command.clone(), Some(threads), [])?;
         live.in_force()?;
-        Ok(Self { desk: Arc::new(Desk { live, workspace: real(workspace)?, mode: Mode::Enforce }), command })
+        Ok(Self {
+            service: Arc::new(LocalService { live, workspace: real(workspace)?, mode: Mode::Enforce }),
+            command,
+        })
     }
 
     /// Begins the episode `name`, or joins it. Each call is judged by the set that is active at the time.
     pub fn episode(&self, name: &str) -> Episode {
-        Episode::new(self.desk.clone(), name)
+        Episode::new(self.service.clone(), name)
     }
 
     /// The gate's decision on the module at `path`, with nothing recorded or promoted. It must improve
@@ -56,8 +59,8 @@ impl Sprag {
     }
 
     fn app(&self) -> Result<App> {
-        let (command, workspace) = (Some(self.command.clone()), Some(self.desk.workspace.clone()));
-        App::open(self.desk.live.store(), Options { command, workspace, ..Options::new(Actor::Proposer) })
+        let (command, workspace) = (Some(self.command.clone()), Some(self.service.workspace.clone()));
+        App::open(self.service.live.store(), Options { command, workspace, ..Options::new(Actor::Proposer) })
     }
 }
 

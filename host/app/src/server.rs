@@ -9,7 +9,9 @@ use serde_json::Value;
 use sprag_hosts::environment;
 use sprag_live::{Mode, real_path};
 use sprag_sandbox::THREAD_STACK_BYTES;
-use sprag_serve::{Client, Commands, Desk, Error, Fence, Greeting, Offer, Request, Server, Service, Vetted};
+use sprag_serve::{
+    Client, Commands, Error, Fence, Greeting, LocalService, Offer, Request, Server, Service, Vetted,
+};
 
 use crate::fence::FENCE;
 use crate::{explain, hook};
@@ -56,15 +58,15 @@ pub fn connect(store: Option<&Path>) -> Result<Option<(Client, Greeting)>> {
 }
 
 /// Judges in this process, for an agent that works in `workspace`.
-pub fn desk(store: PathBuf, workspace: PathBuf, mode: Mode) -> Result<Desk> {
+pub fn local_service(store: PathBuf, workspace: PathBuf, mode: Mode) -> Result<LocalService> {
     let live = hook::open_live(store, Some(std::thread::available_parallelism()?))?;
     live.in_force()?;
-    Ok(Desk { live, workspace, mode })
+    Ok(LocalService { live, workspace, mode })
 }
 
 /// `fence` is that of the agent whom it serves.
-pub fn start(desk: Desk, fence: Option<&Fence>, parse: Parse) -> Result<Server> {
-    let (store, workspace) = (desk.live.store().to_owned(), desk.workspace.clone());
+pub fn start(service: LocalService, fence: Option<&Fence>, parse: Parse) -> Result<Server> {
+    let (store, workspace) = (service.live.store().to_owned(), service.workspace.clone());
     let fence = fence.map(|fence| serde_json::to_string(&(fence, &workspace))).transpose()?;
     Ok(Server::start(Offer {
         commands: Box::new(ProposersCommands {
@@ -74,13 +76,13 @@ pub fn start(desk: Desk, fence: Option<&Fence>, parse: Parse) -> Result<Server> 
             fence,
             parse,
         }),
-        service: Arc::new(WithHooks(desk)),
+        service: Arc::new(WithHooks(service)),
         threads: THREADS_A_CORE * std::thread::available_parallelism()?.get(),
         stack_bytes: THREAD_STACK_BYTES,
     })?)
 }
 
-struct WithHooks(Desk);
+struct WithHooks(LocalService);
 
 impl Service for WithHooks {
     fn answer(&self, request: Request) -> sprag_serve::Result<Value> {

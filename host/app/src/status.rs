@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 use sprag_engine::Probation;
-use sprag_live::{Pause, Running, has_objected};
+use sprag_live::{Pause, Running, has_fired};
 use sprag_model::{Kind, Module};
 use sprag_store::{Generation, Totals};
 
@@ -41,9 +41,9 @@ impl App {
         let (corpus, folder) = (self.engine.corpus()?, self.engine.folder());
         let (active, episodes) =
             corpus.at_one_moment(|| anyhow::Ok((self.engine.active()?, corpus.totals()?)))?;
-        let is_live = sprag_live::Sighting::any(folder);
+        let is_live = sprag_live::LastEvent::any(folder);
         let is_idle =
-            |module: &&Module| is_live && module.kind() == Kind::Rule && !has_objected(folder, module.digest);
+            |module: &&Module| is_live && module.kind() == Kind::Rule && !has_fired(folder, module.digest);
         let mut running = Vec::new();
         for run in sprag_live::running(folder)? {
             running.extend(corpus.sees_run(&run.name)?.then_some(run));

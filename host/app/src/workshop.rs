@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use sprag_engine::{Candidate, Settings};
-use sprag_live::{Live, Shield};
+use sprag_live::{Live, SelfProtection};
 use sprag_model::{Artifact, Blobs, Carried, HostError, Loader};
 use sprag_native::WithNative;
 use sprag_sandbox::{Limits, Options, Purpose, Sandbox, THREAD_STACK_BYTES};
@@ -140,8 +140,11 @@ pub fn live(
 ) -> Result<Live> {
     let cache = cache_folder()?;
     let read_only = ["sprag.toml".into(), cache.clone(), command.clone()].into_iter().chain(also_guarded);
-    let shield =
-        Shield { home: std::env::home_dir(), read_only: read_only.collect(), command: command.clone() };
+    let shield = SelfProtection {
+        home: std::env::home_dir(),
+        read_only: read_only.collect(),
+        command: command.clone(),
+    };
     let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: threads.is_some() };
     let mut options = options(&cache, threads, command);
     if threads.is_none() {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sprag_api::install::{Checkup, HostCheckup, checkup};
 use sprag_api::project::workspace_here;
-use sprag_live::Sighting;
+use sprag_live::LastEvent;
 
 use crate::context::Context;
 use crate::page::{Page, Tone};
@@ -51,7 +51,7 @@ fn row(checked: &HostCheckup, paused: bool) -> Vec<(Tone, String)> {
         _ => (Tone::Good, "installed, enforcing"),
     };
     let last = match &checked.last_event {
-        Some(Sighting { time, event, microseconds, .. }) => {
+        Some(LastEvent { time, event, microseconds, .. }) => {
             let (time, milliseconds) = (view::log::time(*time), *microseconds as f64 / 1e3);
             format!("last event: {event}, {time}, answered in {milliseconds:.1} ms")
         }
@@ -61,7 +61,7 @@ fn row(checked: &HostCheckup, paused: bool) -> Vec<(Tone, String)> {
     vec![(Tone::Strong, checked.host.to_string()), (tone, state.to_owned()), (Tone::Plain, last)]
 }
 
-fn server_row(last: &Sighting, paused: bool) -> Vec<(Tone, String)> {
+fn server_row(last: &LastEvent, paused: bool) -> Vec<(Tone, String)> {
     let (tone, state) = match last.event.as_str() {
         _ if paused => (Tone::Doubtful, "paused"),
         "enforce" => (Tone::Good, "enforcing"),

@@ -129,7 +129,11 @@ impl Recording {
                     (Err(unknown), Some(root)) => Project::find(root)?.ok_or(unknown)?.store_folder()?,
                     (found, _) => found?,
                 };
-                Arc::new(server::desk(store, root.map_or(project::workspace_here()?, Path::to_owned), mode)?)
+                Arc::new(server::local_service(
+                    store,
+                    root.map_or(project::workspace_here()?, Path::to_owned),
+                    mode,
+                )?)
             }
         };
         let fresh =

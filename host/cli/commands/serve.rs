@@ -24,10 +24,10 @@ pub struct Args {
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let mode = if args.shadow { Mode::Shadow } else { Mode::Enforce };
-    let desk = server::desk(context.known_store_folder()?, project::workspace_here()?, mode)?;
+    let service = server::local_service(context.known_store_folder()?, project::workspace_here()?, mode)?;
     let socket =
-        std::path::absolute(args.socket.clone().unwrap_or_else(|| desk.live.store().join("serve.sock")))?;
-    let mut server = server::start(desk, None, context.parse)?;
+        std::path::absolute(args.socket.clone().unwrap_or_else(|| service.live.store().join("serve.sock")))?;
+    let mut server = server::start(service, None, context.parse)?;
     if args.stdio {
         server.serve_standard_streams()?;
         return Ok(Exit::Done);

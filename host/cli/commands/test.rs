@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use sprag_api::{THREAD_STACK_BYTES, project, refusal};
 use sprag_engine::{Engine, Threads};
-use sprag_files::{Folder, Live, Policy};
+use sprag_files::{Folder, Policy, Recorder};
 use sprag_model::text::count;
 use sprag_model::{Kind, Package};
 use sprag_store::Store;
@@ -42,7 +42,7 @@ fn mutants(context: &Context, args: &Args) -> Result<Exit> {
         kind != Kind::Text && !candidate.module.is_envelope(),
         refusal!("`{name}` is neither a checker nor a rule"; "`sprag propose` puts it to the gate")
     );
-    let files = Live::new(Folder::open_ambient(&project::workspace_here()?)?, Policy::default());
+    let files = Recorder::new(Folder::open_ambient(&project::workspace_here()?)?, Policy::default());
     let engine = app.as_ref().map(|app| &app.engine);
     let threads = engine
         .map_or(Threads { count: NonZero::<usize>::MIN, stack_bytes: THREAD_STACK_BYTES }, Engine::threads);

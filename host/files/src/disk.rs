@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, File, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
@@ -27,22 +26,6 @@ pub(crate) struct Listed {
 pub(crate) struct Content {
     pub bytes: Vec<u8>,
     pub executable: bool,
-}
-
-type Readable = dyn Fn(&Path) -> bool + Send + Sync;
-
-static READABLE: OnceLock<Box<Readable>> = OnceLock::new();
-
-/// Has every [`Folder`] of this process take a file as unreadable unless `readable` accepts its real path.
-/// A process that works for a confined agent must not capture what that agent cannot read. As with any
-/// confinement, it cannot be undone, and only the first call counts.
-pub fn limit_reading(readable: impl Fn(&Path) -> bool + Send + Sync + 'static) {
-    _ = READABLE.set(Box::new(readable));
-}
-
-/// It asks where the open file is, so a link that is swapped meanwhile changes nothing.
-fn is_withheld(file: &File) -> bool {
-    READABLE.get().is_some_and(|readable| !sprag_confine::path_of(file).is_ok_and(|real| readable(&real)))
 }
 
 /// Opens for reading, without following a link at the end or waiting on a pipe.
@@ -156,8 +139,11 @@ impl Folder {
         }
         seen(path, || {
             let file = open_plain(&self.dir, path)?;
-            // Patterns are obeyed even where they may not be read.
-            if is_withheld(&file) && !crate::ignores::IGNORE_FILES.contains(&crate::split(path).1) {
+            // A process that works for a confined agent must not capture what that agent cannot read. Ignore
+            // patterns are obeyed all the same.
+            if sprag_confine::is_hidden_from_agent(&file)
+                && !crate::ignores::IGNORE_FILES.contains(&crate::split(path).1)
+            {
                 return Ok(Err(Omission::Unreadable));
             }
             let before = file.metadata()?;

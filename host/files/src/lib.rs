@@ -18,12 +18,12 @@ mod tree;
 
 pub use capture::{Captured, capture};
 pub use checkout::{Checkout, main_checkout};
-pub use disk::{Folder, limit_reading};
+pub use disk::Folder;
 pub use exact::Exact;
 pub use extract::{extract, unextracted};
 pub use memory::{InMemory, NothingCaptured};
 pub use policy::{LeftOut, Limits, Omission, Policy, Rewrite};
-pub use recorder::{Recorder, Recorder as Live};
+pub use recorder::Recorder;
 pub use snapshot::{Reachable, Snapshot};
 pub use tree::{BlobSink, Entry, Tree};
 

@@ -31,14 +31,14 @@ pub use filing::{Running, file_finished, file_running, has_journal, running};
 pub use judge::Asking;
 pub use objection::Issued;
 pub use place::real_path;
-pub use protection::{SelfProtection, SelfProtection as Shield};
+pub use protection::SelfProtection;
 pub use run::Run;
 use sprag_engine::{Panel, Settings};
 pub use sprag_files::main_checkout;
 use sprag_import::redact::Redactor;
 use sprag_model::{Blobs, HostError, Loader};
 use sprag_store::{BlobReader, Roster};
-pub use status::{Pause, Sighting, has_fired, has_fired as has_objected};
+pub use status::{LastEvent, Pause, has_fired};
 pub use stop::{Complaint, Stopping};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -37,7 +37,7 @@ impl Pause {
 
 /// The last event that a host really sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct LastEvent {
     /// Seconds since 1970.
     pub time: u64,
     pub event: String,
@@ -46,10 +46,10 @@ pub struct Sighting {
     pub microseconds: u64,
 }
 
-impl Sighting {
+impl LastEvent {
     /// One short write, over the last and with no lock: what follows the first line is not read.
     pub fn note(&self, store: &Path, host: &str) {
-        let line = serde_json::to_string(self).expect("a sighting is plain data") + "\n";
+        let line = serde_json::to_string(self).expect("an event is plain data") + "\n";
         _ = open_private(&store.join("seen").join(host))
             .and_then(|file| file.write_all_at(line.as_bytes(), 0));
     }

@@ -1,12 +1,12 @@
 //! Judging, and the proposer's commands, as requests and replies. `docs/serving.md` has the protocol.
 //!
-//! A [`Service`] answers requests: a [`Desk`] in this process, or a [`Client`] of a [`Server`]. An
+//! A [`Service`] answers requests: a [`LocalService`] in this process, or a [`Client`] of a [`Server`]. An
 //! [`Episode`] works the same on either.
 
 mod client;
 mod command;
-mod desk;
 mod episode;
+mod local;
 pub mod mcp;
 mod parcel;
 mod protocol;
@@ -20,8 +20,8 @@ use std::path::PathBuf;
 
 pub use client::Client;
 pub use command::{Commands, Vetted};
-pub use desk::Desk;
 pub use episode::Episode;
+pub use local::LocalService;
 pub use parcel::{Data, Item, Parcel, is_plain};
 pub use protocol::{Greeting, Judged, MAX_MESSAGE_BYTES, Outcome, Request, Seen, Stopped, VERSION};
 pub use server::{Offer, Server};

@@ -20,7 +20,7 @@ use crate::workers::Workers;
 use crate::{Commands, Error, MAX_MESSAGE_BYTES, Request, Result, Service, command};
 
 /// How many commands run at once. Further ones wait.
-const ERRANDS: usize = 4;
+const COMMANDS_AT_ONCE: usize = 4;
 
 /// What a server offers.
 pub struct Offer {
@@ -51,8 +51,11 @@ impl Server {
                 "cannot start the server's threads: {cause}; raise `ulimit -v` or `ulimit -u`"
             ))
         })?;
-        let shared =
-            Arc::new(Shared { workers, commands: offer.commands, command_room: Semaphore::new(ERRANDS) });
+        let shared = Arc::new(Shared {
+            workers,
+            commands: offer.commands,
+            command_room: Semaphore::new(COMMANDS_AT_ONCE),
+        });
         Ok(Self {
             runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             shared,

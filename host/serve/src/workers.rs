@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::desk::unless_it_panics;
+use crate::local::unless_it_panics;
 use crate::{Error, Request, Result, Service};
 
 type Job = (Request, oneshot::Sender<Result<Value>>);

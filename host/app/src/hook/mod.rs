@@ -18,7 +18,7 @@ pub use exchange::{Options, answer};
 pub use respond::Arrival;
 pub use served::answer_served;
 use sprag_hosts::Host;
-use sprag_live::{Live, Sighting};
+use sprag_live::{LastEvent, Live};
 
 /// As [`crate::live`], with the hosts' hook settings guarded too.
 pub fn open_live(store: PathBuf, threads: Option<NonZero<usize>>) -> Result<Live> {
@@ -34,7 +34,7 @@ pub fn open_live(store: PathBuf, threads: Option<NonZero<usize>>) -> Result<Live
 /// host's variable is set. An agent that has never reported to that store, such as one that is setting
 /// Sprag up for its user, does not count.
 pub fn is_agents_command(store: impl Fn() -> Option<PathBuf>) -> bool {
-    let has_reported = |store: &Path, host: Host| Sighting::last(store, host.as_str()).is_some();
+    let has_reported = |store: &Path, host: Host| LastEvent::last(store, host.as_str()).is_some();
     Host::ALL
         .iter()
         .any(|&host| host.started_this_process() && store().is_some_and(|store| has_reported(&store, host)))

@@ -6,9 +6,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use serde_json::Value;
 use sprag_hosts::{Answer, Audience, Event, Host, Outcome, Payload, Reply, Returned};
-use sprag_live::{Asking, Issued, Live, Mode, Run, Sighting};
+use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run};
 use sprag_model::{Block, Call, CallResult, Role};
-use sprag_serve::Desk;
+use sprag_serve::LocalService;
 
 use super::{briefs, corrected, stopping, subagents, tell_agent, transcript};
 use crate::project::workspace;
@@ -27,7 +27,7 @@ pub struct Arrival<'a> {
     pub mode: Mode,
     /// The folder in which the session began.
     pub start: Option<PathBuf>,
-    pub served_in: Option<&'a Desk>,
+    pub served_in: Option<&'a LocalService>,
 }
 
 /// The reply for the host.
@@ -43,13 +43,13 @@ pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value>
     };
     let time = arrival.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let microseconds = arrival.time.elapsed().unwrap_or_default().as_micros() as u64;
-    Sighting { time, event, episode, microseconds }.note(live.store(), host.as_str());
+    LastEvent { time, event, episode, microseconds }.note(live.store(), host.as_str());
     Ok(reply.render(host, stage, channel))
 }
 
 fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Result<Reply> {
     let mut run = match arrival.served_in {
-        Some(desk) => desk.join(episode, arrival.mode)?,
+        Some(service) => service.join(episode, arrival.mode)?,
         None => live.join(episode, arrival.mode, || arrival.start.as_deref().map(workspace))?,
     };
     if is_second_report(&mut run, &payload)? {

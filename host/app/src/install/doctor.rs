@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 use sprag_hosts::{Host, Switch, read_commented};
-use sprag_live::{Pause, Sighting, real_path};
+use sprag_live::{LastEvent, Pause, real_path};
 
 use super::settings_file::{SettingsFile, read_text};
 use super::unjudged;
@@ -24,7 +24,7 @@ const NO_PROMISE: &str = "None: no hook blocks anything in this project.";
 pub struct Checkup {
     pub hosts: Vec<HostCheckup>,
     /// The last episode that a server or the library began. Its `event` is `enforce` or `shadow`.
-    pub served: Option<Sighting>,
+    pub served: Option<LastEvent>,
     pub paused: bool,
     pub promise: &'static str,
     pub problems: Vec<String>,
@@ -37,7 +37,7 @@ pub struct HostCheckup {
     pub shadow: bool,
     /// Whether the host is set up so that it does not run the installed hooks.
     pub switched_off: bool,
-    pub last_event: Option<Sighting>,
+    pub last_event: Option<LastEvent>,
     /// What the host does without calling a hook.
     pub unhooked: Option<&'static str>,
 }
@@ -67,13 +67,13 @@ pub fn checkup(folder: &Path, project: &Path) -> Result<Checkup> {
             installed: command.is_some(),
             shadow: command.iter().flatten().any(|word| word == "--shadow"),
             switched_off,
-            last_event: Sighting::last(folder, host.as_str()),
+            last_event: LastEvent::last(folder, host.as_str()),
             unhooked: host.unhooked(),
         });
     }
     let is_enforced =
         !paused && hosts.iter().any(|host| host.installed && !host.shadow && !host.switched_off);
-    let served = Sighting::last(folder, "serve");
+    let served = LastEvent::last(folder, "serve");
     let promise = match std::env::var_os(fence::FENCE) {
         Some(_) => CONFINED,
         None if is_enforced => HOOKS_ONLY,

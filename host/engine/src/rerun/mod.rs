@@ -10,7 +10,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, mpsc};
 
 use serde::Serialize;
-use sprag_files::{Folder, Live, NothingCaptured};
+use sprag_files::{Folder, NothingCaptured, Recorder};
 use sprag_gate::{Hit, Plan, PlannedPair, Run};
 use sprag_import::redact::Redactor;
 use sprag_model::{Digest, Episode, Fraction, Hasher, HostError, Label, Level, Workspace};
@@ -245,8 +245,10 @@ fn run_key(task: &str, round: u32, arms: [&Arm; 2], side: usize) -> Digest {
 
 fn scene_of(episode: &Episode) -> Result<UnstoredScene, String> {
     let open = |path: &String| match Folder::open_ambient(path.as_ref()) {
-        Ok(folder) => Ok(Arc::new(Live::new(folder.lacking(episode.uncaptured.clone()), Default::default()))
-            as Arc<dyn Workspace>),
+        Ok(folder) => {
+            Ok(Arc::new(Recorder::new(folder.lacking(episode.uncaptured.clone()), Default::default()))
+                as Arc<dyn Workspace>)
+        }
         Err(cause) => Err(format!("cannot open `{path}`, the workspace that its transcript names: {cause}")),
     };
     UnstoredScene::new(episode, episode.workspace.as_ref().map(open).transpose()?)

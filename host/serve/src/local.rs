@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use sprag_live::{Asking, Issued, Live, Mode, Run, Sighting};
+use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run};
 use sprag_model::{Block, Call, CallResult, Context, HostError};
 
 use crate::{Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
 
-pub struct Desk {
+pub struct LocalService {
     pub live: Live,
     /// The root of every episode. No request can name another.
     pub workspace: PathBuf,
     pub mode: Mode,
 }
 
-impl Service for Desk {
+impl Service for LocalService {
     fn answer(&self, request: Request) -> Result<Value> {
         unless_it_panics(|| self.attend(request))
     }
@@ -29,7 +29,7 @@ pub(crate) fn unless_it_panics(work: impl FnOnce() -> Result<Value>) -> Result<V
         .unwrap_or_else(|_| Err(Error::Refused("Sprag itself crashed".into())))
 }
 
-impl Desk {
+impl LocalService {
     /// Refuses an episode that was begun in another workspace, whose files its rules would read.
     pub fn join(&self, episode: &str, mode: Mode) -> Result<Run<'_>> {
         if episode.is_empty() {
@@ -49,7 +49,7 @@ impl Desk {
         if run.is_new() {
             let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
             let event = if self.mode == Mode::Shadow { "shadow" } else { "enforce" }.to_owned();
-            Sighting { time, event, episode: run.name().to_owned(), microseconds: 0 }
+            LastEvent { time, event, episode: run.name().to_owned(), microseconds: 0 }
                 .note(self.live.store(), "serve");
         }
     }
