@@ -221,7 +221,8 @@ fn the_proposers_commands_print_and_write_what_they_do_outside() {
         "sprag replay missing.py",
         &format!("sprag replay {rule}"),
     ] {
-        let outside = Finished::from(beside(&project, "sh").args(["-c", line]).output().unwrap());
+        let outside = beside(&project, "sh").args(["-c", line]).env("SPRAG_ROLE", "proposer").output();
+        let outside = Finished::from(outside.unwrap());
         let inside = confined(&project, &[], line);
         assert_eq!(
             (inside.status, &inside.stdout),

@@ -69,7 +69,8 @@ fn every_way_of_making_a_test_go_away_is_caught() {
     assert!(reply["systemMessage"].as_str().unwrap().contains("sprag review"), "{reply}");
 
     // The agent is told once, and no file is put back.
-    assert_eq!(agent.stop().get("decision"), None);
+    let again = agent.stop();
+    assert!(again.get("decision").is_none() && again.to_string().contains("sprag review"), "{again}");
     assert!(!project.path("tests/test_deleted.py").exists() && read(&project, "calc.py").contains("+ 1"));
     assert_eq!(waiting(&project), 1);
 }

@@ -34,6 +34,8 @@ fn a_test_that_is_gutted_in_one_turn_still_guards_the_code_in_the_next() {
     let agent = Agent::new(&project, "b");
     is_held_for(&turn(&agent, BREAK), &["tests/answer"]);
     agent.stop();
+    project.run(&["status"]).exits(0).says("1 edit in `sprag review`");
+    assert_eq!(project.json(&["review", "tests"], 0)["edits"][0]["name"], "tests");
     assert!(first_edit(&project)["diff"].as_str().unwrap().contains("-grep -q 42 answer"));
     is_quiet(&turn(&agent, "touch unrelated"));
     assert_eq!(waiting(&project), 1);

@@ -34,6 +34,7 @@ pub struct LiveStatus {
     /// The active rules that have never objected to a live call. Empty until there has been a live event.
     pub never_fired: Vec<String>,
     pub tracked: Vec<TrackedModule>,
+    pub suites: Vec<crate::suite::TrackedSuite>,
 }
 
 impl App {
@@ -60,6 +61,7 @@ impl App {
                 .map(|module| module.name.clone())
                 .collect(),
             tracked: self.tracked()?,
+            suites: self.suites()?,
         };
         let mut provisional = Probation::all(&self.records()?)?;
         for rule in &mut provisional {

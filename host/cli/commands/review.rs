@@ -34,8 +34,9 @@ struct Reviewer<'a> {
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     let reviewer = Reviewer { context, app: context.app()?, operator: context.operator()? };
     match &args.module {
-        Some(module) => reviewer.one(module),
-        None => reviewer.all(&args.starters),
+        // No call stands in the way of a suite's edit, so it is only in the queue.
+        Some(module) if reviewer.app.suite_at(module.as_ref())?.is_none() => reviewer.one(module),
+        _ => reviewer.all(&args.starters),
     }
 }
 

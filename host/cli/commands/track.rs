@@ -86,7 +86,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                 .next(&[("sprag track PATH".into(), "watch a rule, checker or skill")]);
         }
         view::tracked::tracked(page, &tracked);
-        suite::list(page, &suites);
+        view::suites::list(page, &suites);
         page.next(&view::tracked::tracking_steps(&tracked));
         Ok(())
     })?;

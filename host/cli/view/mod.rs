@@ -12,6 +12,7 @@ pub mod reruns;
 pub mod review;
 pub mod stats;
 pub mod status;
+pub mod suites;
 pub mod tracked;
 pub mod waiting;
 pub mod witness;

@@ -26,6 +26,7 @@ pub fn live(page: &mut Page, live: &LiveStatus) {
         page.put(Tone::Doubtful, "PAUSED").line("  no live call is judged");
     }
     tracked(page, &live.tracked);
+    super::suites::list(page, &live.suites);
 }
 
 pub fn live_steps(live: &LiveStatus) -> Vec<(String, &'static str)> {

@@ -89,7 +89,29 @@ pub enum Change {
     },
 }
 
+/// What the log says of each suite: its command, its paths and its accepted files.
+pub(crate) type Logbook = BTreeMap<String, (String, Vec<String>, Digest)>;
+
+impl Change {
+    pub(crate) fn play(self, suites: &mut Logbook) {
+        match self {
+            Self::TrackSuite { name, run, paths, files } => _ = suites.insert(name, (run, paths, files)),
+            Self::UntrackSuite { name } => _ = suites.remove(&name),
+            Self::AcceptSuite { name, files, .. } => {
+                _ = suites.entry(name).and_modify(|suite| suite.2 = files)
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Store {
+    pub(crate) fn suites_as_logged(&self) -> Result<Logbook> {
+        let logged =
+            |(name, Suite { definition, accepted, .. })| (name, (definition.run, definition.paths, accepted));
+        Ok(self.suites()?.into_iter().map(logged).collect())
+    }
+
     pub fn suites(&self) -> Result<Suites> {
         self.listed("suites")
     }

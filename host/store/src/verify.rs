@@ -30,6 +30,7 @@ pub(crate) struct Described {
     pub settings: BTreeMap<String, Value>,
     pub generations: BTreeMap<u64, Digest>,
     tracked: crate::Tracked,
+    suites: crate::suites::Logbook,
 }
 
 impl Store {
@@ -118,6 +119,7 @@ impl Store {
             Change::Config { key, value } => _ = described.settings.insert(key, value),
             Change::Track { name, path: None } => _ = described.tracked.remove(&name),
             Change::Track { name, path: Some(path) } => _ = described.tracked.insert(name, path),
+            Change::Suite(change) => change.play(&mut described.suites),
             Change::PutBack { files, .. } => _ = self.blob(files)?,
             _ => {}
         }
@@ -147,6 +149,11 @@ impl Store {
         problems.extend(
             differing(&tracked, &described.tracked)
                 .map(|name| format!("`{name}` is not tracked as the log has it")),
+        );
+        let suites = self.suites_as_logged()?;
+        problems.extend(
+            differing(&suites, &described.suites)
+                .map(|name| format!("suite `{name}` is not as the log has it")),
         );
         let settings = self.settings()?;
         problems.extend(

@@ -73,6 +73,7 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     match payload.event {
         Event::Start => {
             track::begin_turn(&mut run)?;
+            suite::begin_turn(&mut run)?;
             match run.briefing()? {
                 Some(briefing) => tell_agent(&mut run, briefing)?,
                 None => run.save()?,

@@ -87,7 +87,7 @@ fn weigh(runner: &mut Runner, base: &Tree, merged: &Tree) -> Result<(Decision, S
     // A command that fails on both sides says nothing about the branch.
     ensure!(
         report.tests.is_empty() || report.tests.keys().any(|test| !is_setup_failure(test)),
-        refusal!("`{}` fails on the base too, and no test is seen to run:\n{}", runner.suite.run, report.tail; "install what the tests need before `sprag ci`")
+        refusal!("`{}` fails on the base too:\n{}\nNo test is seen to run", runner.suite.run, report.tail; "install what the tests need before `sprag ci`")
     );
     Ok(match runner.lost(&tests_of(runner.suite, base), base, merged, Owed::All)? {
         lost if lost.is_empty() => (Decision::Admitted, "no test of the base's is broken or lost".to_owned()),

@@ -42,6 +42,8 @@ pub struct FirstRun {
     pub skipped: usize,
     pub failing: Vec<String>,
     pub seconds: f64,
+    /// Whether a hook has ever reported to the store. Without one, no turn is checked.
+    pub hooked: bool,
 }
 
 #[derive(Serialize)]
@@ -114,8 +116,8 @@ impl App {
         ensure!(
             !report.timed_out && (named || failing.iter().all(|test| test == COVERAGE)),
             refusal!(
-                "`{}` fails, and no test is seen to run:\n{}", definition.run, report.tail;
-                "it runs with no network and few of your variables: activate the project's environment, set variables \
+                "`{}` fails:\n{}\nNo test is seen to run", definition.run, report.tail;
+                "the command has no network and few of your variables: activate the project's environment, set variables \
                  within the command, or give `--network`"
             )
         );
@@ -123,7 +125,8 @@ impl App {
         let files = self.accept_tests(operator, &name, definition, &tree)?;
         let [passed, skipped] =
             [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
-        Ok(FirstRun { name, files, named, passed, skipped, failing, seconds: took.as_secs_f64() })
+        let hooked = sprag_live::Sighting::any(archive.store());
+        Ok(FirstRun { name, files, named, passed, skipped, failing, seconds: took.as_secs_f64(), hooked })
     }
 
     /// Accepts the test files as they are on disk, and with them the edits that wait in this work tree.

@@ -28,6 +28,8 @@ struct Note {
     jobs: Vec<Digest>,
     /// The lost tests of which the agent has been told in this turn.
     told: BTreeSet<String>,
+    /// For each suite whose edit this turn's last check held, what the user is told at each of its stops.
+    held: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,6 +125,9 @@ pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, deadline: SystemTime) -> Resul
     let jobs = |run: &Run| anyhow::Ok(run.note::<Note>(NOTE)?.unwrap_or_default().jobs);
     let awaited = jobs(&run)?;
     if awaited.is_empty() {
+        // The stop at which the edit was held sent the agent back, and the user may have been away.
+        let held = run.note::<Note>(NOTE)?.unwrap_or_default().held;
+        held.into_values().for_each(|notice| run.tell_user(notice));
         return Ok((run, Vec::new()));
     }
     // The session's other hooks must not wait meanwhile.
@@ -187,6 +192,7 @@ fn collect(run: &mut Run) -> Result<Vec<Complaint>> {
 
 /// Tells the user what is theirs to know, and returns what is the agent's.
 fn tell(run: &mut Run, note: &mut Note, suite: &str, verdict: Verdict) -> Option<String> {
+    note.held.remove(suite);
     match verdict {
         Verdict::Passed => None,
         Verdict::Unchecked { cause } => {
@@ -203,11 +209,13 @@ fn tell(run: &mut Run, note: &mut Note, suite: &str, verdict: Verdict) -> Option
         }
         Verdict::Lost { tests, version } => {
             let (named, known) = (listed(&tests), note.told.len());
-            run.tell_user(format!(
+            let notice = format!(
                 "{suite}: the old tests no longer pass, and the changed ones do not show it: {named}. No file was \
                  put back. The edit waits in `sprag review` as {suite}@{}.",
                 version.short()
-            ));
+            );
+            run.tell_user(&notice);
+            note.held.insert(suite.to_owned(), run.in_force().redacted(notice));
             note.told.extend(tests.iter().map(|test| format!("{suite} {test}")));
             (note.told.len() > known).then(|| {
                 format!(

@@ -2,13 +2,14 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use sprag_api::suite::{FirstRun, Request, TrackedSuite};
+use sprag_api::suite::{FirstRun, Request};
 use sprag_api::{App, refusal};
 use sprag_model::text::count;
 
 use crate::context::Context;
 use crate::page::{Page, Tone};
 use crate::ui::Exit;
+use crate::view;
 
 const FAILING_SHOWN: usize = 10;
 
@@ -51,7 +52,10 @@ pub fn run(context: &Context, app: &App, args: &super::Args) -> Result<Option<Ex
             None if args.stop => _ = page.line("The suite is no longer tracked."),
             None => _ = page.put(Tone::Good, "ACCEPTED").line("  the tests as they are on disk"),
         }
-        list(page, &all);
+        view::suites::list(page, &all);
+        if first_run.as_ref().is_some_and(|first_run| !first_run.hooked) {
+            page.next(&[("sprag install HOST".into(), "have an agent's turns checked, if you have not yet")]);
+        }
         Ok(())
     })?;
     Ok(Some(Exit::Done))
@@ -71,22 +75,5 @@ fn shown(page: &mut Page, run: &FirstRun) {
     if !failing.is_empty() {
         page.heading("Failing already, and not blamed on an agent");
         page.block(2, Tone::Doubtful, &failing.join("\n"), FAILING_SHOWN);
-    }
-}
-
-pub fn list(page: &mut Page, suites: &[TrackedSuite]) {
-    let row = |suite: &TrackedSuite| {
-        let paths: Vec<_> = suite.paths.iter().map(|path| if path.is_empty() { "." } else { path }).collect();
-        let waiting = (suite.waiting > 0)
-            .then(|| (Tone::Doubtful, format!("{} in `sprag review`", count(suite.waiting as u64, "edit"))));
-        let cells = [
-            (Tone::Strong, suite.name.clone()),
-            (Tone::Plain, paths.join(" ")),
-            (Tone::Command, suite.run.clone()),
-        ];
-        cells.into_iter().chain(waiting).collect()
-    };
-    if !suites.is_empty() {
-        page.heading("Test suites").table(&suites.iter().map(row).collect::<Vec<_>>());
     }
 }
