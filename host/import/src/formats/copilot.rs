@@ -67,6 +67,8 @@ impl Copilot {
             (_, "rejected" | "denied") => Outcome::Refused,
             _ if result["success"].is_false() => Outcome::of_error(&output),
             (Some("bash" | "powershell"), _) => copilot::outcome(&output).unwrap_or(Outcome::Unknown),
+            // VS Code writes the same events, with no output and so no exit code.
+            (Some("run_in_terminal"), _) => Outcome::Unknown,
             _ => Outcome::Succeeded,
         };
         self.run.result(id, output, outcome);

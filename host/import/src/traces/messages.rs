@@ -48,10 +48,9 @@ fn add(run: &mut Run, json: &Json, role: Role) -> bool {
         return true;
     }
     // A response repeats the instructions of its request.
-    if role == Role::User {
-        let system = json.any(SYSTEM_PROMPTS).or(json["config"].any(SYSTEM_PROMPTS));
-        run.say(Role::System, text_of(system["parts"].or(system)), None);
-    }
+    let system = Some(json.any(SYSTEM_PROMPTS).or(json["config"].any(SYSTEM_PROMPTS)));
+    let system = system.filter(|system| role == Role::User && !system.is_null());
+    system.iter().for_each(|system| run.say(Role::System, text_of(system["parts"].or(system)), None));
     let own = if role == Role::User { ["input", "prompt", "content"] } else { ["output", "content", "text"] };
     let (held, calls) = (json.any(HOLDERS).or(json.any(&own)), json.any(&["tool_calls", "toolCalls"]));
     // Of several answers to choose from, the first is the one that a program takes.
@@ -61,5 +60,5 @@ fn add(run: &mut Run, json: &Json, role: Role) -> bool {
         run.say(role, text_of(held), None);
     }
     calls.unquoted(&mut |calls| calls.items().iter().for_each(|call| crate::formats::chat::call(run, call)));
-    !held.is_null() || !calls.is_null()
+    system.is_some() || !held.is_null() || !calls.is_null()
 }

@@ -16,7 +16,7 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use serde_json::Value;
-use sprag_model::{Event, Role, Time};
+use sprag_model::{Event, Message, Role, Time};
 
 use crate::formats::chat;
 use crate::formats::content::text_of;
@@ -108,8 +108,13 @@ impl Traces {
 
     /// None if neither side has any content.
     pub fn exchange(&mut self, sent: &[&Json], received: &Json) -> Option<Exchange> {
-        let (sent, received) =
-            (messages::read(sent, Role::User), messages::read(&[received], Role::Assistant));
+        let mut sent = messages::read(sent, Role::User);
+        // Some tracers record the instructions only as OpenAI's response repeats them.
+        let text = received.unquoted(&mut |response| response["instructions"].str().to_owned());
+        if !text.is_empty() && !matches!(sent.episode.events.first(), Some(Event::System(_))) {
+            sent.episode.events.insert(0, Event::System(Message { text, ..Message::default() }));
+        }
+        let received = messages::read(&[received], Role::Assistant);
         let unread_calls = received.unread_calls;
         let [sent, received] = [sent, received]
             .map(|run| run.episode.events.into_iter().map(|event| self.shared(event)).collect::<Vec<_>>());
