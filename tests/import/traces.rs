@@ -93,3 +93,17 @@ fn a_score_is_a_label_only_where_it_is_clear_which_values_are_good() {
         assert_eq!(episode(&project, "langfuse/t")["label"], label, "{scores} {options:?}");
     }
 }
+
+#[test]
+fn messages_may_come_as_log_records_and_spans_may_share_a_millisecond() {
+    let record = |event, key, text| {
+        let body = json!({"kvlistValue": {"values": [{"key": key, "value": {"stringValue": text}}]}});
+        json!({"traceId": "t", "spanId": "1", "eventName": event, "body": body})
+    };
+    let call = r#"{"tool_calls": [{"id": "a", "function": {"name": "pay", "arguments": {"n": 1}}}]}"#;
+    let records = [record("gen_ai.user.message", "content", "Yes."), record("gen_ai.choice", "message", call)];
+    let mut tool = span("t", 2, json!({"gen_ai.tool.name": "pay", "error.type": "declined"}));
+    tool["startTimeUnixNano"] = "1780000001000000500".into();
+    let logs = json!({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]});
+    assert_eq!(read(&[vec![logs], otlp(vec![span("t", 1, json!({})), tool])].concat()), EXPECTED[..3]);
+}

@@ -26,6 +26,7 @@ pub fn is_tool(part: &Json) -> bool {
     is_anthropic(part)
         || is_ai_sdk(part)
         || matches!(part["type"].str(), "tool_call" | "tool_call_response" | "toolCall")
+        || part["type"].str().starts_with("server_tool_call")
         || part.any(CALL_KEYS).is_object()
         || part.any(RESULT_KEYS).is_object()
 }
@@ -44,12 +45,12 @@ pub fn add(run: &mut Run, role: Role, part: &Json) {
         run.result(part["tool_use_id"].str(), output, outcome);
     } else if is_ai_sdk(part) {
         ai_sdk(run, part["toolInvocation"].or(part));
-    } else if matches!(kind, "tool_call" | "toolCall") || call.is_object() {
+    } else if matches!(kind, "tool_call" | "server_tool_call" | "toolCall") || call.is_object() {
         let call = call.or(part);
-        run.call(&id(call), call["name"].str(), arguments(call.any(&["arguments", "args", "input"])));
-    } else if kind == "tool_call_response" || result.is_object() {
+        run.call(&id(call), call["name"].str(), arguments(call.any(&["arguments", "args", "input", "server_tool_call"])));
+    } else if kind.ends_with("tool_call_response") || result.is_object() {
         let result = result.or(part);
-        let response = result.any(&["response", "result", "content"]);
+        let response = result.any(&["response", "result", "content", "server_tool_call_response"]);
         let output = text_of(response);
         let failed = result["status"].str() == "error" || response["error"].is_set();
         let outcome = or_failed(unflagged(&output), failed);

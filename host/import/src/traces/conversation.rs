@@ -56,7 +56,7 @@ pub fn assemble(mut traces: Vec<Trace>, sink: &mut Sink) -> Run {
     let mut assembly = Assembly::default();
     for trace in &mut traces {
         drop_wrappers(&mut trace.spans);
-        trace.spans.sort_by_key(|span| (span.start, span.end));
+        trace.spans.sort_by_key(|span| (span.start, span.nanos, span.end));
         for span in &trace.spans {
             match &span.work {
                 Work::Model(exchange) => {
@@ -74,7 +74,7 @@ pub fn assemble(mut traces: Vec<Trace>, sink: &mut Sink) -> Run {
             }
         }
     }
-    traces.sort_by_key(|trace| trace.spans.iter().find_map(|span| span.start));
+    traces.sort_by_key(|trace| trace.spans.iter().find_map(|span| Some((span.start?, span.nanos))));
     traces.iter().for_each(|trace| assembly.trace(&trace.spans, sink));
     assembly.run
 }
@@ -214,7 +214,7 @@ impl Assembly {
             Some(at) => self.unclaimed.remove(at).id,
             None => {
                 let id = if run.call.is_empty() { span.id.clone() } else { run.call.clone() };
-                self.unannounced.extend(run.call.is_empty().then(|| (run.tool.clone(), run.input.clone())));
+                self.unannounced.push((run.tool.clone(), run.input.clone()));
                 if run.input.is_null() {
                     sink.skip(Reason::NoArguments);
                 }

@@ -1,7 +1,7 @@
 //! Langfuse's traces, observations and scores: downloaded from a trace's page, fetched from the API, or
 //! exported in bulk, where keys are in snake case.
 
-use super::{Span, ToolRun, Traces, Work, tool_output};
+use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use crate::formats::Reader;
 use crate::formats::content::arguments;
 use crate::json::Json;
@@ -105,7 +105,7 @@ impl Langfuse {
             _ => Work::Other,
         };
         let (start, end) = (json.any(START).utc_time(), json.any(&["endTime", "end_time"]).utc_time());
-        let span = Span { id: json["id"].str().into(), parent: parent.into(), start, end, work };
+        let span = Span { id: json["id"].str().into(), parent: parent.into(), start, nanos: nanos(json.any(START)), end, work };
         self.0.add(trace, json.any(SESSION).id(), span)
     }
 }

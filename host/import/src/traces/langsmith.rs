@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Span, ToolRun, Traces, Work, tool_output};
+use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use crate::ImportError;
 use crate::formats::Reader;
 use crate::formats::content::arguments;
@@ -82,7 +82,7 @@ impl Langsmith {
         let thread = metadata.any(&["thread_id", "session_id", "conversation_id"]).id();
         let (start, end) = (json["start_time"].utc_time(), json["end_time"].utc_time());
         self.traces.trace(trace).scores.extend(named(&json["feedback_stats"]));
-        self.traces.add(trace, thread, Span { id: id.into(), parent: parent.into(), start, end, work })
+        self.traces.add(trace, thread, Span { id: id.into(), parent: parent.into(), start, nanos: nanos(&json["start_time"]), end, work })
     }
 }
 

@@ -4,6 +4,7 @@
 //! spans into [`Span`]s, which hold each distinct message once, and the episodes are put together when the
 //! file ends: one for each conversation, or else for each trace.
 
+mod attributes;
 mod conversation;
 pub mod langfuse;
 pub mod langsmith;
@@ -29,6 +30,8 @@ pub struct Span {
     pub id: String,
     pub parent: String,
     pub start: Option<Time>,
+    /// The nanoseconds of its start beyond the millisecond. Quick spans differ only in these.
+    pub nanos: u32,
     pub end: Option<Time>,
     pub work: Work,
 }
@@ -65,6 +68,8 @@ pub struct Trace {
     /// Names and values.
     pub scores: Vec<(String, String)>,
     pub spans: Vec<Span>,
+    /// The exchanges that log records tell of. The parent of each is the span that the records name.
+    logged: Vec<Span>,
     pub former_name: Option<String>,
 }
 
@@ -104,6 +109,20 @@ impl Traces {
             return Err(ImportError::new(cause));
         }
         Ok(())
+    }
+
+    /// Takes the content of a log record, which may be one message of an exchange.
+    pub fn log(&mut self, trace: &str, mut record: Span) {
+        let logged = &mut self.trace(trace).logged;
+        let earlier = logged.iter_mut().rev().take(64).find(|earlier| earlier.parent == record.parent);
+        match (earlier.map(|earlier| &mut earlier.work), &mut record.work) {
+            (Some(Work::Model(begun)), Work::Model(more)) if begun.received.is_empty() => {
+                begun.sent.append(&mut more.sent);
+                begun.received.append(&mut more.received);
+                begun.unread_calls += more.unread_calls;
+            }
+            _ => logged.push(record),
+        }
     }
 
     /// None if neither side has any content.
@@ -154,6 +173,12 @@ impl Traces {
             // An exporter that retries sends a span again.
             let mut seen = HashSet::new();
             trace.spans.retain(|span| span.id.is_empty() || seen.insert(span.id.clone()));
+            // A record may be written after the tools have run, so its span says better when the exchange began.
+            let mut starts: HashMap<_, _> = trace.spans.iter().map(|it| (it.id.clone(), (it.start, it.nanos))).collect();
+            for mut logged in std::mem::take(&mut trace.logged) {
+                (logged.start, logged.nanos) = starts.remove(&logged.parent).unwrap_or((logged.start, logged.nanos));
+                trace.spans.push(logged);
+            }
             let id = trace.conversation.clone().unwrap_or_else(|| trace.id.clone());
             let at = *places.entry(id.clone()).or_insert(conversations.len());
             conversations.extend((at == conversations.len()).then(|| (id, Vec::new())));
@@ -188,4 +213,15 @@ fn tool_output(output: &Json) -> (Option<String>, Option<String>, bool) {
         let failed = is_wrapped && (message["status"].str() == "error" || json["isError"].is_true());
         (message["tool_call_id"].id(), (!output.is_null()).then_some(text), failed)
     })
+}
+
+/// What a time in nanoseconds, or in RFC 3339, has beyond the millisecond.
+fn nanos(time: &Json) -> u32 {
+    let text = time.id().unwrap_or_default();
+    let digits = match text.split_once('.') {
+        Some((_, fraction)) => fraction.get(3..),
+        None => text.get(13..).filter(|_| text.len() == 19),
+    };
+    let digits = digits.unwrap_or_default().chars().map_while(|digit| digit.to_digit(10));
+    digits.chain([0; 6]).take(6).fold(0, |nanos, digit| nanos * 10 + digit)
 }

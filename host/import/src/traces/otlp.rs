@@ -1,14 +1,15 @@
-//! OpenTelemetry's spans in OTLP JSON.
+//! OpenTelemetry's spans and log records in OTLP JSON.
 //!
 //! Their attributes may follow the GenAI conventions, in the present form or the earlier ones with numbered
 //! keys or events; OpenInference; or those of the Vercel AI SDK, Google's ADK or Langfuse.
 
-use std::collections::BTreeMap;
+
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Span, ToolRun, Traces, Work, tool_output};
+use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
+use super::attributes::{attributes, instructions, message, numbered, plain};
 use crate::ImportError;
 use crate::formats::Reader;
 use crate::formats::content::arguments;
@@ -21,6 +22,10 @@ use crate::sink::Sink;
 /// Grafana Tempo says `batches`.
 const RESOURCES: &[&str] = &["resourceSpans", "resource_spans", "batches"];
 const SCOPES: &[&str] = &["scopeSpans", "scope_spans", "instrumentationLibrarySpans"];
+
+const LOGS: &[&str] = &["resourceLogs", "resource_logs"];
+const TRACE: &[&str] = &["traceId", "trace_id"];
+const SPAN: &[&str] = &["spanId", "span_id"];
 
 const CONVERSATION: &[&str] = &[
     "gen_ai.conversation.id",
@@ -55,7 +60,7 @@ const TOOL_OUTPUT: &[&str] = &[
 ];
 
 pub fn fits(record: &Json) -> bool {
-    resources(record).first().is_some_and(|resource| resource.any(SCOPES).is_array())
+    resources(record).first().is_some_and(|resource| resource.any(SCOPES).is_array()) || record.any(LOGS).is_array()
 }
 
 fn resources<'a>(record: &'a Json<'a>) -> &'a [Json<'a>] {
@@ -67,9 +72,11 @@ pub struct Otlp(Traces);
 
 impl Reader for Otlp {
     fn parsed(&mut self, _: &Record, json: &Json, sink: &mut Sink) -> Result<(), Refusal> {
-        if resources(json).is_empty() && !json.has("resourceMetrics") {
+        if resources(json).is_empty() && !json.has("resourceMetrics") && json.any(LOGS).is_null() {
             sink.unknown(json.fields().next().map_or("", |(key, _)| key), json);
         }
+        let scopes = json.any(LOGS).items().iter().flat_map(|logs| logs.any(&["scopeLogs", "scope_logs"]).items());
+        scopes.flat_map(|scope| scope.any(&["logRecords", "log_records"]).items()).for_each(|record| self.log(record));
         let scopes = resources(json).iter().flat_map(|resource| resource.any(SCOPES).items());
         Ok(scopes.flat_map(|scope| scope["spans"].items()).try_for_each(|span| self.span(span))?)
     }
@@ -80,9 +87,43 @@ impl Reader for Otlp {
 }
 
 impl Otlp {
+    /// The GenAI conventions let messages and scores travel as log records, apart from their spans.
+    fn log(&mut self, record: &Json) {
+        let (trace, mut fields) = (record.any(TRACE).str(), attributes(&record["attributes"]));
+        let named = ["event.name", "otel.event.name"].iter().find_map(|key| fields.get(*key)?.as_str());
+        let name = record.any(&["eventName", "event_name"]).as_str().or(named).unwrap_or_default().to_owned();
+        if let Value::Object(body) = plain(&record["body"]) {
+            fields.extend(body);
+        }
+        let Some(name) = name.strip_prefix("gen_ai.") else { return };
+        // Google's ADK writes this where it is told to record no content.
+        if fields.get("content").is_some_and(|content| content == "<elided>") {
+            return;
+        }
+        if let Some(conversation) = fields.get(CONVERSATION[0]).and_then(Value::as_str) {
+            self.0.trace(trace).conversation.get_or_insert_with(|| conversation.into());
+        }
+        let fields = match (name, name.strip_suffix(".message")) {
+            ("evaluation.result", _) => return self.0.trace(trace).scores.extend(score(&fields)),
+            ("choice", _) => json!({ RECEIVED[0]: [message("assistant", fields)] }),
+            (_, Some(role)) => json!({ SENT[0]: [message(role, fields)] }),
+            _ => {
+                let system = fields.remove("gen_ai.system_instructions").map(instructions);
+                fields.extend(system.map(|system| ("system".to_owned(), json!({ "system": system }))));
+                fields.into()
+            }
+        };
+        let Ok(fields) = Json::deserialize(&fields) else { return };
+        let Some(exchange) = self.0.exchange(&[&fields["system"], fields.any(SENT)], fields.any(RECEIVED)) else { return };
+        let time = Some(&record["timeUnixNano"]).filter(|time| time.is_set()).unwrap_or(&record["observedTimeUnixNano"]);
+        let (parent, work) = (record.any(SPAN).str().into(), Work::Model(exchange));
+        self.0.log(trace, Span { parent, start: time.time(), nanos: nanos(time), work, ..Span::default() });
+    }
+
+
     fn span(&mut self, span: &Json) -> Result<(), ImportError> {
         let (trace, parent) =
-            (span.any(&["traceId", "trace_id"]).str(), span.any(&["parentSpanId", "parent_span_id"]).str());
+            (span.any(TRACE).str(), span.any(&["parentSpanId", "parent_span_id"]).str());
         let mut attributes = attributes(&span["attributes"]);
         let (mut sent, mut received) = (Vec::new(), Vec::new());
         for event in span["events"].items() {
@@ -123,7 +164,10 @@ impl Otlp {
             (attributes.any(SENT).or(&all["sent"]), attributes.any(RECEIVED).or(&all["received"]));
         let operation = attributes["gen_ai.operation.name"].str();
         let is_tool = operation.is_empty() && attributes.any(&TOOL_NAME[..3]).is_set() && sent.is_null();
-        let work = if is_tool || kind == "tool" || operation == "execute_tool" {
+        // Google's ADK adds a span for calls that ran side by side, beside the span of each.
+        let work = if attributes.any(TOOL_NAME).str().starts_with("(merged") {
+            Work::Other
+        } else if is_tool || kind == "tool" || operation == "execute_tool" {
             let (answered, output, failed) = tool_output(attributes.any(TOOL_OUTPUT).or(output).or(received));
             let status = &span["status"];
             let has_error = status["code"].as_f64() == Some(2.0) || status["code"].str().ends_with("ERROR");
@@ -149,43 +193,16 @@ impl Otlp {
         } else {
             Work::Other
         };
-        let id = span.any(&["spanId", "span_id"]).str().into();
-        let start = span.any(&["startTimeUnixNano", "start_time_unix_nano"]).time();
+        let id = span.any(SPAN).str().into();
+        let start = span.any(&["startTimeUnixNano", "start_time_unix_nano"]);
+        let (start, nanos) = (start.time(), nanos(start));
         let end = span.any(&["endTimeUnixNano", "end_time_unix_nano"]).time();
         self.0.add(
             trace,
             attributes.any(CONVERSATION).id(),
-            Span { id, parent: parent.into(), start, end, work },
+            Span { id, parent: parent.into(), start, nanos, end, work },
         )
     }
-}
-
-/// A list of keys and typed values, as an object.
-fn attributes(list: &Json) -> Map<String, Value> {
-    list.items().iter().map(|pair| (pair["key"].str().into(), plain(&pair["value"]))).collect()
-}
-
-fn plain(value: &Json) -> Value {
-    match value.fields().next() {
-        Some(("arrayValue" | "array_value", list)) => list["values"].items().iter().map(plain).collect(),
-        Some(("kvlistValue" | "kvlist_value", list)) => attributes(&list["values"]).into(),
-        Some(("intValue" | "int_value", Json::Text(digits))) => digits.parse::<i64>().ok().into(),
-        Some((_, value)) => value.to_value(),
-        None => value.to_value(),
-    }
-}
-
-/// The list or object that a string holds as JSON, or else the value itself.
-fn unquoted(value: Value) -> Value {
-    let inner = value
-        .as_str()
-        .filter(|text| text.starts_with(['[', '{']))
-        .and_then(|text| serde_json::from_str(text).ok());
-    inner.unwrap_or(value)
-}
-
-fn instructions(value: Value) -> Value {
-    Some(unquoted(value.clone())).filter(Value::is_array).unwrap_or(value)
 }
 
 fn score(fields: &Map<String, Value>) -> Option<(String, String)> {
@@ -194,54 +211,3 @@ fn score(fields: &Map<String, Value>) -> Option<(String, String)> {
     Some((fields["gen_ai.evaluation.name"].id()?, word_of(value)))
 }
 
-/// A message from the fields of an event or of numbered keys. Its parts and calls may be JSON in a string.
-fn message(role: &str, mut fields: Map<String, Value>) -> Value {
-    match fields.remove("message").map(|message| (unquoted(message.clone()), message)) {
-        Some((Value::Object(inner), _)) => fields.extend(inner),
-        Some((_, content)) => _ = fields.insert("content".into(), content),
-        None => {}
-    }
-    let content = fields.remove("content").unwrap_or_default();
-    let is_part =
-        |part: &Value| ["type", "text", "toolUse", "toolResult"].iter().any(|key| part.get(key).is_some());
-    let parts = Some(unquoted(content.clone()))
-        .filter(|parts| parts.as_array().is_some_and(|parts| !parts.is_empty() && parts.iter().all(is_part)));
-    fields.insert("content".into(), parts.unwrap_or(content));
-    fields.entry("role").or_insert(role.into());
-    fields.into()
-}
-
-/// The messages in keys such as `llm.input_messages.0.message.tool_calls.1.tool_call.function.name`.
-fn numbered(attributes: &Map<String, Value>, prefix: &str, role: &str) -> Vec<Value> {
-    let paths = attributes.iter().filter_map(|(key, value)| {
-        let names = key.strip_prefix(prefix)?.splitn(10, '.');
-        let path = names.filter(|name| !matches!(*name, "message" | "tool_call" | "message_content"));
-        Some((path.map(|name| if name == "contents" { "content" } else { name }).collect(), value))
-    });
-    let Value::Array(messages) = nested(paths.collect()) else { return Vec::new() };
-    messages
-        .into_iter()
-        .filter_map(|it| if let Value::Object(fields) = it { Some(message(role, fields)) } else { None })
-        .collect()
-}
-
-/// The tree that has each value at its path. A level that has numbers for names is a list.
-fn nested(mut leaves: Vec<(Vec<&str>, &Value)>) -> Value {
-    if leaves.iter().all(|(path, _)| path.is_empty()) {
-        return leaves.pop().map_or(Value::Null, |(_, value)| value.clone());
-    }
-    let mut branches = BTreeMap::<_, Vec<_>>::new();
-    for (path, value) in leaves {
-        if let [name, rest @ ..] = &path[..] {
-            branches.entry((name.parse::<u64>().ok(), *name)).or_default().push((rest.to_vec(), value));
-        }
-    }
-    match branches.keys().any(|(number, _)| number.is_some()) {
-        true => branches
-            .into_iter()
-            .filter(|((number, _), _)| number.is_some())
-            .map(|(_, it)| nested(it))
-            .collect(),
-        false => branches.into_iter().map(|((_, name), leaves)| (name, nested(leaves))).collect(),
-    }
-}
