@@ -81,3 +81,20 @@ fn a_secret_that_is_recognised_later_does_not_double_a_growing_session() {
     assert_eq!(import(&project, "run.jsonl", &records, &[])["grown"], 1);
     assert!(!project.run(&["episodes", "--jsonl"]).stdout.contains("k7Qw2mZp9x"));
 }
+
+#[test]
+fn a_chat_grows_by_a_result_and_is_another_run_with_a_call_in_between() {
+    let project = Project::new();
+    let (user, done) = (json!({"role": "user", "content": "Go."}), json!({"role": "assistant", "content": "Done."}));
+    let call = json!({"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "pay"}}]});
+    let result = json!({"role": "tool", "tool_call_id": "a", "content": "paid"});
+    for (id, messages, became) in [
+        (1, json!([user, done]), "added"),
+        (1, json!([user, call, result, done]), "added"),
+        (2, json!([user, call]), "added"),
+        (2, json!([user, call, result]), "grown"),
+        (2, json!([user, call]), "known"),
+    ] {
+        assert_eq!(import(&project, "run.json", &[json!({"id": id, "messages": messages})], &[])[became], 1, "{messages}");
+    }
+}

@@ -103,8 +103,8 @@ fn summary(page: &mut Page, imported: &Imported, args: &Args) {
         (
             imported.outdated,
             match args.reread {
-                true => "kept as an earlier release read it, since a mark has no place among the new calls",
-                false => "in which an earlier release saw other calls; `--reread` reads them anew",
+                true => "left as before, since a mark has no place among the new calls",
+                false => "stored with other calls than Sprag reads now; `--reread` replaces them",
             },
         ),
         (labelled, "gained a label"),

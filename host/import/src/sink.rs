@@ -29,6 +29,8 @@ pub struct Transcript {
     pub episode: Episode,
     /// It was read from another program's record, and not from Sprag's own format.
     pub is_reading: bool,
+    /// It is named after the id of a session or a trace, and not after its file.
+    pub has_own_id: bool,
     /// It is a coding agent's session, which may have been forked from another without saying so.
     pub is_session: bool,
     /// The names of the runs whose history it may begin with.
@@ -139,6 +141,7 @@ impl<'a> Sink<'a> {
         let read = Transcript {
             episode: run.episode,
             is_reading: format != Some(Format::Sprag),
+            has_own_id: format.is_some_and(Format::has_own_ids),
             is_session: matches!(format, Some(Format::ClaudeCode | Format::Opencode | Format::CopilotCli)),
             parents: run.parents,
             former_names: run.former_names,

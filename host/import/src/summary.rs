@@ -55,7 +55,7 @@ pub enum Reason {
     UnreadCall,
     #[error("a tool call whose arguments were not recorded")]
     NoArguments,
-    #[error("`{0}` is not a label; write `pass` or `fail`, or give `--threshold` for scores")]
+    #[error("`{0}` is not a label; write `pass` or `fail`, or a number with `--threshold`")]
     UnreadLabel(String),
     #[error("{0}; choose with `--score NAME`, `--threshold` and `--lower-is-better`")]
     UnclearScores(String),

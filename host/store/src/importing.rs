@@ -12,6 +12,8 @@ use crate::{Arrival, Filed, Result, StoredEpisode, Transaction};
 pub struct Provenance {
     /// The episode is one reading of another program's record. In Sprag's own format it is exact.
     pub is_reading: bool,
+    /// It is named after the id of a session or a trace, and not after a file, which may be written anew.
+    pub has_own_id: bool,
     /// The names of the runs whose history it may begin with.
     pub parents: Vec<String>,
     /// The names under which format 1 may have stored it.
@@ -76,14 +78,18 @@ impl Transaction<'_> {
         for stored in namesakes.into_iter().filter(|stored| stored.workspace == arrival.workspace) {
             let old = self.unpack(&stored)?;
             let overlap = match provenance.is_reading {
-                true => matching::overlap(&old, &whole),
+                true => matching::overlap(&old, &whole, provenance.has_own_id),
                 false => matching::begins_with(&whole, &old).then(|| Overlap {
                     calls: (0..stored.calls).map(|call| call..call + 1).collect(),
                     events: 0..old.events.len(),
                 }),
             };
             let Some(overlap) = overlap else {
-                if provenance.is_reading && matching::overlap(&whole, &old).is_some() {
+                let is_earlier_state = match provenance.has_own_id {
+                    true => matching::overlap(&whole, &old, true).is_some(),
+                    false => matching::begins_with(&old, &whole),
+                };
+                if is_earlier_state {
                     return Ok(only(Filed::Known(stored.name)));
                 }
                 continue;
@@ -143,16 +149,18 @@ fn has_grown(old: &Episode, new: &Episode, overlap: &Overlap, provenance: &Prove
         Event::Call(call) => call.time.is_some(),
         Event::Result(result) => result.time.is_some(),
     };
-    if !provenance.is_reading || old.events.iter().any(is_timed) {
+    let [was_timed, is_timed] = [old, new].map(|episode| episode.events.iter().any(is_timed));
+    // Format 1 took some transcripts for plain chats, and missed every call.
+    if !was_timed && !provenance.former_names.is_empty() && old.calls().next().is_none() {
+        return false;
+    }
+    if was_timed || !provenance.is_reading || (!is_timed && matching::begins_with(new, old)) {
         let mut since = new.clone();
         matching::drop_first(&mut since, overlap.events.start);
         return since.events.len() > old.events.len();
     }
-    // An episode without times may be of format 1, which missed results and messages at its end, and
-    // in some formats every call.
-    let was_misread = !provenance.former_names.is_empty() && old.calls().next().is_none();
-    let is_step = |event: &Event| matches!(event, Event::Call(_) | Event::Assistant(_));
-    !was_misread && new.events[overlap.events.end..].iter().any(is_step)
+    // Format 1 kept no times. It also missed some results and messages, which are therefore no sign of growth.
+    new.events[overlap.events.end..].iter().any(matching::is_step)
 }
 
 /// The marks on the calls of a new reading that lacks its first `copied` calls. None if one has no place

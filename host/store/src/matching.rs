@@ -3,7 +3,7 @@
 //! Bytes cannot tell. A later release reads more of a transcript and redacts other parts of it, and a
 //! forked session begins with a copy of its parent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use serde_json::Value;
@@ -44,22 +44,29 @@ pub fn begins_with(new: &Episode, stored: &Episode) -> bool {
 
 /// Finds every message and call of `stored` in `new`, in order, with the same outputs. Roles, times and
 /// outcomes may differ, and `new` may have more.
-pub fn overlap(stored: &Episode, new: &Episode) -> Option<Overlap> {
-    let mut outputs = HashMap::<&str, Vec<&str>>::new();
+///
+/// Unless the name `is_unique` to one run, another call or reply in between makes it another run.
+pub fn overlap(stored: &Episode, new: &Episode, is_unique: bool) -> Option<Overlap> {
+    let mut outputs = HashMap::<&str, VecDeque<&str>>::new();
     for event in &new.events {
         if let Event::Result(result) = event {
-            outputs.entry(&result.id).or_default().push(&result.output);
+            outputs.entry(&result.id).or_default().push_back(&result.output);
         }
     }
     // Format 1 took some transcripts for plain chats, with their calls and results as messages.
-    let was_chat = stored.calls().next().is_none() && new.calls().next().is_some();
+    let is_misread = |event| ["[{", "<returncode>"].iter().any(|opening| text_of(event).starts_with(opening));
+    let was_chat = stored.calls().next().is_none()
+        && new.calls().next().is_some()
+        && (is_unique || stored.events.iter().any(is_misread));
     let (mut calls, mut first) = (Vec::new(), None);
     let (mut at, mut number) = (0, 0);
     for event in &stored.events {
         let found = match event {
             Event::Result(result) => {
-                let same = |all: &Vec<&str>| all.iter().any(|output| same_text(output, &result.output));
-                outputs.get(&*result.id).is_none_or(same).then_some(())?;
+                if let Some(later) = outputs.get_mut(&*result.id) {
+                    let found = later.iter().position(|output| same_text(output, &result.output))?;
+                    later.drain(..=found);
+                }
                 continue;
             }
             Event::Call(old) => {
@@ -73,6 +80,9 @@ pub fn overlap(stored: &Episode, new: &Episode) -> Option<Overlap> {
             }
             _ => at + new.events[at..].iter().position(|new| same_message(event, new))?,
         };
+        if !is_unique && !was_chat && new.events[at..found].iter().any(is_step) {
+            return None;
+        }
         let mut end = found + 1;
         let is_call = |event: &&Event| matches!(event, Event::Call(_));
         number += new.events[at.min(found)..found].iter().filter(is_call).count() as u32;
@@ -141,6 +151,11 @@ pub fn drop_first(episode: &mut Episode, count: usize) -> u32 {
         at > count
     });
     calls
+}
+
+/// Whether the agent did or said something in `event`.
+pub fn is_step(event: &Event) -> bool {
+    matches!(event, Event::Call(_) | Event::Assistant(_))
 }
 
 fn is_script(call: &Call) -> bool {

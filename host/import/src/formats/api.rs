@@ -12,7 +12,7 @@ use crate::json::Json;
 use crate::read::Refusal;
 use crate::records::Record;
 use crate::run::Run;
-use crate::scores::named;
+use crate::scores::{named, word_of};
 use crate::sink::Sink;
 use crate::{ImportError, Reason, Scoring};
 
@@ -119,7 +119,7 @@ impl Conversation {
     fn add(&mut self, item: &Json, sink: &mut Sink) {
         self.dialect = self.dialect.or_else(|| is_ai_sdk(item).then_some(Format::AiSdk));
         let time = item.any(&["timestamp", "createdAt", "created_at"]).or(&item["extra"]["timestamp"]);
-        self.run.time = time.time().or(self.run.time);
+        self.run.time = time.time();
         match item["role"].str() {
             // mini-swe-agent ends with what the last command printed, or with why it gave up.
             "exit" => self.run.say(Role::System, text_of(&item["content"]), None),
@@ -168,11 +168,13 @@ impl Reader for Api {
 
 /// The label of the first field that gives one. If none does, why the first that is there does not.
 fn label(record: &Json, scoring: &Scoring) -> Result<Option<Label>, Reason> {
-    let scores = scoring.of_scores(&named(&record["scores"]));
+    let mut scores = named(&record["scores"]);
+    scores.extend(record.get("score").filter(|score| !score.is_null()).map(|score| ("score".into(), word_of(score))));
+    let scores = scoring.of_scores(&scores);
     let read = match &scoring.name {
         Some(name) => vec![scoring.of_label(&record[name]), scores],
         None => {
-            let rest = ["passed", "success", "resolved", "score"].map(|key| scoring.of_label(&record[key]));
+            let rest = ["passed", "success", "resolved"].map(|key| scoring.of_label(&record[key]));
             [
                 &[scoring.of_label(&record["label"]), scoring.of_rewarded(&record["reward"])],
                 &rest[..],

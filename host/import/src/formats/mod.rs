@@ -141,6 +141,12 @@ impl Format {
         self == other || (chats.contains(&self) && chats.contains(&other))
     }
 
+    /// Whether its episodes are named after ids that no other run has.
+    pub(crate) fn has_own_ids(self) -> bool {
+        let by_file = [Self::Sprag, Self::Atif, Self::TauBench, Self::Tau2, Self::Inspect];
+        !by_file.contains(&self) && !self.is_like(Self::OpenaiChat)
+    }
+
     /// Whether a malformed record refuses the whole file.
     pub(crate) fn is_strict(self) -> bool {
         matches!(self, Self::Sprag | Self::TauBench)

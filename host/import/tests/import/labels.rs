@@ -22,7 +22,7 @@ fn what_is_unclear_is_refused() {
     for (text, message) in [
         (
             "episode,label\na,0.5\n",
-            "line 2: `0.5` is not a label; write `pass` or `fail`, or give `--threshold` for scores",
+            "line 2: `0.5` is not a label; write `pass` or `fail`, or a number with `--threshold`",
         ),
         ("a,pass\nb,pass\na,fail\n", "line 3: `a` is `fail` here and `pass` on line 1"),
         ("a,pass\n,fail\n", "line 2: the label `fail` has no episode"),

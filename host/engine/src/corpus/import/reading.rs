@@ -104,7 +104,7 @@ impl<'a> Reading<'a> {
 
     /// Also returns the item's size.
     fn item(&mut self, source: &Source, read: Transcript) -> Result<(usize, (Item, Provenance)), SourceNote> {
-        let Transcript { mut episode, is_reading, is_session, mut parents, former_names } = read;
+        let Transcript { mut episode, is_reading, has_own_id, is_session, mut parents, former_names } = read;
         if let Some(first) =
             episode.calls().next().filter(|call| is_session && call.id.len() >= UNIQUE_ID_BYTES)
             && let Some(time) = first.time
@@ -123,7 +123,7 @@ impl<'a> Reading<'a> {
         let size = arrival.bytes();
         let item =
             if has_files { Item::WithFiles(episode, redactor.map(Arc::new)) } else { Item::Packed(arrival) };
-        Ok((size, (item, Provenance { is_reading, parents, former_names, replaces: self.options.replaces })))
+        Ok((size, (item, Provenance { is_reading, has_own_id, parents, former_names, replaces: self.options.replaces })))
     }
 }
 

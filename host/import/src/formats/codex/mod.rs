@@ -164,6 +164,7 @@ impl Codex {
         if !kind.ends_with("_end") && kind != "item_completed" {
             return;
         }
+        self.code_mode.is_paginated |= end["type"].str() == "CommandExecution";
         let id = end.any(&["call_id", "id"]).str();
         self.sessions.event(id, end, &mut self.run);
         if self.run.awaits(id) {
