@@ -32,7 +32,10 @@ fn the_same_files_change_nothing() {
     let project = upgraded();
     let before = episodes(&project);
     let summary = project.json(&["import", &transcripts()], 0);
-    assert_eq!([&summary["added"], &summary["grown"], &summary["known"], &summary["outdated"]], [0, 0, 10, 6]);
+    assert_eq!(
+        [&summary["added"], &summary["grown"], &summary["known"], &summary["outdated"]],
+        [0, 0, 10, 6]
+    );
     assert_eq!(episodes(&project), before);
     project.run(&["import", &transcripts()]).exits(0).says("--reread");
 }
@@ -43,8 +46,13 @@ fn reading_anew_keeps_names_labels_and_marks() {
     let before = (names(&project), labels(&project));
     project.json(&["import", &transcripts(), "--reread"], 0);
     assert_eq!((names(&project), labels(&project)), before);
-    let calls = |name| Vec::from_iter(outline(&episode(&project, name)).into_iter().filter(|line| line.contains("exec_")));
-    assert_eq!(calls("codex/script"), ["a.1 exec_command ls good", "a.2 exec_command pwd good", "b exec_command rm x bad"]);
+    let calls = |name| {
+        Vec::from_iter(outline(&episode(&project, name)).into_iter().filter(|line| line.contains("exec_")))
+    };
+    assert_eq!(
+        calls("codex/script"),
+        ["a.1 exec_command ls good", "a.2 exec_command pwd good", "b exec_command rm x bad"]
+    );
     assert_eq!(calls("codex/fork"), ["f exec_command pwd bad"]);
     assert!(!project.run(&["episodes", "--jsonl"]).stdout.contains("hunter2hunter2"));
     assert_eq!(project.json(&["import", &transcripts(), "--reread"], 0)["grown"], 0);
@@ -55,11 +63,17 @@ fn reading_anew_keeps_names_labels_and_marks() {
 fn a_grown_transcript_takes_over_the_marks_and_leaves_a_label_with_its_part() {
     let project = upgraded();
     let begun = std::fs::read_to_string(format!("{}/script.jsonl", transcripts())).unwrap();
-    project.write("script.jsonl", begun + &lines(&[exec("c", "RUN({cmd: 'make'})"), printed("c", "completed", &[])]));
+    project.write(
+        "script.jsonl",
+        begun + &lines(&[exec("c", "RUN({cmd: 'make'})"), printed("c", "completed", &[])]),
+    );
     assert_eq!(project.json(&["import", "script.jsonl"], 0)["grown"], 1);
     let grown = episode(&project, "codex/script");
     assert!(outline(&grown).contains(&"b exec_command rm x bad".to_owned()));
-    assert_eq!([&grown["label"], &episode(&project, "codex/script@2")["label"]], [&Value::Null, &json!("fail")]);
+    assert_eq!(
+        [&grown["label"], &episode(&project, "codex/script@2")["label"]],
+        [&Value::Null, &json!("fail")]
+    );
     project.run(&["verify"]).exits(0);
 }
 
@@ -67,7 +81,8 @@ fn a_grown_transcript_takes_over_the_marks_and_leaves_a_label_with_its_part() {
 fn another_run_of_the_same_name_is_not_taken_for_it() {
     let project = Project::new();
     for (command, output) in [("ls", "a"), ("ls", "b"), ("pwd", "a")] {
-        let records = [claude("s", "user", json!("Go.")), bash("s", "a", command), result("s", "a", output, false)];
+        let records =
+            [claude("s", "user", json!("Go.")), bash("s", "a", command), result("s", "a", output, false)];
         assert_eq!(import(&project, "run.jsonl", &records, &[])["added"], 1, "{command} {output}");
     }
 }
@@ -75,7 +90,8 @@ fn another_run_of_the_same_name_is_not_taken_for_it() {
 #[test]
 fn a_secret_that_is_recognised_later_does_not_double_a_growing_session() {
     let project = Project::new();
-    let mut records = vec![claude("s", "user", json!("Log in with k7Qw2mZp9x now.")), bash("s", "a", "cat .env")];
+    let mut records =
+        vec![claude("s", "user", json!("Log in with k7Qw2mZp9x now.")), bash("s", "a", "cat .env")];
     import(&project, "run.jsonl", &records, &[]);
     records.push(result("s", "a", "DB_PASSWORD=k7Qw2mZp9x", false));
     assert_eq!(import(&project, "run.jsonl", &records, &[])["grown"], 1);
@@ -85,7 +101,8 @@ fn a_secret_that_is_recognised_later_does_not_double_a_growing_session() {
 #[test]
 fn a_chat_grows_by_a_result_and_is_another_run_with_a_call_in_between() {
     let project = Project::new();
-    let (user, done) = (json!({"role": "user", "content": "Go."}), json!({"role": "assistant", "content": "Done."}));
+    let (user, done) =
+        (json!({"role": "user", "content": "Go."}), json!({"role": "assistant", "content": "Done."}));
     let call = json!({"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "pay"}}]});
     let result = json!({"role": "tool", "tool_call_id": "a", "content": "paid"});
     for (id, messages, became) in [
@@ -95,6 +112,10 @@ fn a_chat_grows_by_a_result_and_is_another_run_with_a_call_in_between() {
         (2, json!([user, call, result]), "grown"),
         (2, json!([user, call]), "known"),
     ] {
-        assert_eq!(import(&project, "run.json", &[json!({"id": id, "messages": messages})], &[])[became], 1, "{messages}");
+        assert_eq!(
+            import(&project, "run.json", &[json!({"id": id, "messages": messages})], &[])[became],
+            1,
+            "{messages}"
+        );
     }
 }

@@ -12,11 +12,19 @@ pub fn claude(session: &str, kind: &str, content: Value) -> Value {
 }
 
 pub fn bash(session: &str, id: &str, command: &str) -> Value {
-    claude(session, "assistant", json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]))
+    claude(
+        session,
+        "assistant",
+        json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]),
+    )
 }
 
 pub fn result(session: &str, id: &str, text: &str, is_error: bool) -> Value {
-    claude(session, "user", json!([{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}]))
+    claude(
+        session,
+        "user",
+        json!([{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}]),
+    )
 }
 
 fn with(mut record: Value, key: &str, value: Value) -> Value {
@@ -41,11 +49,24 @@ fn claude_code_tells_the_users_words_from_its_own() {
         bash("s", "b", "pip install x"),
         result("s", "b", refusal, true),
         bash("s", "c", "grep x"),
-        with(result("s", "c", "", false), "toolUseResult", json!({"returnCodeInterpretation": "No matches found"})),
+        with(
+            result("s", "c", "", false),
+            "toolUseResult",
+            json!({"returnCodeInterpretation": "No matches found"}),
+        ),
     ]);
     let expected = [
-        "user: Go.", "a Bash make", "a failed", "user: Wait.", "user: Do not push.", "system: A task ended.",
-        "b Bash pip install x", "b failed refused", "user: Use uv.", "c Bash grep x", "c failed",
+        "user: Go.",
+        "a Bash make",
+        "a failed",
+        "user: Wait.",
+        "user: Do not push.",
+        "system: A task ended.",
+        "b Bash pip install x",
+        "b failed refused",
+        "user: Use uv.",
+        "c Bash grep x",
+        "c failed",
     ];
     assert_eq!(events, expected);
 }
@@ -53,7 +74,9 @@ fn claude_code_tells_the_users_words_from_its_own() {
 #[test]
 fn a_session_that_copies_another_without_saying_so_counts_its_calls_once() {
     let (project, id) = (Project::new(), "toolu_0123456789abcdefghij");
-    let begun = |session| vec![claude(session, "user", json!("Go.")), bash(session, id, "ls"), result(session, id, "", false)];
+    let begun = |session| {
+        vec![claude(session, "user", json!("Go.")), bash(session, id, "ls"), result(session, id, "", false)]
+    };
     project.write("all/1.jsonl", lines(&begun("first")));
     project.write("all/2.jsonl", lines(&[begun("second"), vec![bash("second", "b", "pwd")]].concat()));
     assert_eq!(project.json(&["import", "all"], 0)["calls"], 2);
@@ -62,14 +85,21 @@ fn a_session_that_copies_another_without_saying_so_counts_its_calls_once() {
 
 fn copilot(folder: &str) -> Vec<Value> {
     let event = |kind, data| json!({"type": kind, "data": data});
-    let call = |id| json!({"toolCallId": id, "name": "bash", "toolName": "bash", "arguments": {"command": "make"}});
+    let call =
+        |id| json!({"toolCallId": id, "name": "bash", "toolName": "bash", "arguments": {"command": "make"}});
     vec![
         event("session.start", json!({"sessionId": "s", "context": {"cwd": folder}})),
         event("user.message", json!({"content": "Go."})),
         event("assistant.message", json!({"content": "", "toolRequests": [call("a"), call("b")]})),
         event("tool.execution_start", call("a")),
-        event("tool.execution_complete", json!({"toolCallId": "a", "success": true, "result": {"content": "no\n<exited with exit code 2>"}})),
-        event("tool.execution_complete", json!({"toolCallId": "b", "success": false, "error": {"code": "rejected"}})),
+        event(
+            "tool.execution_complete",
+            json!({"toolCallId": "a", "success": true, "result": {"content": "no\n<exited with exit code 2>"}}),
+        ),
+        event(
+            "tool.execution_complete",
+            json!({"toolCallId": "b", "success": false, "error": {"code": "rejected"}}),
+        ),
     ]
 }
 
@@ -83,18 +113,25 @@ fn cursor() -> Vec<Value> {
 }
 
 fn opencode_part() -> Value {
-    let state = json!({"status": "completed", "input": {"command": "make"}, "output": "no", "metadata": {"exit": 2}});
+    let state =
+        json!({"status": "completed", "input": {"command": "make"}, "output": "no", "metadata": {"exit": 2}});
     json!({"type": "tool", "tool": "bash", "callID": "a", "state": state})
 }
 
 #[test]
 fn each_agents_commands_and_outcomes_are_read() {
-    assert_eq!(read(&copilot("/w")), ["user: Go.", "a bash make", "b bash make", "a failed", "b failed refused"]);
+    assert_eq!(
+        read(&copilot("/w")),
+        ["user: Go.", "a bash make", "b bash make", "a failed", "b failed refused"]
+    );
     assert_eq!(read(&cursor()), ["user: Go.", "1 Shell make"]);
 
     let message = json!({"info": {"role": "assistant"}, "parts": [{"type": "step-start"}, opencode_part()]});
     assert_eq!(read(&[json!({"info": {"id": "s"}, "messages": [message]})]), ["a bash make", "a failed"]);
-    assert_eq!(read(&[json!({"type": "tool_use", "sessionID": "s", "part": opencode_part()})]), ["a bash make", "a failed"]);
+    assert_eq!(
+        read(&[json!({"type": "tool_use", "sessionID": "s", "part": opencode_part()})]),
+        ["a bash make", "a failed"]
+    );
 
     let piece = |text| json!({"type": "message", "role": "assistant", "content": text, "delta": true});
     let gemini = read(&[
@@ -118,7 +155,8 @@ fn each_agents_commands_and_outcomes_are_read() {
 
 #[test]
 fn the_ai_sdk_gives_the_same_calls_from_a_models_and_an_interfaces_messages() {
-    let result = |id, output| json!({"type": "tool-result", "toolCallId": id, "toolName": "f", "output": output});
+    let result =
+        |id, output| json!({"type": "tool-result", "toolCallId": id, "toolName": "f", "output": output});
     let call = |id| json!({"type": "tool-call", "toolCallId": id, "toolName": "f", "input": {}});
     let of_model = json!([
         {"role": "assistant", "content": [call("a")]},
@@ -147,7 +185,8 @@ fn opencode_database(path: &Path, here: &str) {
 #[test]
 fn here_takes_this_projects_sessions_from_every_host_and_work_tree() {
     let project = Project::new();
-    let (root, tree) = (project.path("").canonicalize().unwrap(), project.home().canonicalize().unwrap().join("tree"));
+    let (root, tree) =
+        (project.path("").canonicalize().unwrap(), project.home().canonicalize().unwrap().join("tree"));
     let (here, tree) = (root.to_str().unwrap(), tree.to_str().unwrap());
     let identity = ["-c", "user.name=t", "-c", "user.email=t@example.org"];
     for command in [&["init"][..], &["commit", "--allow-empty", "-m", "Begin"], &["worktree", "add", tree]] {
@@ -158,10 +197,16 @@ fn here_takes_this_projects_sessions_from_every_host_and_work_tree() {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, lines(records)).unwrap();
     };
-    for (session, folder) in [("near", format!("{here}/src")), ("tree", tree.into()), ("far", format!("{here}2"))] {
-        write(&format!(".claude/projects/p/{session}.jsonl"), &[with(bash(session, "a", "ls"), "cwd", folder.into())]);
+    for (session, folder) in
+        [("near", format!("{here}/src")), ("tree", tree.into()), ("far", format!("{here}2"))]
+    {
+        write(
+            &format!(".claude/projects/p/{session}.jsonl"),
+            &[with(bash(session, "a", "ls"), "cwd", folder.into())],
+        );
     }
-    let words: Vec<_> = here.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> =
+        here.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     write(&format!(".cursor/projects/{}/agent-transcripts/near/near.jsonl", words.join("-")), &cursor());
     write(".cursor/projects/other/agent-transcripts/far/far.jsonl", &cursor());
     write(".copilot/session-state/s/events.jsonl", &copilot(here));
@@ -169,7 +214,10 @@ fn here_takes_this_projects_sessions_from_every_host_and_work_tree() {
     opencode_database(&project.home().join(".local/share/opencode/opencode.db"), here);
 
     assert_eq!(project.json(&["import", "--here"], 0)["skipped"], json!([]));
-    assert_eq!(names(&project), ["claude-code/near", "claude-code/tree", "copilot/s", "cursor/near", "opencode/near"]);
+    assert_eq!(
+        names(&project),
+        ["claude-code/near", "claude-code/tree", "copilot/s", "cursor/near", "opencode/near"]
+    );
     for host in ["claude-code", "cursor", "opencode"] {
         assert_eq!(project.json(&["import", "--from", host], 0)["added"], 1, "{host}");
     }

@@ -26,7 +26,8 @@ pub fn exec(id: &str, script: &str) -> Value {
 
 pub fn printed(id: &str, state: &str, texts: &[&str]) -> Value {
     let header = format!("Script {state}\nWall time 0.1 seconds\nOutput:\n");
-    let parts = [&[&*header], texts].concat().into_iter().map(|text| json!({"type": "input_text", "text": text}));
+    let parts =
+        [&[&*header], texts].concat().into_iter().map(|text| json!({"type": "input_text", "text": text}));
     item(json!({"type": "custom_tool_call_output", "call_id": id, "output": Vec::from_iter(parts)}))
 }
 
@@ -49,8 +50,15 @@ fn a_script_gives_its_calls_and_only_the_outcomes_that_it_printed() {
     ]);
     let opaque = r#"c exec "await tools.exec_command({cmd: load('x')})""#;
     let expected = [
-        "system: <environment_context>", "a.1 exec_command make", "a.2 exec_command cat log", "a.1 failed",
-        "a.2 unknown", "b apply_patch *** Begin Patch", "b ok", opaque, "c unknown",
+        "system: <environment_context>",
+        "a.1 exec_command make",
+        "a.2 exec_command cat log",
+        "a.1 failed",
+        "a.2 unknown",
+        "b apply_patch *** Begin Patch",
+        "b ok",
+        opaque,
+        "c unknown",
     ];
     assert_eq!(events, expected);
 }
@@ -61,7 +69,9 @@ fn a_nested_command_ends_when_a_later_wait_or_poll_says_so() {
         header("s", None),
         exec("a", "text(RUN({cmd: 'make'}))"),
         printed("a", "running with cell ID 4", &[]),
-        item(json!({"type": "function_call", "name": "wait", "call_id": "w", "arguments": r#"{"cell_id":"4"}"#})),
+        item(
+            json!({"type": "function_call", "name": "wait", "call_id": "w", "arguments": r#"{"cell_id":"4"}"#}),
+        ),
         printed("w", "completed", &[r#"{"session_id":7,"output":""}"#]),
         exec("b", "text(await tools.write_stdin({session_id: 7}))"),
         printed("b", "completed", &[r#"{"exit_code":1,"output":""}"#]),
@@ -73,7 +83,9 @@ fn a_nested_command_ends_when_a_later_wait_or_poll_says_so() {
 #[test]
 fn a_paginated_history_gives_outcomes_and_the_commands_that_a_script_hid() {
     let command = |id, command, code| {
-        ended(json!({"type": "CommandExecution", "id": id, "command": ["/bin/sh", "-lc", command], "exit_code": code}))
+        ended(
+            json!({"type": "CommandExecution", "id": id, "command": ["/bin/sh", "-lc", command], "exit_code": code}),
+        )
     };
     let events = read(&[
         header("s", None),
@@ -82,7 +94,10 @@ fn a_paginated_history_gives_outcomes_and_the_commands_that_a_script_hid() {
         command("exec-2", "rm x", 1),
         printed("a", "completed", &[]),
     ]);
-    assert_eq!(events[1..], ["a.1 exec_command ls", "a.1 ok", "exec-2 exec_command rm x", "exec-2 failed", "a unknown"]);
+    assert_eq!(
+        events[1..],
+        ["a.1 exec_command ls", "a.1 ok", "exec-2 exec_command rm x", "exec-2 failed", "a unknown"]
+    );
 }
 
 fn turn(id: &str) -> Vec<Value> {

@@ -26,7 +26,8 @@ fn episodes(project: &Project) -> Vec<Value> {
 }
 
 fn names(project: &Project) -> Vec<String> {
-    let mut names: Vec<_> = episodes(project).iter().map(|episode| text(&episode["name"]).to_owned()).collect();
+    let mut names: Vec<_> =
+        episodes(project).iter().map(|episode| text(&episode["name"]).to_owned()).collect();
     names.sort();
     names
 }
@@ -50,7 +51,8 @@ fn outline(episode: &Value) -> Vec<String> {
                 format!("{} {} {input} {}", text(&event["id"]), text(&event["tool"]), text(&event["mark"]))
             }
             "result" => {
-                let outcome = ["failed", "unknown"].into_iter().find(|key| event[key] == true).unwrap_or("ok");
+                let outcome =
+                    ["failed", "unknown"].into_iter().find(|key| event[key] == true).unwrap_or("ok");
                 format!("{} {outcome} {}", text(&event["id"]), text(&event["hint"]))
             }
             role => format!("{role}: {} {}", text(&event["text"]), text(&event["hint"])),

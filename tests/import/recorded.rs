@@ -20,12 +20,18 @@ fn every_session_agrees_with_its_counts() {
             ControlFlow::Continue(())
         };
         let summary = discover(&[path.clone().into()]).unwrap()[0].read(None, &mut keep).unwrap();
-        assert!(summary.skipped.iter().all(|skipped| matches!(skipped.reason, Reason::UnclearScores(_))), "{row}");
+        assert!(
+            summary.skipped.iter().all(|skipped| matches!(skipped.reason, Reason::UnclearScores(_))),
+            "{row}"
+        );
         let calls: Vec<_> = episodes.iter().flat_map(|episode| episode.calls()).collect();
         // The table counts a script of Codex's once, and its calls have the script's id before a dot.
         let outer = BTreeSet::from_iter(calls.iter().map(|call| call.id.split('.').next()));
         let count = if cells[1] == "codex" { outer.len() } else { calls.len() };
-        assert_eq!([summary.format.unwrap().to_string(), episodes.len().to_string(), count.to_string()], cells[1..]);
+        assert_eq!(
+            [summary.format.unwrap().to_string(), episodes.len().to_string(), count.to_string()],
+            cells[1..]
+        );
         assert!(episodes.iter().all(|episode| episode.label.is_none()), "{row}");
 
         let file = std::fs::read_to_string(path).unwrap();

@@ -169,7 +169,9 @@ impl Reader for Api {
 /// The label of the first field that gives one. If none does, why the first that is there does not.
 fn label(record: &Json, scoring: &Scoring) -> Result<Option<Label>, Reason> {
     let mut scores = named(&record["scores"]);
-    scores.extend(record.get("score").filter(|score| !score.is_null()).map(|score| ("score".into(), word_of(score))));
+    scores.extend(
+        record.get("score").filter(|score| !score.is_null()).map(|score| ("score".into(), word_of(score))),
+    );
     let scores = scoring.of_scores(&scores);
     let read = match &scoring.name {
         Some(name) => vec![scoring.of_label(&record[name]), scores],

@@ -74,7 +74,11 @@ impl Reader for Cursor {
             (Some(role), _) => {
                 json["message"]["content"].listed().iter().for_each(|part| self.part(role, part))
             }
-            (_, "turn_ended") if ["status", "error"].iter().any(|key| json[key].str().contains("aborted")) => self.run.interrupt(),
+            (_, "turn_ended")
+                if ["status", "error"].iter().any(|key| json[key].str().contains("aborted")) =>
+            {
+                self.run.interrupt()
+            }
             (_, "turn_ended") => {}
             (_, kind) => sink.unknown(kind, json),
         }

@@ -47,7 +47,11 @@ pub fn add(run: &mut Run, role: Role, part: &Json) {
         ai_sdk(run, part["toolInvocation"].or(part));
     } else if matches!(kind, "tool_call" | "server_tool_call" | "toolCall") || call.is_object() {
         let call = call.or(part);
-        run.call(&id(call), call["name"].str(), arguments(call.any(&["arguments", "args", "input", "server_tool_call"])));
+        run.call(
+            &id(call),
+            call["name"].str(),
+            arguments(call.any(&["arguments", "args", "input", "server_tool_call"])),
+        );
     } else if kind.ends_with("tool_call_response") || result.is_object() {
         let result = result.or(part);
         let response = result.any(&["response", "result", "content", "server_tool_call_response"]);

@@ -42,7 +42,8 @@ pub fn message(role: &str, mut fields: Map<String, Value>) -> Value {
         None => {}
     }
     // Google's ADK has a whole message as the content.
-    if let Some(Value::Object(inner)) = fields.get("content").filter(|content| content.get("parts").is_some()) {
+    if let Some(Value::Object(inner)) = fields.get("content").filter(|content| content.get("parts").is_some())
+    {
         return inner.clone().into();
     }
     let content = fields.remove("content").unwrap_or_default();

@@ -105,7 +105,14 @@ impl Langfuse {
             _ => Work::Other,
         };
         let (start, end) = (json.any(START).utc_time(), json.any(&["endTime", "end_time"]).utc_time());
-        let span = Span { id: json["id"].str().into(), parent: parent.into(), start, nanos: nanos(json.any(START)), end, work };
+        let span = Span {
+            id: json["id"].str().into(),
+            parent: parent.into(),
+            start,
+            nanos: nanos(json.any(START)),
+            end,
+            work,
+        };
         self.0.add(trace, json.any(SESSION).id(), span)
     }
 }

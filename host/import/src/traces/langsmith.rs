@@ -82,7 +82,18 @@ impl Langsmith {
         let thread = metadata.any(&["thread_id", "session_id", "conversation_id"]).id();
         let (start, end) = (json["start_time"].utc_time(), json["end_time"].utc_time());
         self.traces.trace(trace).scores.extend(named(&json["feedback_stats"]));
-        self.traces.add(trace, thread, Span { id: id.into(), parent: parent.into(), start, nanos: nanos(&json["start_time"]), end, work })
+        self.traces.add(
+            trace,
+            thread,
+            Span {
+                id: id.into(),
+                parent: parent.into(),
+                start,
+                nanos: nanos(&json["start_time"]),
+                end,
+                work,
+            },
+        )
     }
 }
 

@@ -174,9 +174,11 @@ impl Traces {
             let mut seen = HashSet::new();
             trace.spans.retain(|span| span.id.is_empty() || seen.insert(span.id.clone()));
             // A record may be written after the tools have run, so its span says better when the exchange began.
-            let mut starts: HashMap<_, _> = trace.spans.iter().map(|it| (it.id.clone(), (it.start, it.nanos))).collect();
+            let mut starts: HashMap<_, _> =
+                trace.spans.iter().map(|it| (it.id.clone(), (it.start, it.nanos))).collect();
             for mut logged in std::mem::take(&mut trace.logged) {
-                (logged.start, logged.nanos) = starts.remove(&logged.parent).unwrap_or((logged.start, logged.nanos));
+                (logged.start, logged.nanos) =
+                    starts.remove(&logged.parent).unwrap_or((logged.start, logged.nanos));
                 trace.spans.push(logged);
             }
             let id = trace.conversation.clone().unwrap_or_else(|| trace.id.clone());

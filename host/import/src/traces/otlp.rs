@@ -3,13 +3,11 @@
 //! Their attributes may follow the GenAI conventions, in the present form or the earlier ones with numbered
 //! keys or events; OpenInference; or those of the Vercel AI SDK, Google's ADK or Langfuse.
 
-
-
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use super::attributes::{attributes, instructions, message, numbered, plain};
+use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use crate::ImportError;
 use crate::formats::Reader;
 use crate::formats::content::arguments;
@@ -60,7 +58,8 @@ const TOOL_OUTPUT: &[&str] = &[
 ];
 
 pub fn fits(record: &Json) -> bool {
-    resources(record).first().is_some_and(|resource| resource.any(SCOPES).is_array()) || record.any(LOGS).is_array()
+    resources(record).first().is_some_and(|resource| resource.any(SCOPES).is_array())
+        || record.any(LOGS).is_array()
 }
 
 fn resources<'a>(record: &'a Json<'a>) -> &'a [Json<'a>] {
@@ -75,8 +74,11 @@ impl Reader for Otlp {
         if resources(json).is_empty() && !json.has("resourceMetrics") && json.any(LOGS).is_null() {
             sink.unknown(json.fields().next().map_or("", |(key, _)| key), json);
         }
-        let scopes = json.any(LOGS).items().iter().flat_map(|logs| logs.any(&["scopeLogs", "scope_logs"]).items());
-        scopes.flat_map(|scope| scope.any(&["logRecords", "log_records"]).items()).for_each(|record| self.log(record));
+        let scopes =
+            json.any(LOGS).items().iter().flat_map(|logs| logs.any(&["scopeLogs", "scope_logs"]).items());
+        scopes
+            .flat_map(|scope| scope.any(&["logRecords", "log_records"]).items())
+            .for_each(|record| self.log(record));
         let scopes = resources(json).iter().flat_map(|resource| resource.any(SCOPES).items());
         Ok(scopes.flat_map(|scope| scope["spans"].items()).try_for_each(|span| self.span(span))?)
     }
@@ -114,16 +116,19 @@ impl Otlp {
             }
         };
         let Ok(fields) = Json::deserialize(&fields) else { return };
-        let Some(exchange) = self.0.exchange(&[&fields["system"], fields.any(SENT)], fields.any(RECEIVED)) else { return };
-        let time = Some(&record["timeUnixNano"]).filter(|time| time.is_set()).unwrap_or(&record["observedTimeUnixNano"]);
+        let Some(exchange) = self.0.exchange(&[&fields["system"], fields.any(SENT)], fields.any(RECEIVED))
+        else {
+            return;
+        };
+        let time = Some(&record["timeUnixNano"])
+            .filter(|time| time.is_set())
+            .unwrap_or(&record["observedTimeUnixNano"]);
         let (parent, work) = (record.any(SPAN).str().into(), Work::Model(exchange));
         self.0.log(trace, Span { parent, start: time.time(), nanos: nanos(time), work, ..Span::default() });
     }
 
-
     fn span(&mut self, span: &Json) -> Result<(), ImportError> {
-        let (trace, parent) =
-            (span.any(TRACE).str(), span.any(&["parentSpanId", "parent_span_id"]).str());
+        let (trace, parent) = (span.any(TRACE).str(), span.any(&["parentSpanId", "parent_span_id"]).str());
         let mut attributes = attributes(&span["attributes"]);
         let (mut sent, mut received) = (Vec::new(), Vec::new());
         for event in span["events"].items() {
@@ -210,4 +215,3 @@ fn score(fields: &Map<String, Value>) -> Option<(String, String)> {
     let value = fields.any(&["gen_ai.evaluation.score.value", "gen_ai.evaluation.score.label"]);
     Some((fields["gen_ai.evaluation.name"].id()?, word_of(value)))
 }
-

@@ -123,7 +123,13 @@ impl<'a> Reading<'a> {
         let size = arrival.bytes();
         let item =
             if has_files { Item::WithFiles(episode, redactor.map(Arc::new)) } else { Item::Packed(arrival) };
-        Ok((size, (item, Provenance { is_reading, has_own_id, parents, former_names, replaces: self.options.replaces })))
+        Ok((
+            size,
+            (
+                item,
+                Provenance { is_reading, has_own_id, parents, former_names, replaces: self.options.replaces },
+            ),
+        ))
     }
 }
 
