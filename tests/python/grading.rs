@@ -160,3 +160,19 @@ fn a_tracked_test_judges_the_code_and_the_outputs_beside_it() {
         assert_eq!(turn(3, &right, "6")["decision"], "block");
     }
 }
+
+#[test]
+fn a_copy_that_is_edited_elsewhere_keeps_the_originals_place() {
+    let (project, test) = (Project::new(), "from calc import add\nassert add(2, 3) == 5\n");
+    project.write("src/calc.py", WRONG).write("src/verify.py", test);
+    project.run(&["promote", "src/verify.py", "--reason", "a test"]).exits(0);
+    let copy = project.home().join("verify.py");
+    std::fs::write(&copy, test.replace('5', "-1")).unwrap();
+    project.run(&["promote", copy.to_str().unwrap(), "--reason", "a test"]).exits(0);
+    let agent = Agent::new(&project, "s");
+    agent.prompt("Finish.");
+    assert_eq!(agent.send("Stop", json!({})), json!({}));
+    agent.prompt("Change it.");
+    project.write("src/calc.py", WRONG.replace('-', "+"));
+    assert_eq!(agent.send("Stop", json!({}))["decision"], "block");
+}

@@ -37,6 +37,10 @@ impl Place {
     }
 }
 
+pub(crate) fn is_in_project(folder: &Path) -> bool {
+    Path::new(".").join(folder).canonicalize().is_ok_and(|folder| Place::of(&folder).is_some())
+}
+
 /// Returns the content of [`Carried::PLACE`](sprag_model::Carried::PLACE), if the module needs one.
 pub(crate) fn add(files: &mut Files, stem: &str, entry: &str) -> Result<Option<String>, Error> {
     let examples = files.base.join(format!("{stem}.examples.jsonl"));

@@ -52,9 +52,17 @@ impl Toolchain {
                     prebuilt::component(source).map_or_else(|| compile::component(self, source), Ok)?;
                 Artifact::assemble(Some(&component), &source.package).map_err(invalid)
             }
+            None if source.package.runtime == Runtime::Text => {
+                Artifact::assemble(None, &source.package).map_err(invalid)
+            }
             None => {
-                let mut carried = packages::of(self, source, earlier)?;
-                carried.0.extend(source.place.clone().map(|place| (Carried::PLACE.to_owned(), place.into())));
+                let earlier = earlier();
+                let mut carried = packages::of(self, source, &earlier)?;
+                // A copy that was edited elsewhere, or sent to a server, is meant for the original's place.
+                let inherited =
+                    earlier.0.get(Carried::PLACE).filter(|_| !beside::is_in_project(&source.base));
+                let place = source.place.clone().map(Into::into).or(inherited.cloned());
+                carried.0.extend(place.map(|place| (Carried::PLACE.to_owned(), place)));
                 Artifact::carrying(None, &source.package, &carried).map_err(invalid)
             }
         }

@@ -15,20 +15,15 @@ use crate::source::Files;
 use crate::{Source, Toolchain, scratch_in};
 
 /// `earlier` is what the version that `source` would replace carries.
-pub(crate) fn of(
-    toolchain: &Toolchain,
-    source: &Source,
-    earlier: impl FnOnce() -> Carried,
-) -> Result<Carried, Error> {
+pub(crate) fn of(toolchain: &Toolchain, source: &Source, earlier: &Carried) -> Result<Carried, Error> {
     // A header that cannot be read is reported when the module is loaded.
     let wanted = Header::parse(source.package.entry_source()).unwrap_or_default().dependencies;
     if source.package.runtime != Runtime::Python || wanted.is_empty() {
         return Ok(Carried::default());
     }
     let list = Bytes::from(wanted.join("\n"));
-    let earlier = earlier();
     let found = match earlier.0.get(Carried::REQUIREMENTS) {
-        Some(known) if *known == list => earlier,
+        Some(known) if *known == list => earlier.clone(),
         _ => resolved(toolchain, &wanted, Digest::of(&list))?,
     };
     let files = found.package_files().map(|(path, content)| (path.clone(), content.clone()));
