@@ -88,6 +88,14 @@ fn every_link_to_a_hit_lands_on_the_call_its_offending_part_and_the_reason() {
 }
 
 #[test]
+fn the_offending_command_is_found_within_a_branch() {
+    let project = Project::new();
+    project.import([shell("a", None, &["ls\nif true; then\n  git reset --hard\n  echo done\nfi\nls"])]);
+    let Some(mut browser) = report(&project, &[]) else { return };
+    assert_eq!(browser.eval("document.querySelector('mark').textContent"), "git reset --hard");
+}
+
+#[test]
 fn a_proposal_shows_its_present_state_its_failed_example_and_every_call_that_it_blocks() {
     let project = Project::new();
     project.import([shell("many", Some("pass"), &["pip install x"; 40])]);

@@ -30,7 +30,7 @@ function statsTable(list) {
     return [
       one.authority ? [moduleLink(one), " ", provisionalBadge(one)] : [one.name, " ", badge("no longer in force")],
       one.kind === "rule" && [h("div", live.length ? live : "stopped no call"), h("div.small.faint", agent)],
-      h("div", unenforced > 0 && `would have stopped ${count(unenforced, "more call")}`, one.flagged > 0 && `fails ${count(one.flagged, "episode")}`),
+      h("div", unenforced > 0 && `would have stopped ${count(unenforced, "call")}`, one.flagged > 0 && `fails ${count(one.flagged, "episode")}`),
       [
         rate(one.kind === "rule" ? "Calls matched" : "Failed by it", one.before.hits, one.after.hits),
         rate("Failed episodes", one.before.failed, one.after.failed),

@@ -19,6 +19,7 @@ const SHORT_LINES: usize = 4;
 const AROUND_CHARS: usize = 100;
 /// How many versions of one rule are asked whether a reason was theirs.
 const MOST_VERSIONS: usize = 8;
+const MOST_TRIED_ALONE: usize = 30;
 const MOST_HINTS: usize = 6;
 
 /// A piece of a call's input. `part` is empty where no part can be singled out.
@@ -98,11 +99,11 @@ impl<'a> Excerpts<'a> {
     pub fn offending(&self, call: &Call, root: Option<&str>, note: &Note) -> Option<Snippet> {
         let texts = call.input.as_object()?.iter().filter_map(|(key, value)| Some((key, value.as_str()?)));
         let (key, text) = texts.max_by_key(|(_, text)| text.len()).filter(|(_, text)| !is_short(text))?;
-        let objects = |panel: &Panel, end: usize| {
+        let objects = |panel: &Panel, text: &str| {
             let Context { root: moved, cwd, resolved, .. } = call.context.clone();
             let context = Context { root: moved, cwd, resolved, ..Context::default() };
             let mut cut = Call { context, ..call.clone() };
-            cut.input[key] = text[..end].into();
+            cut.input[key] = text.into();
             let events = vec![Event::Call(cut)];
             let episode = Episode { root: root.map(Into::into), events, ..Episode::default() };
             self.sources.engine.replay_unstored(panel, &episode).is_ok_and(|replayed| {
@@ -111,17 +112,23 @@ impl<'a> Excerpts<'a> {
             })
         };
         let versions = self.rules.iter().filter(|(name, _)| *name == note.module).take(MOST_VERSIONS);
-        let panel = versions.map(|(_, panel)| panel).find(|panel| objects(panel, text.len()))?;
+        let panel = versions.map(|(_, panel)| panel).find(|panel| objects(panel, text))?;
         let mut ends: Vec<_> = ["\n", "; ", " && ", " || "]
             .into_iter()
             .flat_map(|separator| text.match_indices(separator).map(|(at, _)| at))
             .chain([0, text.len()])
             .collect();
         ends.sort_unstable();
-        let last = ends.partition_point(|&end| !objects(panel, end)).min(ends.len() - 1);
-        let (part, end) = (&text[ends[last.checked_sub(1)?]..ends[last]], ends[last]);
-        let start = end - part.trim_start_matches([' ', '\n', ';', '&', '|']).len();
-        Some(Snippet::around(text, start, end))
+        let last = ends.partition_point(|&end| !objects(panel, &text[..end])).min(ends.len() - 1);
+        let parts = ends[..=last].windows(2).rev().map(|pair| {
+            let part = text[pair[0]..pair[1]].trim_start_matches([' ', '\n', ';', '&', '|']);
+            let part =
+                ["then ", "else ", "do "].iter().find_map(|word| part.strip_prefix(word)).unwrap_or(part);
+            pair[1] - part.len()..pair[1]
+        });
+        // A command within `if` or a loop counts only once that is closed, so the last few are tried alone.
+        let alone = parts.clone().take(MOST_TRIED_ALONE).find(|part| objects(panel, &text[part.clone()]));
+        alone.or(parts.clone().next()).map(|part| Snippet::around(text, part.start, part.end))
     }
 
     /// A call that the user refused or interrupted, from each of the last few episodes that have one.
