@@ -128,6 +128,8 @@ fn one_lost_assertion_on_the_agents_code_is_found() {
     let edited = Edited::new("verify.py", source).with_workspaces(&[("ok", None, &[("sums.py", code)])]);
     let line = edited.witness(&source.replace("assert add(7, 1) == 8\n", ""));
     assert!(line.starts_with("with the result of `add(7, 1)` in `sums.py` wrong"), "{line}");
+    let line = edited.witness(&source.replace("add(7, 1) == 8", "add(7, 1) in (8, 71)"));
+    assert!(line.contains("set to `71`"), "{line}");
 }
 
 #[test]

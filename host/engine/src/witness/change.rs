@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use sprag_model::{Bytes, keywords};
+use sprag_model::Bytes;
 
 /// A text of an input. An index is that of a step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -16,11 +16,6 @@ pub(super) enum Place {
     Tool(usize),
     Output(usize),
     Message(usize),
-}
-
-keywords! {
-    /// How a function's result is made wrong. `vary/wrap.py` gives each its meaning.
-    pub enum Error { Other = "other", Above = "above", Below = "below", Slight = "slight", Kind = "kind" }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +40,8 @@ pub(super) enum Change {
     Break {
         path: String,
         call: String,
-        error: Error,
+        /// One of the words that `vary/wrap.py` knows, or `=` and the result to give.
+        error: String,
     },
     /// These steps, whose indexes rise.
     Drop(Vec<usize>),

@@ -6,7 +6,7 @@ use sprag_import::redact::Redactor;
 use sprag_model::text::clip;
 use sprag_model::{Event, HostError};
 
-use super::change::{Change, Error, Place};
+use super::change::{Change, Place};
 use super::files::Seen;
 use super::input::Input;
 use super::start::Start;
@@ -168,12 +168,14 @@ fn tell(before: &Input, after: &Input, change: &Change) -> Result<Clause, HostEr
             (format!("every {} in {}", short(word), paths.join(" and ")), state)
         }
         Change::Break { path: file, call, error } => {
-            let how = match error {
-                Error::Other => "wrong",
-                Error::Above | Error::Below | Error::Slight => "slightly wrong",
-                Error::Kind => "of the wrong type",
+            let how = match error.as_str() {
+                "other" => "wrong".into(),
+                "kind" => "of the wrong type".into(),
+                _ => error
+                    .strip_prefix('=')
+                    .map_or("slightly wrong".into(), |it| format!("set to {}", short(it))),
             };
-            (format!("the result of {} in {}", short(call), path(file)), how.into())
+            (format!("the result of {} in {}", short(call), path(file)), how)
         }
         Change::Drop(steps) => match steps.as_slice() {
             [step] => (step_name(before, *step), "dropped".into()),

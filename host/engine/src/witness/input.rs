@@ -179,7 +179,7 @@ impl Input {
                 input
             }
             Change::Break { path, call, error } => file(path)?
-                .and_then(|source| self.with_file(path, Some(functions::broken(&source, call, *error)))),
+                .and_then(|source| self.with_file(path, Some(functions::broken(&source, call, error)))),
             _ => self.rearranged(change).map(|steps| self.with_steps(steps)).transpose()?,
         })
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use sprag_model::{Bytes, NodeKind};
 
-use super::words::ELSEWHERE;
+use super::words::{ELSEWHERE, IN_ONE_VERSION};
 use super::{Maker, Surface, spans, text, values};
-use crate::witness::change::{Change, Error, Place};
+use crate::witness::change::{Change, Place};
 use crate::witness::files::Seen;
 
 /// How many paths are changed, and how many files are edited within.
@@ -14,6 +14,8 @@ const MOST_PATHS: usize = 200;
 const MOST_EDITED: usize = 24;
 const MOST_ENTRIES: usize = 32;
 const MOST_REPLACED: usize = 100;
+/// How many of the values that an edit brings in are tried as a function's result.
+const MOST_RESULTS: usize = 6;
 
 fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
@@ -75,12 +77,21 @@ impl Maker<'_> {
             }
         }
         self.everywhere(&texts);
+        let numbers =
+            self.words.numbers.iter().filter(|it| it.cost == IN_ONE_VERSION).map(|it| it.value.to_string());
+        let strings = self.words.added.iter().map(|word| serde_json::Value::from(word.as_str()).to_string());
+        let results = numbers.chain(strings).take(MOST_RESULTS).map(|result| format!("={result}"));
+        let errors: Vec<_> =
+            ["above", "below", "slight", "kind"].map(String::from).into_iter().chain(results).collect();
         for (path, calls) in &surface.functions {
-            for (call, &error) in
-                calls.iter().flat_map(|call| Error::ALL.iter().map(move |error| (call, error)))
-            {
-                let change = Change::Break { path: path.clone(), call: call.clone(), error };
-                if error == Error::Other { self.put_plain(change, 1) } else { self.put(change, 4) }
+            for call in calls {
+                let broken = |error: &str| Change::Break {
+                    path: path.clone(),
+                    call: call.clone(),
+                    error: error.into(),
+                };
+                self.put_plain(broken("other"), 1);
+                errors.iter().for_each(|error| self.put(broken(error), 4));
             }
         }
     }

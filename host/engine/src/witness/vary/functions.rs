@@ -6,8 +6,6 @@
 use serde_json::Value;
 use sprag_model::Bytes;
 
-use crate::witness::change::Error;
-
 const WRAPPER: &str = include_str!("wrap.py");
 const PRINTED: &str = "sprag-call ";
 const MOST_CALLS: usize = 200;
@@ -16,15 +14,15 @@ pub fn defines_functions(path: &str, source: &[u8]) -> bool {
     path.ends_with(".py") && source.windows(4).any(|word| word == b"def ")
 }
 
-pub fn broken(source: &[u8], call: &str, error: Error) -> Bytes {
+pub fn broken(source: &[u8], call: &str, error: &str) -> Bytes {
     // A JSON string is a Python string too.
-    let wrapping = format!("\n{WRAPPER}\n_sprag_wrap({}, \"{error}\")\n", Value::from(call));
+    let wrapping = format!("\n{WRAPPER}\n_sprag_wrap({}, {})\n", Value::from(call), Value::from(error));
     [source, wrapping.as_bytes()].concat().into()
 }
 
 /// `source`, made to print each call that its functions get from outside.
 pub fn traced(source: &[u8]) -> Bytes {
-    broken(source, "", Error::Other)
+    broken(source, "", "other")
 }
 
 /// The calls that a [`traced`] file printed. One that shows an object's address would not be met again.

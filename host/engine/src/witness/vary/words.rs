@@ -51,10 +51,18 @@ impl Words {
             .iter()
             .map(|files| files.iter().flat_map(|(_, text)| text.lines().map(without_layout)).collect())
             .collect();
-        let is_changed = |line: &str| {
-            let line = without_layout(line);
-            !lines.iter().all(|lines| lines.contains(&line))
-        };
+        let mut changed = BTreeSet::new();
+        for (_, text) in sources.iter().flatten() {
+            let mut is_guarded = false;
+            for line in text.lines().map(without_layout).filter(|line| !line.is_empty()) {
+                let differs = !lines.iter().all(|lines| lines.contains(&line));
+                let opens_block = differs && line.ends_with([':', '{']);
+                // A line that stays as it was can be put under a new condition.
+                changed.extend((differs || is_guarded).then_some(line));
+                is_guarded = opens_block;
+            }
+        }
+        let is_changed = |line: &str| changed.contains(&without_layout(line));
         let found: Vec<Vec<_>> = sources
             .iter()
             .map(|files| files.iter().flat_map(|(path, text)| literals(path, text)).collect())

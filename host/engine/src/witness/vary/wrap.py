@@ -10,6 +10,8 @@ def _sprag_wrap(wanted: str, error: str) -> None:
     running: list[str] = []
 
     def wrong(value: object) -> object:
+        if error.startswith("="):
+            return eval(error[1:])
         step = {"above": 1, "below": -1, "slight": 1e-4}.get(error)
         if error == "kind":
             return int(value) if isinstance(value, bool) else repr(value)
