@@ -116,8 +116,9 @@ impl App {
     }
 
     fn diff(&self, old: Option<Digest>, new: Digest) -> Result<String> {
-        let old = old.map(|old| self.engine.artifact(old)).transpose()?;
-        Ok(diff::between(old.as_ref().map(|old| old.package()), self.engine.artifact(new)?.package()))
+        let shown =
+            |digest| anyhow::Ok(self.engine.without_secrets(self.engine.artifact(digest)?.package())?);
+        Ok(diff::between(old.map(shown).transpose()?.as_ref(), &shown(new)?))
     }
 
     pub fn accept_edit(&self, operator: Operator, edit: &Edit) -> Result<()> {
