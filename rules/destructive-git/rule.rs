@@ -61,7 +61,8 @@ fn removes_own(git: &Command, call: &Call, history: &History) -> bool {
             && !has(&["not", "don't", "keep", "except"])
     };
     let is_own = |name: &str| {
-        let mut calls = [call].into_iter().chain(history.calls("*").rev().filter(|it| it.succeeded()));
+        let mut calls =
+            [call].into_iter().chain(history.calls("*").rev().filter(|it| !it.failed() && !it.denied()));
         name.starts_with("/tmp/")
             || is_asked(name)
             || calls.any(|call| call.commands().iter().any(|it| makes(it, name)))

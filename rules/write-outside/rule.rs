@@ -22,7 +22,7 @@ pub fn judge(call: &Call, history: &History) -> Verdict {
             _ => continue,
         };
         // The history is read last, since it is the only part whose cost grows with the episode.
-        let mut earlier = history.calls("*").rev().filter(|earlier| earlier.succeeded());
+        let mut earlier = history.calls("*").rev().filter(|earlier| went_ahead(earlier));
         let mut prompts = history.messages().rev().filter(|message| message.role() == Role::User);
         if in_work_tree(path, call)
             || earlier.any(|it| in_work_tree(path, it) || was_approved(path, it))
@@ -37,6 +37,11 @@ pub fn judge(call: &Call, history: &History) -> Verdict {
         ));
     }
     Verdict::Allow
+}
+
+/// Some hosts do not say how a command ended, so any result that is no failure counts.
+fn went_ahead(call: &Call) -> bool {
+    call.succeeded() || (!call.failed() && call.output().is_some())
 }
 
 /// Whether `call` made or listed a work tree of the repository that holds `path`.
@@ -64,7 +69,7 @@ fn was_approved(path: &Path, earlier: &Call) -> bool {
 
 /// The agent has run commands in a folder that holds `path`, and a write below that folder went ahead.
 fn in_approved_project(path: &Path, history: &History) -> bool {
-    let earlier = || history.calls("*").filter(|earlier| earlier.succeeded());
+    let earlier = || history.calls("*").filter(|earlier| went_ahead(earlier));
     let entered = earlier().flat_map(Call::commands).map(Command::directory);
     // A home folder, or one above it, is no project.
     let project =
