@@ -28,6 +28,7 @@ done
 
 sprag replay --starter >/dev/null
 sprag promote destructive-git --starter --reason "a starter" >/dev/null
+sprag forbid 'pip install' --say 'Use uv.' --yes >/dev/null
 sprag install claude-code >/dev/null
 cat >../call.json <<CALL
 {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "$PWD", "tool_use_id": "1",

@@ -169,5 +169,5 @@ fn the_built_rule_carries_the_source_that_is_in_the_repository() {
     let folder = repository("host/app/src/forbid/module");
     let built = Artifact::parse(std::fs::read(format!("{folder}.wasm")).unwrap().into()).unwrap();
     let source = sprag_toolchain::Source::read(folder.as_ref()).unwrap();
-    assert!(*built.package() == source.package, "run `sprag build {folder} -o {folder}.wasm`");
+    assert!(*built.package() == source.package, "run host/app/src/forbid/build.sh");
 }

@@ -9,7 +9,7 @@ use super::patterns::Patterns;
 use crate::words::quoted;
 
 /// The folder `module`, built. It is kept in the repository so that making a rule needs no compiler. After a
-/// change there, run `sprag build host/app/src/forbid/module -o host/app/src/forbid/module.wasm`.
+/// change there, run `build.sh`.
 const BUILT: &[u8] = include_bytes!("module.wasm");
 const PATTERNS_FILE: &str = "forbid.json";
 /// The length of the header of a wasm component.
