@@ -23,6 +23,7 @@ const ANYONE: Whose = Whose::Anyone(&[]);
 
 /// A command that is not listed is the operator's.
 const TABLE: &[(&[&str], Whose)] = &[
+    (&["background"], Whose::ByRole),
     (&["build"], ANYONE),
     (&["completions"], ANYONE),
     (&["config", "get"], ANYONE),

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::briefing;
 use crate::live::agent::{Agent, command, finish, start};
 use crate::support::Project;
+use crate::track::eventually;
 
 fn skill(project: &Project) -> String {
     std::fs::read_to_string(project.path("deploy/SKILL.md")).unwrap()
@@ -89,12 +90,16 @@ fn an_edit_that_fixes_one_task_and_breaks_another_is_put_back() {
     }
     let agent = Agent::new(&project, "s");
     let edit = |text: &str| {
-        agent.prompt(text);
+        agent.send("UserPromptSubmit", json!({"prompt": text}));
+        agent.call(text, "Bash", json!({"command": "python3 improve.py"}));
         project.write("deploy/SKILL.md", text);
-        agent.stop()["reason"].as_str().unwrap().to_owned()
+        agent.result(text, "", false);
+        agent.send("SessionEnd", json!({}));
+        let news = || Agent::new(&project, "next").send("SessionStart", json!({}))["systemMessage"].take();
+        eventually(|| Some(news().to_string()).filter(|news| news.contains("That took")))
     };
     let told = edit("A");
-    assert!(told.contains("was rejected") && told.contains("B regressed"), "{told}");
+    assert!(told.contains("was rejected") && told.contains("breaks 1 protected"), "{told}");
     assert_eq!(skill(&project), "B");
     let told = edit("A B");
     assert!(told.contains("was admitted"), "{told}");

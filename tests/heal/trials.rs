@@ -29,7 +29,9 @@ fn a_text_that_helps_is_admitted_with_no_person_and_never_reaches_the_control() 
     project.write("hint.md", "Old.").run(&["track", "hint.md"]).exits(0);
     let earlier = Agent::new(&project, "earlier");
     earlier.prompt("Improve the hint.");
+    earlier.call(1, "Bash", json!({"command": "python3 improve.py"}));
     project.write("hint.md", "Mind the gap.");
+    earlier.result(1, "", false);
     assert!(earlier.stop()["systemMessage"].as_str().unwrap().contains("goes on trial"));
     project.run(&["key", "new", "key"]).exits(0);
     let exported = || {

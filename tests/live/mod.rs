@@ -8,4 +8,3 @@ mod install;
 mod protection;
 mod recording;
 mod replay;
-mod tracking;

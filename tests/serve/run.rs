@@ -286,15 +286,20 @@ fn an_edit_to_a_tracked_file_is_gated_and_a_link_there_reads_nothing_hidden() {
     let project = with_refunds();
     project.write("rules/notes.md", "Be careful.").write("private/note", "not for the agent");
     project.run(&["track", "rules/notes.md"]).exits(0);
-    for name in ["UserPromptSubmit", "Stop"] {
-        project.write(name, json!({"hook_event_name": name, "session_id": "s", "prompt": "Go."}).to_string());
+    for name in ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"] {
+        let event = json!({
+            "hook_event_name": name, "session_id": "s", "prompt": "Go.",
+            "tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": "make"},
+        });
+        project.write(name, event.to_string());
     }
     for (edit, told) in [
         ("echo Hurry. > rules/notes.md", "is pending"),
         ("ln -sf ../private/note rules/notes.md", "cannot be weighed"),
     ] {
         let script = format!(
-            "sprag hook codex < UserPromptSubmit; {edit}; sprag hook codex < Stop; sprag show notes --json"
+            "hook() {{ sprag hook codex < $1; }}; hook UserPromptSubmit; hook PreToolUse; {edit}; hook PostToolUse; \
+             hook Stop; sprag show notes --json"
         );
         let finished = confined(&project, &["--hide", "private"], &script).exits(0).says(told);
         assert!(!finished.stdout.contains("not for the agent"));

@@ -9,6 +9,7 @@ use sprag_engine::{Engine, OnProgress, Settings, Threads};
 use sprag_sandbox::THREAD_STACK_BYTES;
 use sprag_store::{Actor, Store};
 
+use crate::track::ProjectAgent;
 use crate::{Workshop, project};
 
 pub struct App {
@@ -60,7 +61,9 @@ impl App {
         };
         let threads = Threads { count, stack_bytes: THREAD_STACK_BYTES };
         let engine = Engine::new(store, workshop.loader.clone(), threads, options.actor, options.on_progress);
-        Ok(Self { engine, workshop, workspace })
+        let agent =
+            ProjectAgent { store: std::path::absolute(engine.folder())?, workspace: workspace.clone() };
+        Ok(Self { engine: engine.with_agent(Arc::new(agent)), workshop, workspace })
     }
 
     /// For the records that Sprag keeps whoever acts, such as trials and tracked files. What is shown to

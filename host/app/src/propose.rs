@@ -92,7 +92,14 @@ impl App {
         lock: bool,
     ) -> Result<Report> {
         let digest = self.engine.proposed_digest(name, version)?;
-        let report = self.promote(operator, &self.engine.proposed_version(name, version)?, reason, lock)?;
+        let merged = self.merged(name, version)?;
+        let is_in_force =
+            self.engine.active()?.set.get(name).is_some_and(|it| it.digest == merged.module.digest);
+        let report = match is_in_force && merged.module.digest != digest {
+            // What was accepted meanwhile has all of this edit already.
+            true => self.engine.replay(&merged, &[])?,
+            false => self.promote(operator, &merged, reason, lock)?,
+        };
         if report.digest != digest {
             self.engine.settle(operator, name, digest, true)?;
         }

@@ -11,7 +11,7 @@ use sprag_model::{Kind, Module};
 use sprag_store::{Generation, Totals};
 
 use crate::App;
-use crate::track::TrackedModule;
+use crate::track::{Background, TrackedModule};
 
 pub struct Status {
     pub active: Generation,
@@ -22,6 +22,7 @@ pub struct Status {
     /// The evidence on each provisional rule.
     pub provisional: Vec<Probation>,
     pub live: LiveStatus,
+    pub background: Background,
 }
 
 #[derive(Serialize)]
@@ -39,6 +40,7 @@ pub struct LiveStatus {
 
 impl App {
     pub fn status(&self) -> Result<Status> {
+        let background = self.background()?;
         let (corpus, folder) = (self.engine.corpus()?, self.engine.folder());
         let (active, episodes) =
             corpus.at_one_moment(|| anyhow::Ok((self.engine.active()?, corpus.totals()?)))?;
@@ -67,6 +69,14 @@ impl App {
         for rule in &mut provisional {
             rule.against.retain(|episode| matches!(corpus.find(episode), Ok(Some(_))));
         }
-        Ok(Status { active, episodes, store: folder.to_owned(), waiting: self.waiting()?, provisional, live })
+        Ok(Status {
+            active,
+            episodes,
+            store: folder.to_owned(),
+            waiting: self.waiting()?,
+            provisional,
+            live,
+            background,
+        })
     }
 }

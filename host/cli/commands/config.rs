@@ -5,9 +5,13 @@ use sprag_engine::{SETTINGS, Settings};
 use crate::context::Context;
 use crate::page::{Tone, excerpt};
 use crate::ui::Exit;
+use crate::view;
 
 /// `config get KEY` prints a longer value whole.
 const VALUE_CHARS: usize = 24;
+/// The settings that can let fresh runs or trials start.
+const OF_RUNS: [&str; 7] =
+    ["agent", "runner", "runner_folder", "max_runs", "run_seconds", "trials", "trial_share"];
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -24,7 +28,8 @@ pub enum Action {
 }
 
 pub fn run(context: &Context, action: &Action) -> Result<Exit> {
-    let engine = context.engine()?;
+    let app = context.app()?;
+    let engine = &app.engine;
     let (key, value) = match action {
         Action::Get { key: None } => return list(context, &engine.settings()?),
         Action::Get { key: Some(key) } => (key, engine.settings()?.values()[Settings::key(key)?].clone()),
@@ -32,11 +37,14 @@ pub fn run(context: &Context, action: &Action) -> Result<Exit> {
         Action::Unset { key } => (key, engine.configure(context.operator()?, key, None)?),
     };
     let key = Settings::key(key)?;
+    let starts_work = !matches!(action, Action::Get { .. }) && OF_RUNS.contains(&key);
+    let background = if starts_work { app.retry_runs(context.operator()?)? } else { Default::default() };
     context.ui.print(&json!({ key: value }), |page| {
         if !matches!(action, Action::Get { .. }) {
             page.plain(format!("{key} is now "));
         }
         page.line(typed(&value));
+        view::tracked::background(page, &background);
         Ok(())
     })?;
     Ok(Exit::Done)

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use serde_json::json;
+use sprag_api::{App, track};
 
 use crate::context::Context;
 use crate::page::Tone;
@@ -12,9 +13,10 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> Result<Exit> {
-    let (engine, operator) = (context.engine()?, context.operator()?);
+    let (App { engine, workspace, .. }, operator) = (context.app()?, context.operator()?);
     let forgotten =
         context.ui.timed("seconds spent rewriting the store", || engine.forget(operator, &args.episodes))?;
+    track::forget_starts(engine.store(operator), &workspace, &[&forgotten[..], &args.episodes].concat())?;
     let set_aside = engine.store(operator).set_aside()?;
     context.ui.print(&json!({ "forgotten": forgotten, "set_aside": set_aside }), |page| {
         let (done, names) =

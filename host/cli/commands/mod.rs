@@ -216,6 +216,9 @@ pub enum Command {
         prefix: PathBuf,
     },
 
+    /// Decide the tracked edits that wait for the gate or for fresh runs. The hooks start this
+    #[command(hide = true)]
+    Background,
     /// Print what a call runs, reads and writes. The Python SDK asks this in native tests
     #[command(hide = true)]
     Effects,
@@ -310,6 +313,7 @@ impl Command {
             Self::Stats(args) => stats::run(context, &args),
             Self::Status => status::run(context),
             Self::Doctor => doctor::run(context),
+            Self::Background => sprag_api::track::work(&context.known_store_folder()?).map(done),
             Self::Effects => effects::run(context),
             Self::Forbid(args) => forbid::run(context, args),
             Self::Label(args) => label::run(context, args),

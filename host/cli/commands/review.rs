@@ -43,6 +43,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 impl Reviewer<'_> {
     fn all(&self, starters: &StarterArgs) -> Result<Exit> {
         let Self { context, app, operator } = self;
+        let background = app.background()?;
         let (edits, sources) = (app.edits(*operator)?, starters.sources()?);
         if context.ui.json {
             let starters = app.inactive_starters(sources)?;
@@ -50,13 +51,16 @@ impl Reviewer<'_> {
             let Questions { rules, groups, protected, .. } = &questions;
             let queue = json!({
                 "protected": protected, "min_protected": app.workshop.settings.policy.min_protected,
-                "starters_missing": starters.missing, "edits": edits, "groups": groups,
+                "starters_missing": starters.missing, "edits": edits, "groups": groups, "background": background,
                 "provisional": rules.iter().filter(|rule| rule.evidence.is_some()).collect::<Vec<_>>(),
                 "floors": rules.iter().filter(|rule| !rule.floor_only.is_empty()).collect::<Vec<_>>(),
             });
             return context.ui.print(&queue, |_| Ok(())).map(|()| Exit::Done);
         }
 
+        let mut page = Page::default();
+        view::tracked::background(&mut page, &background);
+        context.ui.stream(|out| Ok(out.write_all(page.into_text().as_bytes())?))?;
         // The edits come first, and do not wait for the starters to be built or the corpus to be replayed.
         let keyboard = &mut Keyboard::new();
         let answer_edit = |edit: &_, accepts| match accepts {

@@ -10,7 +10,8 @@ use crate::ui::Exit;
 use crate::view;
 
 pub fn run(context: &Context) -> Result<Exit> {
-    let Status { active, episodes: totals, store, waiting, provisional, live } = context.app()?.status()?;
+    let Status { active, episodes: totals, store, waiting, provisional, live, background } =
+        context.app()?.status()?;
     let modules = &active.set.modules;
     // A stored set leaves out the authority of a firm rule, so that its digest is that of format 1.
     let with_authority = |module: &Module| {
@@ -22,7 +23,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     };
     let status = json!({
         "generation": active.number, "active": modules.iter().map(with_authority).collect::<Vec<_>>(), "episodes": totals, "store": store, "live": live,
-        "waiting": waiting, "provisional": provisional,
+        "waiting": waiting, "provisional": provisional, "background": background,
     });
     context.ui.print(&status, |page| {
         view::module::generation(page, &active);
@@ -40,6 +41,7 @@ pub fn run(context: &Context) -> Result<Exit> {
         if waiting > 0 {
             page.put(Tone::Doubtful, "Waiting for you: ").line(count(waiting as u64, "edit"));
         }
+        view::tracked::background(page, &background);
         let mut steps = view::status::live_steps(&live);
         if waiting + provisional.len() > 0 {
             steps.insert(0, ("sprag review".into(), "accept or reject what waits"));

@@ -20,7 +20,7 @@ pub struct Args {
     /// Files or folders to put in force as they are, and to watch. With none, lists those that are watched
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The module's name [default: the file's stem]
+    /// The module's name [default: the file's stem, or a skill's folder]
     #[arg(long)]
     name: Option<String>,
     /// Put in force what has changed on disk, whatever the gate says
@@ -32,10 +32,10 @@ pub struct Args {
     /// Write the active version over what has changed on disk, which the store keeps
     #[arg(long, group = "action")]
     restore: bool,
-    /// Write the last edit of this module that was put back into a new folder
+    /// Write each edit of this module that was put back, or the one NAME@VERSION, into a new folder
     #[arg(long, group = "action", value_name = "NAME", conflicts_with = "paths")]
     recover: Option<String>,
-    /// Stop watching; the modules stay in force
+    /// Stop watching. A rule or checker stays in force, and a text is left to its file
     #[arg(long, group = "action", requires = "paths")]
     stop: bool,
     #[command(flatten)]
@@ -79,6 +79,11 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                 view::decision::details(page, &app.engine, report, false)?;
             } else {
                 view::decision::subject(page.put(Tone::Good, "IN FORCE"), report);
+                for file in
+                    tracked.iter().filter(|module| module.name == report.name).flat_map(|it| &it.files)
+                {
+                    page.line(format!("  {}", file.display()));
+                }
             }
         }
         if tracked.is_empty() && suites.is_empty() {
@@ -95,12 +100,13 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 }
 
 fn recovered(context: &Context, recovered: &Recovered) -> Result<Exit> {
-    let Recovered { name, folder, seq, .. } = recovered;
+    let Recovered { name, newest, edits } = recovered;
     context.ui.print(recovered, |page| {
-        page.put(Tone::Good, "RECOVERED")
-            .line(format!("  the edit of log entry {seq} is in {}", folder.display()));
+        for edit in edits {
+            page.put(Tone::Good, "RECOVERED").line(format!("  {}", edit.folder.display()));
+        }
         page.next(&[(
-            format!("sprag replay {} --name {name}", quoted(folder.display())),
+            format!("sprag replay {} --name {name}", quoted(newest.folder.display())),
             "see what the gate makes of it",
         )]);
         Ok(())

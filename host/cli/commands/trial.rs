@@ -85,8 +85,13 @@ fn show(context: &Context, store: &Store) -> Result<Exit> {
             steps.push(("sprag trial stop".into(), "end it now"));
         } else {
             page.line("No trial is under way.");
-            if !Settings::of(store)?.healing.trials {
+            let (settings, active) = (Settings::of(store)?, store.active()?.set.modules);
+            if !settings.healing.trials {
                 steps.push(("sprag config set trials on".into(), "try pending modules on live episodes"));
+            } else if let Some(why) =
+                sprag_live::trial::obstacle(&settings, &active, settings.healing.trial_share)
+            {
+                page.line(format!("None can start: {why}."));
             }
         }
         let rows = ended.iter().map(|(entry, weighed)| {

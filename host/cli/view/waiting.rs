@@ -17,7 +17,7 @@ pub fn edit(page: &mut Page, edit: &Edit) {
     let who = if edit.actor == Actor::Operator { "you" } else { "an agent" };
     let episode = edit.episode.as_ref().map(|episode| format!(" in {episode}")).unwrap_or_default();
     page.line(format!("  made by {who}{episode}, {}", log::time(edit.time)));
-    for line in edit.reasons.iter().take(1).chain(&edit.witnesses) {
+    for line in edit.reasons.iter().take(1).chain(&edit.witnesses).chain(&edit.runs) {
         page.line(format!("  {line}"));
     }
     if edit.decision != Decision::Admitted && matches!(&*edit.kind, "rule" | "checker") {

@@ -38,7 +38,9 @@ pub enum Error {
     #[error("the runner failed on task `{task}`: {cause}, so nothing was decided")]
     Runner { task: String, cause: String },
     #[error("the runner failed on a held-out task, so nothing was decided")]
-    HeldOutRun,
+    HeldOutRun { for_operator: String },
+    #[error("the operator has answered for `{0}`, or changed it, while its fresh runs were made")]
+    Overtaken(String),
     #[error("there is no runner")]
     NoRunner,
     #[error("the proposer has had its {0} attempts in 24 hours")]
@@ -60,7 +62,9 @@ impl Hinted for Error {
             Self::KindChange { .. } => "give this one another with `--name`",
             Self::Runner { .. } => "the same command goes on from here",
             Self::HeldOutRun { .. } => "the operator can see why",
-            Self::NoRunner { .. } => "set one with `sprag config set runner COMMAND`",
+            Self::NoRunner { .. } => {
+                "set one with `sprag config set runner COMMAND`, or an agent with `sprag config set agent COMMAND`"
+            }
             Self::TooManyAttempts { .. } => "wait, or ask the operator to raise `max_attempts`",
             Self::TooManyRuns { .. } => "ask for fewer, or raise it",
             Self::NothingToCompare { .. } => "`sprag review` labels some",

@@ -38,6 +38,7 @@ pub use judge::scene::Scene;
 pub use judge::survey::{Replayed, Surveyed};
 pub use operator::Operator;
 pub use rerun::Spent;
+pub use rerun::agent::{Agent, AgentRun, Performed, Session, Suites};
 pub use rerun::compare::{Comparison, PassHat, TaskRates};
 pub use settings::{SETTINGS, Settings};
 use sprag_model::{Artifact, Digest, Loader, Module};
@@ -73,6 +74,8 @@ pub struct Engine {
     on_progress: OnProgress,
     /// The episodes that the actor has named while they were under way.
     running: Mutex<Vec<String>>,
+    /// Without one, only a runner can make fresh runs.
+    agent: Option<Arc<dyn Agent>>,
 }
 
 impl Engine {
@@ -83,7 +86,7 @@ impl Engine {
         actor: Actor,
         on_progress: OnProgress,
     ) -> Self {
-        Self { store, loader, threads, actor, on_progress, running: Mutex::default() }
+        Self { store, loader, threads, actor, on_progress, running: Mutex::default(), agent: None }
     }
 
     /// The whole store, with the held-out tasks and the means to write.

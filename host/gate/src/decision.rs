@@ -189,7 +189,8 @@ fn doubts(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Vec<Reason> {
     let clauses = [
         // A new checker is judged on labels alone, so their lack is the cause of all else.
         (have < need && kind == Kind::Checker, Reason::TooFewProtected { kind: counted_for, have, need }),
-        (all.improved == 0, Reason::NothingImproved),
+        (reruns.harmless, Reason::Harmless),
+        (all.improved == 0 && !reruns.harmless, Reason::NothingImproved),
         (!is_text && tally.protected.diverged > 0, Reason::ProtectedDiverged(tally.protected.diverged)),
         // A text's protected tasks are screened only once it has shown a gain.
         (

@@ -26,7 +26,7 @@ mod tally;
 pub use case::{Case, Cause, Outcome};
 pub use decision::{Decision, Ruling, decide};
 pub use evidence::{Baseline, CallChange, Change, Evidence};
-pub use plan::{Plan, PlannedPair, Subject};
+pub use plan::{Estimate, Plan, PlannedPair, Subject};
 pub use policy::Policy;
 pub use proposal::{Author, Proposal, Replaced, Searched};
 pub use reason::Reason;

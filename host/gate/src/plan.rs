@@ -2,8 +2,10 @@
 //! then only where there is doubt. It stops as soon as the decision cannot change.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use crate::stats::{Pair, Pairs};
+use sprag_model::text::count;
 use sprag_model::{Fraction, Kind};
 
 use crate::{Aim, Case, Cause, Decision, Outcome, Policy, Proposal, Reruns, Shown, Tally, TaskRuns, decide};
@@ -85,8 +87,23 @@ pub struct Plan {
     tasks: Vec<Task>,
     /// The number of tasks of which any one gain would do.
     hoped: usize,
+    /// Whether the tasks are screened even if no gain shows.
+    thorough: bool,
     max_runs: u64,
     runs: u64,
+}
+
+/// What a plan may take, as far as is known before its first run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Estimate {
+    pub tasks: u64,
+    pub most_runs: u64,
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "at most {} of {}", count(self.most_runs, "run"), count(self.tasks, "task"))
+    }
 }
 
 impl Plan {
@@ -119,11 +136,37 @@ impl Plan {
         }
         let tasks: Vec<_> = tasks.into_values().filter(|task| !task.at_stake().is_empty()).collect();
         let hoped = tasks.iter().filter(|task| task.aim() == Aim::Hoped).count();
-        Self { proposal, tally, policy, subjects, tasks, hoped, max_runs, runs: 0 }
+        Self { proposal, tally, policy, subjects, tasks, hoped, thorough: false, max_runs, runs: 0 }
     }
 
-    /// False if the best that runs could show would still not admit it. A text is tried on a corpus
-    /// that is too small, since only runs can show what it breaks.
+    /// For a text that nobody has claimed to fix anything. Failing tasks are screened like the others, since
+    /// one recorded failure does not show that a task always fails. And the screen is made even if no gain
+    /// shows, so that the operator learns whether the edit is harmless.
+    #[must_use]
+    pub fn thorough(mut self) -> Self {
+        self.thorough = self.proposal.kind == Kind::Text && self.proposal.fixes.is_empty();
+        for task in self.tasks.iter_mut().filter(|task| self.thorough && task.kept.is_empty()) {
+            task.kept = task.targets.clone();
+        }
+        self
+    }
+
+    /// Leaves out the tasks that cannot be run. What the recording says of them stands.
+    #[must_use]
+    pub fn among(mut self, can_run: impl Fn(&str) -> bool) -> Self {
+        let runnable = |at: &usize| self.subjects.get(*at).is_some_and(|subject| can_run(&subject.episode));
+        self.tasks.retain(|task| task.targets.first().or(task.kept.first()).is_some_and(runnable));
+        self.hoped = self.tasks.iter().filter(|task| task.aim() == Aim::Hoped).count();
+        self
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        let tasks = self.tasks.len() as u64;
+        Estimate { tasks, most_runs: self.max_runs.min(tasks * 2 * u64::from(Pairs::MOST)) }
+    }
+
+    /// False if the best that runs could show would neither admit it nor show a text to be harmless. A text
+    /// is tried on a corpus that is too small, since only runs can show what it breaks.
     pub fn is_worth_running(&self) -> bool {
         let mut best = self.clone();
         best.tasks.iter_mut().for_each(|task| task.pairs.wins = 20);
@@ -132,7 +175,18 @@ impl Plan {
         }
         let policy = best.policy;
         let (proposal, tally, _) = best.conclude();
-        !self.tasks.is_empty() && decide(&proposal, &tally, &policy).decision == Decision::Admitted
+        match decide(&proposal, &tally, &policy).decision {
+            Decision::Admitted => !self.tasks.is_empty(),
+            Decision::Pending => self.can_clear_text(),
+            Decision::Rejected => false,
+        }
+    }
+
+    fn can_clear_text(&self) -> bool {
+        let claims_nothing = self.proposal.kind == Kind::Text && self.proposal.fixes.is_empty();
+        claims_nothing
+            && (self.thorough || self.hoped == 0)
+            && self.tasks.iter().any(|task| !task.kept.is_empty())
     }
 
     /// Takes up the pairs that were run earlier. `earlier` gives what [`finish`](Self::finish) takes,
@@ -214,17 +268,23 @@ impl Plan {
 
     fn wanted(&self) -> Option<usize> {
         let idle = self.tasks.iter().enumerate().filter(|(_, task)| !task.busy);
+        let screen = || {
+            // A text must be run on every task. A rule need not be: replay has shown which tasks it touches.
+            let screened = |task: &Task| self.proposal.kind == Kind::Text && task.pairs.total() > 0;
+            idle.clone()
+                .filter(|(_, task)| !task.kept.is_empty() && task.is_open() && !task.is_clear())
+                .min_by_key(|(_, task)| (screened(task), task.telling().credit()))
+        };
         let best = if self.is_lost() {
             None
         } else if self.has_gain() {
-            // For a rule, the recording was the screen.
-            let screened = |task: &Task| self.proposal.kind == Kind::Text && task.pairs.total() > 0;
-            idle.filter(|(_, task)| !task.kept.is_empty() && task.is_open() && !task.is_clear())
-                .min_by_key(|(_, task)| (screened(task), task.telling().credit()))
+            screen()
         } else {
-            idle.filter(|(_, task)| self.seeks_gain(task)).min_by_key(|(_, Task { pairs, kept, .. })| {
+            let seeking = idle.clone().filter(|(_, task)| self.seeks_gain(task));
+            let seeking = seeking.min_by_key(|(_, Task { pairs, kept, .. })| {
                 (pairs.wins <= pairs.losses, pairs.total(), !kept.is_empty())
-            })
+            });
+            seeking.or_else(|| screen().filter(|_| self.thorough))
         };
         best.map(|(at, _)| at)
     }
@@ -247,7 +307,10 @@ impl Plan {
     pub fn conclude(mut self) -> (Proposal, Tally, Vec<Subject>) {
         let (ran_out, has_gain) = (self.wanted().is_some(), self.has_gain());
         let mut causes = BTreeMap::new();
-        let mut reruns = Reruns { runs: self.runs, ran_out, tasks: Vec::new() };
+        let harmless =
+            self.can_clear_text() && self.tasks.iter().all(|task| task.is_clear() && !self.gains(task));
+        let mut reruns =
+            Reruns { runs: self.runs, ran_out, harmless: harmless && !ran_out, ..Reruns::default() };
         for task in &self.tasks {
             let (shown, pairs) = (self.shown(task, has_gain), task.pairs);
             let cut_short = pairs.total() == 0 || (task.targets.is_empty() && pairs.losses + pairs.void == 0);

@@ -46,6 +46,7 @@ pub enum Reason {
         calls: u64,
     },
     PassesNothing,
+    Harmless,
     NothingImproved,
     FixNotShown {
         episode: String,
@@ -162,6 +163,7 @@ impl fmt::Display for Reason {
             }
             Self::HeldOut(0) => write!(f, "the decision rests on held-out tasks"),
             Self::HeldOut(number) => write!(f, "does harm in {}", count(*number, "held-out episode")),
+            Self::Harmless => write!(f, "fresh runs show it to be harmless, but show no gain"),
             Self::NothingImproved => write!(f, "no episode is shown to improve"),
             Self::FixNotShown { episode, outcome } => {
                 write!(f, "`{episode}` is {outcome}, not shown to improve")

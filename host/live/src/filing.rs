@@ -49,6 +49,12 @@ pub fn has_journal(store: &Path, name: &str) -> bool {
     Journal::path(store, name).exists()
 }
 
+/// Whether the run `name` has been filed, or has been silent for so long that it will be.
+pub fn is_gone(store: &Path, name: &str) -> bool {
+    let written = Journal::path(store, name).metadata().and_then(|found| found.modified());
+    written.map_or(true, |time| time.elapsed().is_ok_and(|silence| silence >= GIVEN_UP_AFTER))
+}
+
 /// Leaves out a run that is in the middle of a step.
 pub fn running(store: &Path) -> Result<Vec<Running>> {
     let mut runs = Vec::new();

@@ -27,7 +27,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 pub use error::{Error, if_present};
-pub use filing::{Running, file_finished, file_running, has_journal, running};
+pub use filing::{Running, file_finished, file_running, has_journal, is_gone, running};
 pub use judge::Asking;
 pub use objection::Issued;
 pub use place::real_path;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use sprag_engine::{Redaction, Scene, Unredacted};
+use sprag_engine::{Redaction, RunningEpisode, Scene, Unredacted};
 use sprag_files::{Limits, NothingCaptured, Recorder};
 use sprag_gate::Finding;
 use sprag_gate::heal::Course;
@@ -91,6 +91,12 @@ impl Run<'_> {
             _ = self.file_turn().inspect_err(|error| tracing::warn!("the run is filed later: {error}"));
         }
         Ok(Stopping { send_back, complaints, for_user })
+    }
+
+    /// The episode and its workspace as they are now, for the gate to weigh an edit that was made in it.
+    pub fn as_it_stands(&self) -> Result<RunningEpisode> {
+        let files = self.root()?.and_then(|root| recorder(&root, self.policy()).ok());
+        Ok(RunningEpisode { recording: Arc::new(self.recording()?), files: files.map(|files| files as _) })
     }
 
     /// The run is over, and is filed unless the store is busy. If it is joined again, it grows.

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sprag_engine::{Promotion, Settings};
 use sprag_gate::Decision;
 use sprag_gate::heal::{Course, End, Score, Trial, Unfit, fitness};
-use sprag_model::{Authority, Digest, Fraction, Kind, Packed};
+use sprag_model::{Authority, Digest, Fraction, Kind, Module, Packed};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{Change, Store, Transaction, Weighed};
 
@@ -15,6 +15,21 @@ use crate::{Error, Result};
 
 pub(crate) fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+/// What keeps every module from a trial on this `share` of the episodes.
+pub fn obstacle(settings: &Settings, active: &[Module], share: Fraction) -> Option<&'static str> {
+    let clauses = [
+        (!settings.healing.trials, "`trials` is off"),
+        (settings.shipping.signed_only, "`signed_only` lets nothing unsigned reach a live session"),
+        (
+            settings.weighing.has_runner() && share > Fraction::ZERO,
+            "there is a runner or an agent, whose runs decide",
+        ),
+        (active.iter().all(|module| module.kind() != Kind::Checker), "no checker is active to score it"),
+        (share == Fraction::ONE, "`trial_share` is 1, which leaves no control"),
+    ];
+    clauses.into_iter().find(|clause| clause.0).map(|(_, why)| why)
 }
 
 /// Puts on trial the version `digest` of `name`, which the gate has just weighed. If that is on trial
@@ -33,15 +48,11 @@ pub fn start(store: &Store, name: &str, digest: Digest, in_shadow: bool) -> Resu
     }
     let share = if in_shadow { Fraction::ZERO } else { terms.trial_share };
     let clauses = [
-        (!terms.trials, "`trials` is off"),
-        (settings.shipping.signed_only, "`signed_only` lets nothing unsigned reach a live session"),
-        (settings.weighing.has_runner() && share > Fraction::ZERO, "there is a runner, whose runs decide"),
-        (active.iter().all(|module| module.kind() != Kind::Checker), "no checker is active to score it"),
         (share == Fraction::ZERO && module.kind() == Kind::Text, "a text can do nothing in shadow"),
-        (share == Fraction::ONE, "`trial_share` is 1, which leaves no control"),
         (under_way.is_some(), "another trial is under way"),
     ];
-    let refusal = clauses.into_iter().find(|clause| clause.0).map(|(_, why)| Unfit(why));
+    let own = clauses.into_iter().find(|clause| clause.0).map(|(_, why)| why);
+    let refusal = obstacle(&settings, &active, share).or(own).map(Unfit);
     if let Some(unfit) =
         fitness(module, weighed.decision, &weighed.proposal, &weighed.tally).err().or(refusal)
     {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sprag_model::Digest;
+use sprag_model::{Digest, Module};
 
 use crate::columns::digest;
-use crate::{Actor, Change, Logged, Result, Store, Transaction};
+use crate::{Actor, Change, Generation, Logged, Result, Store, Transaction};
 
 /// The path of each module, by its name. A relative one starts from the project's folder.
 pub type Tracked = BTreeMap<String, PathBuf>;
@@ -18,6 +18,17 @@ impl Store {
         })
     }
 
+    /// The generation that was active when this version was last proposed. None if that put it in force.
+    pub fn generation_behind(&self, version: &Module) -> Result<Option<Generation>> {
+        let sql = "SELECT body ->> '$.generation.number' FROM log
+                   WHERE seq < (SELECT iif(activated, 0, seq) FROM proposals WHERE name = ? AND digest = ?
+                                ORDER BY seq DESC LIMIT 1)
+                   AND moves AND body -> 'generation' IS NOT NULL ORDER BY seq DESC LIMIT 1";
+        let number =
+            self.first(sql, (&version.name, version.digest.0), |row| crate::columns::number(row, 0))?;
+        number.map(|number| self.generation(number)).transpose()
+    }
+
     /// The log entry and the blob of each edit to this module that was put back, oldest first.
     pub fn edits_put_back(&self, name: &str) -> Result<Vec<(u64, Digest)>> {
         let sql = "SELECT seq, files FROM put_back WHERE name = ? ORDER BY seq";
@@ -27,12 +38,12 @@ impl Store {
 
 impl Transaction<'_> {
     /// With no path, the module is no longer watched.
-    pub fn track(self, name: &str, path: Option<&str>) -> Result<Logged> {
+    pub fn track(self, actor: Actor, name: &str, path: Option<&str>) -> Result<Logged> {
         self.run("DELETE FROM tracked WHERE name = ?", [name])?;
         if let Some(path) = path {
             self.run("INSERT INTO tracked VALUES (?, ?)", (name, path))?;
         }
-        self.commit(Actor::Operator, Change::Track { name: name.to_owned(), path: path.map(Into::into) })
+        self.commit(actor, Change::Track { name: name.to_owned(), path: path.map(Into::into) })
     }
 
     /// Keeps the files of an edit for good, before it is undone on disk.

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde_json::Value;
-use sprag_hosts::{Answer, Audience, Event, Host, Outcome, Payload, Reply, Returned};
+use sprag_hosts::{Answer, Audience, Channel, Event, Host, Outcome, Payload, Reply, Returned, Stage};
 use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run};
 use sprag_model::{Block, Call, CallResult, Role};
 use sprag_serve::LocalService;
@@ -37,10 +37,15 @@ pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value>
     let parent = subagents::parent_of(live.store(), &payload, arrival.start.as_deref())?;
     let episode = parent.clone().unwrap_or_else(|| host.episode_name(&payload.session, None));
     // A subagent's turn is no turn of the session's, so only its calls and their results count.
-    let reply = match parent.is_none() || matches!(payload.event, Event::Call(..) | Event::Result(_)) {
+    let mut reply = match parent.is_none() || matches!(payload.event, Event::Call(..) | Event::Result(_)) {
         true => apply(live, &episode, payload, &arrival)?,
         false => Reply::default(),
     };
+    // A stop gives the user the news itself, on every host.
+    if channel != Channel::ThroughAgent && !matches!(stage, Stage::Stop | Stage::End) {
+        let news = track::news(live.store())?.into_iter().map(|news| format!("Sprag: {news}"));
+        reply.notice = reply.notice.into_iter().chain(news).reduce(|all, next| format!("{all}\n{next}"));
+    }
     let time = arrival.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let microseconds = arrival.time.elapsed().unwrap_or_default().as_micros() as u64;
     LastEvent { time, event, episode, microseconds }.note(live.store(), host.as_str());
@@ -48,6 +53,9 @@ pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value>
 }
 
 fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Result<Reply> {
+    if let Event::Result(Returned { id, outcome, .. }) = &payload.event {
+        track::after_call(live, episode, id, *outcome)?;
+    }
     let mut run = match arrival.served_in {
         Some(service) => service.join(episode, arrival.mode)?,
         None => live.join(episode, arrival.mode, || arrival.start.as_deref().map(workspace))?,
@@ -72,7 +80,7 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     }
     match payload.event {
         Event::Start => {
-            track::begin_turn(&mut run)?;
+            track::begin_turn(&run)?;
             suite::begin_turn(&mut run)?;
             match run.briefing()? {
                 Some(briefing) => tell_agent(&mut run, briefing)?,
@@ -108,6 +116,7 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         }
         Event::End => {
             suite::end(&mut run)?;
+            track::end(&run)?;
             return Ok(run.close().map(|()| Reply::default())?);
         }
         Event::Other => {}
@@ -133,7 +142,9 @@ fn judge(
         (call.id.clone(), if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible });
     let is_parallel =
         |earlier: &str| transcript.is_some_and(|path| transcript::made_together(host, path, earlier, &id));
-    Ok(run.judge_unless(call, asking, &is_parallel)?)
+    track::judge(run, call, audience == Audience::Person, |run, call| {
+        Ok(run.judge_unless(call, asking, &is_parallel)?)
+    })
 }
 
 /// A command that goes on in the background has no result. Nor has a call that Sprag asked about and the

@@ -30,7 +30,7 @@ pub fn reply(live: &Live, run: Run, channel: Channel, deadline: SystemTime) -> R
     }
     let (name, mode) = (run.name().to_owned(), run.mode());
     let (run, complaints) = suite::stop(live, run, deadline)?;
-    let mut stopping = track::stop(live, run, complaints)?;
+    let mut stopping = track::stop(live, run, complaints, deadline)?;
     // A prompt costs the agent a turn, which shadow mode and a fresh run must not do.
     let may_prompt = mode == Mode::Enforce && environment::get("SPRAG_ARM").is_none();
     // News is given out once, so it is fetched only where it will be shown. The queue keeps it in any case.

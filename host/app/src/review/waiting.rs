@@ -23,6 +23,8 @@ pub struct Edit {
     /// The first is the main one.
     pub reasons: Vec<String>,
     pub witnesses: Vec<String>,
+    /// What its fresh runs took, if it had any.
+    pub runs: Option<String>,
     /// Against the version that was in force when it was made.
     pub diff: String,
     pub actor: Actor,
@@ -76,6 +78,7 @@ impl App {
                 decision: weighed.decision,
                 reasons: weighed.reasons.clone(),
                 witnesses: weighed.witnesses.clone(),
+                runs: weighed.proposal.reruns.as_ref().filter(|it| it.runs > 0).map(|it| it.spent()),
                 diff: self.diff(base, *digest)?,
                 actor: *actor,
                 episode: weighed.episode.clone(),

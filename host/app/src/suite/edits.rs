@@ -180,6 +180,7 @@ fn described(store: &Store, held: &Held) -> Result<Edit> {
         decision,
         reasons,
         witnesses: Vec::new(),
+        runs: None,
         diff: text,
         actor: Actor::Proposer,
         episode,

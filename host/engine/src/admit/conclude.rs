@@ -32,6 +32,8 @@ impl Evaluation {
             subjects,
             max_runs,
         );
+        let plan = plan.among(|episode| self.repeatable.get(episode).is_some());
+        let plan = if self.thorough { plan.thorough() } else { plan };
         // Runs can make a rule firm, so they come before provisional authority wherever a recording is left open.
         let needs_gain = self.proposal.needs_gain || self.sum.all.tally.all.diverged > 0;
         let proposal = Proposal { needs_gain, ..self.proposal.clone() };

@@ -14,6 +14,7 @@ use sprag_store::{ActiveSet, Actor, Generation, StoredEpisode};
 use crate::admit::unrecorded::passes_running;
 use crate::judge::panel::Judge;
 use crate::judge::sweep::{Proposed, Visit};
+use crate::rerun::agent::Repeatable;
 use crate::witness::Witness;
 use crate::{
     Candidate, CaseReport, Engine, Error, Example, Panel, Result, Scene, Settings, Spent, Visibility,
@@ -27,6 +28,9 @@ pub(crate) struct Evaluation {
     pub witnesses: Vec<Witness>,
     pub hermetic: bool,
     pub spent: Option<Spent>,
+    pub repeatable: Repeatable,
+    /// See [`Plan::thorough`](sprag_gate::Plan::thorough).
+    pub thorough: bool,
     pub position: u64,
     pub active: Generation,
     pub settings: Settings,
@@ -206,17 +210,6 @@ impl Sides<'_> {
         }
     }
 
-    /// A recording says nothing about text. It says only which tasks there are to keep, and to gain.
-    fn weigh_text(&self, visit: &Visit, is_earned: bool, is_claimed: bool) -> Option<Weighing> {
-        let Visit { episode, active, .. } = visit;
-        let standing = Baseline::of(&episode.annotations, active);
-        let protected = standing.protected(&self.policy) || is_earned;
-        (protected || is_claimed || standing.failing(&self.policy)).then(|| {
-            let case = Case::plain(Cause::NotRerun, standing.label, protected);
-            self.weighing(episode, case, digest_of(&episode.name, active, active), standing, None)
-        })
-    }
-
     fn weighing(
         &self,
         episode: &StoredEpisode,
@@ -251,7 +244,7 @@ impl Sides<'_> {
     }
 }
 
-fn digest_of(episode: &str, active: &Run, proposed: &Run) -> Digest {
+pub(crate) fn digest_of(episode: &str, active: &Run, proposed: &Run) -> Digest {
     let mut hasher = Hasher::new("case");
     active.add_to(hasher.part(episode));
     proposed.add_to(&mut hasher);
@@ -330,6 +323,7 @@ impl Engine {
             grown_tree,
         };
         let mut sum = Sum { visible: (!visibility.sees_all()).then(Part::default), ..Sum::default() };
+        let repeatable = if purpose == Purpose::Rerun { self.repeatable()? } else { Repeatable::All };
         if kind != Kind::Text {
             let proposed = Proposed { panel: &sides.proposed, changed: &module.name, cached: recording };
             self.sweep(
@@ -339,12 +333,9 @@ impl Engine {
                 |weighing| sum.add(weighing),
             )?;
         } else if purpose == Purpose::Rerun && settings.weighing.has_runner() {
-            let earned = self.earned(&active.set.modules)?;
-            let visit = |visit: Visit| {
-                let is_earned = earned.get(visit.episode.task_or_name()).is_some_and(|task| task.is_fix());
-                Ok(sides.weigh_text(&visit, is_earned, fixes.iter().any(|fix| fix.id == visit.episode.id)))
-            };
-            self.sweep(&sides.active, None, visit, |found| found.into_iter().for_each(|one| sum.add(one)))?;
+            for task in self.text_tasks(candidate, (&active.set, &sides.active), &fixes, &repeatable)? {
+                sum.add(sides.weighing(&task.episode, task.case, task.digest, task.standing, None));
+            }
             proposal.reruns = Some(Default::default());
         } else {
             fixes.clear();
@@ -370,6 +361,8 @@ impl Engine {
             witnesses: Vec::new(),
             hermetic,
             spent: None,
+            thorough: settings.weighing.uses_agent() || candidate.origin.episode.is_some(),
+            repeatable,
             position,
             active,
             settings,

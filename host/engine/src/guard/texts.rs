@@ -92,9 +92,10 @@ impl Engine {
             return Ok(());
         }
         let earned = self.earned(&set.modules)?;
-        let mut tasks = BTreeMap::<String, StoredEpisode>::new();
+        let (mut tasks, repeatable) = (BTreeMap::<String, StoredEpisode>::new(), self.repeatable()?);
         let visit = |Visit { episode, active, .. }: Visit| {
-            let protected = Baseline::of(&episode.annotations, active).protected(&policy);
+            let Some(suites) = repeatable.get(&episode.name) else { return Ok(None) };
+            let protected = suites.added_to(Baseline::of(&episode.annotations, active)).protected(&policy);
             // A task that a text was known to make worse was accepted with it.
             Ok(earned
                 .get(episode.task_or_name())

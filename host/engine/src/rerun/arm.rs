@@ -55,6 +55,10 @@ impl Arm {
         self.set.modules.iter().filter(is_new).map(|module| &module.name).collect()
     }
 
+    pub(super) fn reads_files(&self, module: &str) -> bool {
+        self.set.get(module).is_some_and(|module| module.manifest.workspace)
+    }
+
     pub(super) fn texts_beyond(&self, other: &Self) -> impl Iterator<Item = &Text> {
         self.texts.iter().filter(|text| !other.set.modules.contains(&text.module))
     }
@@ -82,9 +86,17 @@ impl Engine {
         let folder = super::runner::run_folder().map_err(HostError::other)?;
         let scratch = Store::create(folder.path(), &self.store.project()?)?;
         // The arm's store starts no runs of its own, and its one generation comes from this store, not from a bundle.
-        let is_copied = |key: &String| !["runner", "signed_only"].contains(&key.as_str());
+        let is_copied = |key: &String| !["agent", "runner", "signed_only"].contains(&key.as_str());
         for (key, value) in self.store.settings()?.into_iter().filter(|(key, _)| is_copied(key)) {
             scratch.write()?.configure(&key, value)?;
+        }
+        // An agent finds a tracked text at its place, so its hooks must not hand it the text as well.
+        if self.settings()?.weighing.uses_agent() {
+            for (name, path) in self.store.tracked()? {
+                if self.store.kind_of(&name)?.is_none_or(|kind| kind == Kind::Text) {
+                    scratch.write()?.track(Actor::Operator, &name, path.to_str())?;
+                }
+            }
         }
         let (mut writing, mut key, mut texts) = (scratch.write()?, Hasher::new("sprag arm"), Vec::new());
         for module in &set.modules {

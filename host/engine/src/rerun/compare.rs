@@ -171,8 +171,11 @@ impl Engine {
 
     fn rerun_rates(&self, arms: [&Arm; 2], repeats: u32) -> Result<(Rates, Option<Spent>)> {
         let (settings, mut tasks) = (self.settings()?.weighing, BTreeMap::new());
+        let repeatable = self.repeatable()?;
         self.corpus()?.each_episode(|episode| {
-            tasks.entry(episode.task_or_name().to_owned()).or_insert(episode.name);
+            if repeatable.get(&episode.name).is_some() {
+                tasks.entry(episode.task_or_name().to_owned()).or_insert(episode.name);
+            }
             Ok::<_, Error>(())
         })?;
         let needed = 2 * u64::from(repeats) * tasks.len() as u64;

@@ -1,10 +1,12 @@
-//! Fresh runs of tasks through the operator's runner, in pairs. No lock on the store is held meanwhile.
+//! Fresh runs of tasks through the operator's runner or agent, in pairs. No lock on the store is held meanwhile.
 
+pub(crate) mod agent;
 mod arm;
 pub(crate) mod compare;
 mod journal;
 mod proposal;
 mod runner;
+pub(crate) mod tasks;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, mpsc};
@@ -85,7 +87,8 @@ impl<'e> RunSeries<'e> {
     /// `purpose` names all that the runs depend on, besides the runner.
     pub fn open(engine: &'e Engine, purpose: &mut Hasher) -> Result<Self> {
         let settings = engine.settings()?.weighing;
-        let key = purpose.part(&settings.runner).part(&settings.runner_folder).finish();
+        let key = purpose.part(&settings.runner).part(&settings.runner_folder);
+        let key = if settings.uses_agent() { key.part(&settings.agent) } else { key }.finish();
         let redactor = engine.redactor()?;
         let journal = Journal::open(engine.store.folder(), key)?;
         Ok(Self { engine, settings, visibility: engine.visibility()?, redactor, journal })
@@ -163,19 +166,21 @@ impl<'e> RunSeries<'e> {
         let store = &self.engine.store;
         let case = store.unpack(&store.episode(&order.episode)?)?;
         let seed = self.journal.seed(&order.task, order.round);
-        Ok(PreparedRun::prepare(&self.settings, order.arms[side], &order.task, case, seed)
+        let (agent, case) = (self.engine.agent.as_ref(), Episode { name: order.episode.clone(), ..case });
+        Ok(PreparedRun::prepare(&self.settings, agent, order.arms[side], &order.task, case, seed)
             .map_err(|cause| HostError::caused("cannot prepare a folder for the runner", cause))?)
     }
 
     /// What a runner prints can quote its task, so a proposer is told nothing of a held-out one.
     fn keep(&mut self, order: &Order, side: usize, result: Result<Returned, String>) -> Result<()> {
         let played = result.and_then(|returned| self.score(order.arms, side, returned));
-        let played = played.map_err(|cause| match &self.redactor {
-            _ if !self.visibility.sees_task(&order.task) => Error::HeldOutRun,
-            Some(redactor) => {
-                Error::Runner { task: order.task.clone(), cause: redactor.text(&cause).into_owned() }
+        let played = played.map_err(|cause| {
+            let cause =
+                self.redactor.as_ref().map_or(cause.as_str().into(), |it| it.text(&cause)).into_owned();
+            match self.visibility.sees_task(&order.task) {
+                true => Error::Runner { task: order.task.clone(), cause },
+                false => Error::HeldOutRun { for_operator: cause },
             }
-            None => Error::Runner { task: order.task.clone(), cause },
         })?;
         self.journal.add(order.key(side), played)?;
         (self.engine.on_progress)(Progress { doing: "fresh runs", done: self.made(), total: 0 });
@@ -192,11 +197,16 @@ impl<'e> RunSeries<'e> {
             Some(Label::Pass) => Fraction::ONE,
             Some(Label::Fail) => Fraction::ZERO,
             None => {
-                let run = Run {
-                    findings: arms[1].panel.check(&scene).map_err(|error| error.to_string())?,
-                    ..Run::default()
-                };
-                run.score().ok_or("its transcript has no label, and no active checker gives it a score")?
+                let mut findings = arms[1].panel.check(&scene).map_err(|error| error.to_string())?;
+                // A checker of calls would pass a run of which no call was recorded.
+                findings.retain(|finding| returned.has_calls || arms[1].reads_files(&finding.checker));
+                let suites =
+                    returned.suites_pass.map(|pass| if pass { Fraction::ONE } else { Fraction::ZERO });
+                let score = Run { findings, ..Run::default() }.score().into_iter().chain(suites).min();
+                score.ok_or(match returned.has_calls {
+                    true => "its transcript has no label, and no active checker gives it a score",
+                    false => "Sprag's hooks recorded nothing of it, and no suite or checker of files gives it a score",
+                })?
             }
         };
         let (arm, other) = (arms[side], arms[1 - side]);
@@ -212,8 +222,8 @@ impl<'e> RunSeries<'e> {
 /// succeeded, even by a person's approval. Where their verdict depends on files, only Sprag's presence tells.
 fn enforced(arm: &Arm, other: &Arm, returned: &Returned) -> Result<bool, String> {
     let added = arm.rules_beyond(other);
-    if added.is_empty() {
-        return Ok(true);
+    if added.is_empty() || !returned.has_calls {
+        return Ok(added.is_empty());
     }
     // The files that a rule saw at each call are not known, and must not read as absent.
     let scene = UnstoredScene::new(&returned.episode, Some(Arc::new(NothingCaptured)))?;

@@ -1,15 +1,53 @@
 //! The fresh runs of one proposal. They are made without the store's lock, so the store may move meanwhile.
 
+use sprag_gate::Estimate;
 use sprag_model::{Digest, Hasher};
 use sprag_store::Transaction;
 
-use super::{Planned, RunSeries};
+use super::{Order, Planned, RunSeries, Schedule, Scores};
 use crate::admit::evaluate::{Evaluation, Purpose};
-use crate::{Candidate, Engine, Result};
+use crate::{Candidate, Engine, Error, Result};
 
-/// What runs depend on: the active set, the runner and its folder. Any other change to the store only alters
-/// which runs are needed.
-type Basis = (Digest, String, String);
+/// What runs depend on: the active set, the agent, the runner and its folder. Any other change to the store
+/// only alters which runs are needed.
+type Basis = (Digest, [String; 3]);
+
+/// The active version of a module, and whether an edit to it from some episode waits for the operator.
+type Standing = (Option<Digest>, bool);
+
+/// A schedule that ends early once its runs are no longer wanted.
+struct While<S, F>(S, F);
+
+impl<'a, S: Schedule<'a>, F: Fn() -> bool> Schedule<'a> for While<S, F> {
+    type Ticket = S::Ticket;
+
+    fn next(&mut self) -> Option<(S::Ticket, Order<'a>)> {
+        self.1().then(|| self.0.next())?
+    }
+
+    fn done(&mut self, ticket: S::Ticket, scores: Scores) {
+        self.0.done(ticket, scores);
+    }
+}
+
+impl Engine {
+    /// The fresh runs that [`propose`](Self::propose) would make. None if it would make none.
+    pub fn planned_runs(&self, candidate: &Candidate) -> Result<Option<Estimate>> {
+        let evaluation = self.evaluate(candidate, &[], Purpose::Rerun)?;
+        let plan = evaluation.plan(evaluation.settings.weighing.max_runs);
+        Ok(plan.filter(|_| evaluation.needs_runs()).map(|plan| plan.estimate()))
+    }
+
+    fn standing_of(&self, candidate: &Candidate) -> Result<Standing> {
+        let (name, episode) = (&candidate.module.name, &candidate.origin.episode);
+        let waiting = if episode.is_some() { self.store.waiting()? } else { Vec::new() };
+        let waits = waiting
+            .iter()
+            .filter_map(|it| it.weighed())
+            .any(|it| it.module.name == *name && it.episode == *episode);
+        Ok((self.store.active()?.set.get(name).map(|module| module.digest), waits))
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct ProposalRuns<'e> {
@@ -18,6 +56,8 @@ pub(crate) struct ProposalRuns<'e> {
     abandoned: u64,
     /// `max_runs` ended them with a question still open.
     ran_out: bool,
+    /// How the module stood before the first run.
+    standing: Option<Standing>,
 }
 
 impl<'e> ProposalRuns<'e> {
@@ -30,10 +70,14 @@ impl<'e> ProposalRuns<'e> {
         fixes: &[String],
         mut evaluation: Evaluation,
     ) -> Result<Option<(Transaction<'e>, Evaluation)>> {
+        // Runs on a waiting edit must neither overrule the operator's answer nor drop what they have accepted since.
+        let before = *self.standing.get_or_insert(engine.standing_of(candidate)?);
+        let is_wanted = || !before.1 || engine.standing_of(candidate).is_ok_and(|now| now == before);
         let (set, settings) = (evaluation.active.set.clone(), evaluation.settings.weighing.clone());
         let arms = [engine.arm(&set, None)?, engine.arm(&set, Some(candidate))?];
         let arms = arms.each_ref();
-        let basis = (arms[0].key, settings.runner.clone(), settings.runner_folder.clone());
+        let basis =
+            (arms[0].key, [&settings.agent, &settings.runner, &settings.runner_folder].map(String::clone));
         let series = match self.series.take() {
             Some((held, series)) if held == basis => series,
             stale => {
@@ -52,9 +96,14 @@ impl<'e> ProposalRuns<'e> {
             Some(plan)
         };
         let Some(mut plan) = resumed(&evaluation, series) else { return Ok(None) };
-        series.drive(&mut Planned(&mut plan, |_: &str| arms))?;
+        tracing::info!("fresh runs decide `{}`: {}", candidate.module.name, plan.estimate());
+        series.drive(&mut While(Planned(&mut plan, |_: &str| arms), is_wanted))?;
 
         let writing = engine.store.write()?;
+        if !is_wanted() {
+            self.series.take().map(|(_, series)| series.close()).transpose()?;
+            return Err(Error::Overtaken(candidate.module.name.clone()));
+        }
         if writing.position()? != evaluation.position {
             evaluation = engine.evaluate(candidate, fixes, Purpose::Rerun)?;
             let holds = evaluation.active.set == set && evaluation.settings.weighing == settings;
@@ -64,8 +113,12 @@ impl<'e> ProposalRuns<'e> {
             plan = complete;
         }
         evaluation.settle(plan);
-        evaluation.spent = Some(series.spent());
-        self.ran_out = evaluation.proposal.reruns.as_ref().is_some_and(|reruns| reruns.ran_out);
+        let spent = *evaluation.spent.insert(series.spent());
+        if let Some(reruns) = &mut evaluation.proposal.reruns {
+            reruns.seconds = Some(spent.seconds.ceil() as u64);
+            reruns.cost_millionths = spent.cost.map(|cost| (cost * 1e6).round() as u64);
+            self.ran_out = reruns.ran_out;
+        }
         Ok(Some((writing, evaluation)))
     }
 

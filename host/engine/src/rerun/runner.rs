@@ -1,37 +1,36 @@
-//! Starts the operator's runner once, and reads what it leaves.
+//! Starts the operator's runner or agent once, and reads what it leaves.
 
+use std::any::Any;
 use std::fs;
 use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use serde_json::Value;
-use sprag_confine::{Ending, Job, Limits};
-use sprag_model::Episode;
+use sprag_confine::{Ending, Finished, Job, Limits, shell_ending_with_us};
 use sprag_model::text::clip;
+use sprag_model::{Episode, Event, Message};
 use tempfile::TempDir;
 
 use super::Arm;
+use super::agent::{Agent, AgentRun, Performed, prompt};
 use crate::settings::weighing::WeighingSettings;
 
 const OUT: &str = "out";
 const STORE: &str = "store";
 /// The folder that a store gets once a hook, proxy or client has judged a call by it.
 const JOURNALS: &str = "running";
-/// Starts the runner, `$1`, beside a watchdog. If Sprag is killed, that removes the run's folder, `$2`,
-/// and ends its process group, so no agent goes on spending. A confined runner may not signal Sprag, not
-/// even to see that it is there.
-const WATCHED: &str = r#"(while [ -d /proc/$PPID ]; do sleep 1; done; rm -rf "$2"; kill -s KILL 0) >/dev/null 2>&1 &
-exec /bin/sh -c "$1""#;
 
 /// A run that is ready to start, on any thread.
 pub struct PreparedRun {
     job: Job,
     folder: TempDir,
-    reference: Value,
+    case: Episode,
+    /// Where there is no runner: what repeats the session, and the operator's command.
+    agent: Option<(Arc<dyn Agent>, String)>,
 }
 
 pub struct Returned {
@@ -41,8 +40,11 @@ pub struct Returned {
     pub loaded: Option<Vec<String>>,
     /// Whether the agent ran under Sprag.
     pub judged: bool,
-    /// The transcript's workspace may lie in it.
-    _folder: TempDir,
+    /// False if the episode holds only the prompt, because the agent ran without Sprag's hooks.
+    pub has_calls: bool,
+    pub suites_pass: Option<bool>,
+    /// The episode's workspace may lie in either.
+    _held: (Option<Box<dyn Any + Send>>, TempDir),
 }
 
 /// What a runner may say in the last line that it prints.
@@ -60,6 +62,7 @@ pub fn run_folder() -> io::Result<TempDir> {
 impl PreparedRun {
     pub fn prepare(
         settings: &WeighingSettings,
+        agent: Option<&Arc<dyn Agent>>,
         arm: &Arm,
         task: &str,
         case: Episode,
@@ -69,54 +72,73 @@ impl PreparedRun {
         let [texts, store, case_file, out] =
             ["text", STORE, "case.jsonl", OUT].map(|name| folder.path().join(name));
         arm.lay_out(&texts, &store)?;
-        fs::write(&case_file, serde_json::to_string(&case)? + "\n")?;
-        fs::create_dir(&out)?;
+        let agent =
+            agent.filter(|_| settings.uses_agent()).map(|agent| (agent.clone(), settings.agent.clone()));
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", WATCHED, "sh", &settings.runner]).arg(folder.path()).env_remove("SPRAG_ROLE");
-        command.env("SPRAG_TASK", task).env("SPRAG_SEED", seed.to_string());
-        command.envs([
-            ("SPRAG_CASE", &case_file),
-            ("SPRAG_TEXT", &texts),
-            ("SPRAG_OUT", &out),
-            ("SPRAG_ARM", &store),
-            ("SPRAG_STORE", &store),
-        ]);
-        if !settings.runner_folder.is_empty() {
-            command.current_dir(&settings.runner_folder);
+        if agent.is_none() {
+            fs::write(&case_file, serde_json::to_string(&case)? + "\n")?;
+            fs::create_dir(&out)?;
+            command = shell_ending_with_us(&settings.runner, folder.path());
+            command.env_remove("SPRAG_ROLE").envs([("SPRAG_CASE", &case_file), ("SPRAG_OUT", &out)]);
+            if !settings.runner_folder.is_empty() {
+                command.current_dir(&settings.runner_folder);
+            }
         }
+        command.env("SPRAG_TASK", task).env("SPRAG_SEED", seed.to_string());
+        command.envs([("SPRAG_TEXT", &texts), ("SPRAG_ARM", &store), ("SPRAG_STORE", &store)]);
         let time = Duration::from_secs(settings.run_seconds.into());
         let limits = Limits { time, memory_bytes: u64::MAX, file_bytes: u64::MAX };
-        Ok(Self { job: Job { command, grants: None, limits }, folder, reference: case.reference })
+        Ok(Self { job: Job { command, grants: None, limits }, folder, case, agent })
     }
 
-    /// The error says what the runner did wrong.
+    /// The error says what the runner or the agent did wrong.
     pub fn run(self) -> Result<Returned, String> {
-        let (limit, started) = (self.job.limits.time.as_secs(), Instant::now());
-        if let Some(folder) = self.job.command.get_current_dir().filter(|folder| !folder.is_dir()) {
-            return Err(format!("`runner_folder` is `{}`, which is no folder", folder.display()));
-        }
-        let finished = self.job.run().map_err(|error| error.to_string())?;
-        let seconds = started.elapsed().as_secs_f64();
-        let last_line = |text: &str| text.trim_end().lines().next_back().map(str::to_owned);
-        let said =
-            last_line(&finished.stderr).map(|line| format!(" ({})", clip(&line, 300))).unwrap_or_default();
-        match finished.ending {
-            Ending::TimedOut => {
-                return Err(format!("it was stopped after {limit} s, which is `run_seconds`"));
+        let Self { job, folder, case, agent } = self;
+        let (limit, started, store) = (job.limits.time, Instant::now(), folder.path().join(STORE));
+        let (notes, mut episode, has_calls, suites_pass, view) = match agent {
+            Some((agent, script)) => {
+                let (episode, prompt, folder) = (case.name.clone(), prompt(&case), folder.path().to_owned());
+                let run =
+                    AgentRun { episode, prompt: prompt.clone(), script, folder, arm: store.clone(), job };
+                let Performed { finished, episode, workspace, view, suites_pass } = agent.perform(run)?;
+                let asked = Event::User(Message { text: prompt, ..Message::default() });
+                let has_calls = episode.is_some();
+                let episode =
+                    episode.unwrap_or_else(|| Episode { events: vec![asked], ..Episode::default() });
+                let episode = Episode { workspace: Some(workspace.to_string_lossy().into()), ..episode };
+                (notes(&finished, limit)?, episode, has_calls, suites_pass, Some(view))
             }
-            Ending::Exited(status) if !status.success() => {
-                return Err(format!("it ended with {status}{said}"));
+            None => {
+                if let Some(folder) = job.command.get_current_dir().filter(|folder| !folder.is_dir()) {
+                    return Err(format!("`runner_folder` is `{}`, which is no folder", folder.display()));
+                }
+                let notes = notes(&job.run().map_err(|error| error.to_string())?, limit)?;
+                (notes, transcript(&folder.path().join(OUT))?, true, None, None)
             }
-            Ending::Exited(_) => {}
-        }
-        let mut episode = transcript(&self.folder.path().join(OUT))?;
+        };
         if episode.reference.is_null() {
-            episode.reference = self.reference;
+            episode.reference = case.reference;
         }
-        let notes = last_line(&finished.stdout).and_then(|line| serde_json::from_str(&line).ok());
-        let Notes { cost, loaded } = notes.unwrap_or_default();
-        let judged = self.folder.path().join(STORE).join(JOURNALS).exists();
-        Ok(Returned { episode, seconds, cost, loaded, judged, _folder: self.folder })
+        let (Notes { cost, loaded }, seconds) = (notes, started.elapsed().as_secs_f64());
+        let judged = store.join(JOURNALS).exists();
+        Ok(Returned { episode, seconds, cost, loaded, judged, has_calls, suites_pass, _held: (view, folder) })
+    }
+}
+
+/// An error unless the command ended well.
+fn notes(finished: &Finished, limit: Duration) -> Result<Notes, String> {
+    let last_line = |text: &str| text.trim_end().lines().next_back().map(str::to_owned);
+    match finished.ending {
+        Ending::TimedOut => {
+            Err(format!("it was stopped after {} s, which is `run_seconds`", limit.as_secs()))
+        }
+        Ending::Exited(status) if !status.success() => {
+            let said = last_line(&finished.stderr).map(|line| format!(" ({})", clip(&line, 300)));
+            Err(format!("it ended with {status}{}", said.unwrap_or_default()))
+        }
+        Ending::Exited(_) => Ok(last_line(&finished.stdout)
+            .and_then(|line| serde_json::from_str(&line).ok())
+            .unwrap_or_default()),
     }
 }
 

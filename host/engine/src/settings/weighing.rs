@@ -6,6 +6,7 @@ use sprag_model::Fraction;
 pub(super) const KEYS: &[(&str, &str)] = &[
     ("holdout", "The share of tasks that a proposer may not see"),
     ("max_attempts", "How many replays and proposals a proposer gets in 24 hours, while tasks are held out"),
+    ("agent", "A shell command that runs your agent on a prompt from standard input, for fresh runs"),
     ("runner", "A shell command that performs one task once, for fresh runs"),
     ("runner_folder", "Where the runner starts. Setting `runner` sets it to the current folder"),
     ("max_runs", "How many fresh runs one command may spend"),
@@ -19,7 +20,8 @@ pub(super) const KEYS: &[(&str, &str)] = &[
 pub struct WeighingSettings {
     pub holdout: Fraction,
     pub max_attempts: u64,
-    /// Empty where there is none.
+    /// Each is empty where there is none.
+    pub agent: String,
     pub runner: String,
     pub runner_folder: String,
     pub max_runs: u64,
@@ -33,6 +35,7 @@ impl Default for WeighingSettings {
         Self {
             holdout: Fraction::from_ten_thousandths(2_500),
             max_attempts: 50,
+            agent: String::new(),
             runner: String::new(),
             runner_folder: String::new(),
             max_runs: 200,
@@ -44,7 +47,13 @@ impl Default for WeighingSettings {
 }
 
 impl WeighingSettings {
+    /// Whether fresh runs can be made, in either way.
     pub fn has_runner(&self) -> bool {
-        !self.runner.trim().is_empty()
+        !self.runner.trim().is_empty() || self.uses_agent()
+    }
+
+    /// A runner is written for the project's own tasks, so it goes before the agent.
+    pub fn uses_agent(&self) -> bool {
+        self.runner.trim().is_empty() && !self.agent.trim().is_empty()
     }
 }

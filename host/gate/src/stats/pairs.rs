@@ -25,9 +25,7 @@ pub struct Pairs {
     pub void: u32,
 }
 
-/// No task gets more pairs than this.
-const MOST: u32 = 20;
-/// Nor more, once this many were void.
+/// A task gets no more pairs once this many were void.
 const MOST_VOID: u32 = 3;
 /// The credit that clears a task: two pairs in which the edit passes.
 const CLEAR: i64 = 4;
@@ -39,6 +37,9 @@ fn bet_pays(won: u32, lost: u32, odds: u128) -> bool {
 }
 
 impl Pairs {
+    /// No task gets more pairs than this.
+    pub const MOST: u32 = 20;
+
     pub fn add(&mut self, pair: Pair) {
         *match pair {
             Pair::Win => &mut self.wins,
@@ -78,7 +79,7 @@ impl Pairs {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.total() >= MOST || self.void >= MOST_VOID
+        self.total() >= Self::MOST || self.void >= MOST_VOID
     }
 
     /// Whether pairs came out in more than one way, which takes an arm that disagrees with itself.

@@ -1,0 +1,328 @@
+//! The tracked places of one workspace, and the calls that are open in it.
+//!
+//! A place is looked at before and after each call that could change it. A change that no such call spans
+//! is not an agent's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sprag_model::Digest;
+use sprag_store::{Roster, Store};
+
+use super::disk::{Files, Place};
+use super::git;
+use super::history::{Author, History, Suspect};
+use super::ledger::{Ledger, Versions};
+use super::lines::{Fingerprint, differing, merge, without};
+use super::places::{Watch, skills_folders, watched};
+use super::reach::Reach;
+
+/// Hosts end a command after at most this long, so a later change is not that of a call that never reported.
+const LONGEST_CALL: Duration = Duration::from_secs(10 * 60);
+/// How many of agents' edits, and how many earlier contents of a place, are remembered.
+const EDITS_KEPT: usize = 256;
+const CONTENTS_KEPT: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tree {
+    /// By the path as the store has it.
+    pub places: BTreeMap<String, Seen>,
+    pub calls: Vec<OpenCall>,
+    /// The skills folders that have been looked at, in which any other skill is new.
+    folders: BTreeSet<String>,
+    calls_opened: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Seen {
+    pub history: History,
+    /// The names of the files when they were last read, and their metadata if that can show any later change.
+    pub names: Vec<String>,
+    stamp: Option<Digest>,
+    /// What it held before, newest last. `git stash pop` returns to one of these.
+    earlier: Vec<Digest>,
+}
+
+/// A call that was let through and has not reported yet.
+#[derive(Serialize, Deserialize)]
+pub struct OpenCall {
+    pub number: u64,
+    pub episode: String,
+    pub id: String,
+    pub began: SystemTime,
+    /// Where the reflog ended then.
+    pub reflog: u64,
+    /// A person may refuse it, and hosts report nothing then.
+    pub attended: bool,
+    /// The person was asked about its edit.
+    pub asked: bool,
+    pub runs_git: bool,
+    /// By the path of each place or skills folder that it could change.
+    pub reach: BTreeMap<String, Reach>,
+    /// The places that were there when it began. Its reach on a skills folder stands for any other in that.
+    pub known: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Succeeded,
+    /// It ran, or may have.
+    Failed,
+    Unreported,
+}
+
+impl OpenCall {
+    fn reach(&self, form: &str) -> Option<&Reach> {
+        let folder = form.trim_end_matches('/').rfind('/').map(|at| &form[..=at]);
+        self.reach.get(form).or_else(|| self.reach.get(folder.filter(|_| !self.known.contains(form))?))
+    }
+}
+
+impl Tree {
+    pub fn versions(&self) -> impl Iterator<Item = Digest> {
+        let histories = self.places.values().map(|seen| &seen.history);
+        histories.flat_map(|history| history.steps.iter().map(|step| step.after).chain([history.base]))
+    }
+
+    pub fn open(&mut self, call: OpenCall) {
+        self.calls_opened += 1;
+        self.calls.push(OpenCall { number: self.calls_opened, ..call });
+    }
+
+    /// The episodes that have an open call or an edit here.
+    pub fn episodes(&self) -> impl Iterator<Item = &String> {
+        let steps = self.places.values().flat_map(|seen| &seen.history.steps);
+        let editing =
+            steps.filter_map(|step| if let Author::Agent(name) = &step.by { Some(name) } else { None });
+        editing.chain(self.calls.iter().map(|call| &call.episode))
+    }
+}
+
+/// One workspace, with the ledger held.
+pub struct Observer<'a> {
+    pub store: &'a Path,
+    pub root: &'a Path,
+    pub watches: Vec<Watch>,
+    pub tree: &'a mut Tree,
+    pub versions: &'a Versions,
+    edits: &'a mut Vec<Fingerprint>,
+    pub folders: Vec<String>,
+}
+
+impl Ledger {
+    /// `expected` are paths that are about to be written.
+    pub fn observer<'a>(
+        &'a mut self,
+        store: &'a Path,
+        roster: &Roster,
+        root: &'a Path,
+        expected: &[PathBuf],
+    ) -> Observer<'a> {
+        let tree = self.state.trees.entry(root.to_owned()).or_default();
+        let edited = tree.places.iter().filter(|(_, seen)| !seen.history.steps.is_empty());
+        let edited = edited.map(|(form, _)| Place::new(root, form.as_ref()).file(Files::SKILL));
+        let expected: Vec<_> = edited.chain(expected.iter().cloned()).collect();
+        let watches = watched(&roster.tracked, &roster.active.set, root, &expected);
+        tree.places.retain(|form, _| watches.iter().any(|watch| watch.form == *form));
+        let folders = skills_folders(&roster.tracked).cloned().collect();
+        Observer {
+            store,
+            root,
+            watches,
+            tree,
+            versions: &self.versions,
+            edits: &mut self.state.edits,
+            folders,
+        }
+    }
+}
+
+impl Observer<'_> {
+    /// What the place held when it was last looked at.
+    pub fn files(&self, watch: &Watch) -> Result<Files> {
+        let seen = self.tree.places.get(&watch.form);
+        seen.map_or_else(|| Ok(Files::default()), |seen| self.versions.get(seen.history.last()))
+    }
+
+    pub fn names(&self, watch: &Watch) -> &[String] {
+        self.tree.places.get(&watch.form).map_or(&[], |seen| &seen.names)
+    }
+
+    /// Adds what has changed on disk to the history of each place.
+    pub fn look(&mut self) -> Result<()> {
+        for watch in self.watches.clone() {
+            let seen = self.tree.places.get(&watch.form);
+            let stamp = watch.place.stamp(self.names(&watch));
+            if stamp.is_some() && seen.is_some_and(|seen| seen.stamp == stamp) {
+                continue;
+            }
+            let before = self.files(&watch)?;
+            let now = watch.place.read(&before);
+            let is_new_skill = self.tree.folders.iter().any(|folder| watch.form.starts_with(folder));
+            let mut seen = match self.tree.places.remove(&watch.form) {
+                Some(seen) => seen,
+                None => {
+                    let base = self.versions.put(if is_new_skill { &before } else { &now })?;
+                    let history = History { base, steps: Vec::new() };
+                    Seen { history, names: Vec::new(), stamp: None, earlier: Vec::new() }
+                }
+            };
+            let (last, digest) = (seen.history.last(), self.versions.put(&now)?);
+            if digest != last {
+                for (by, files) in self.attribute(&watch, before, &now, seen.earlier.contains(&digest))? {
+                    seen.history.push(by, self.versions.put(&files)?);
+                }
+                seen.earlier.push(last);
+                seen.earlier.drain(..seen.earlier.len().saturating_sub(CONTENTS_KEPT));
+            }
+            (seen.names, seen.stamp) = (now.0.into_keys().collect(), stamp);
+            self.tree.places.insert(watch.form, seen);
+        }
+        self.tree.folders = self.folders.iter().cloned().collect();
+        Ok(())
+    }
+
+    /// Splits the change from `before` to `now` into steps, each with whoever may have made it.
+    fn attribute(
+        &mut self,
+        watch: &Watch,
+        mut before: Files,
+        now: &Files,
+        is_return: bool,
+    ) -> Result<Vec<(Author, Files)>> {
+        let mut steps = Vec::new();
+        for call in &mut self.tree.calls {
+            let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
+            let Some(made) = rewrite.apply(&before).filter(|made| *made != before) else { continue };
+            let both = merge(&before, &made, now);
+            if both.conflicts.is_empty() && both.files.is_like(now) {
+                before = if made.is_like(now) { now.clone() } else { made };
+                steps
+                    .push((Author::OneOf(vec![Suspect { call: call.number, likely: true }]), before.clone()));
+                // Its one change is found, so it made no other.
+                call.reach.remove(&watch.form);
+            }
+        }
+        let calls: Vec<_> =
+            self.tree.calls.iter().filter_map(|call| Some((call, call.reach(&watch.form)?))).collect();
+        let mut commands = calls.iter().filter(|(_, reach)| !matches!(reach, Reach::Tool(_))).peekable();
+        let came_with_git = commands.peek().is_some() && {
+            let moved =
+                |call: &OpenCall| git::moves_since(self.root, call.reflog).iter().any(|it| !it.is_authored);
+            commands.clone().all(|(_, reach)| **reach == Reach::Brings)
+                || commands.clone().any(|(call, reach)| is_return && call.runs_git && **reach == Reach::Runs)
+                || (commands.any(|(call, _)| moved(call))
+                    && git::head_holds(self.root, &watch.place, &before, now))
+        };
+        if came_with_git {
+            let admitted = |module| watch.place.admitted(&Store::open(self.store)?, module);
+            let admitted = watch.active.as_ref().map(admitted).transpose()?.unwrap_or_default();
+            before = without(self.edits, &before, now, &admitted);
+            steps.push((Author::Other, before.clone()));
+        }
+        let ([_, added], changed) = (differing(&before, now), watch.place.last_changed(now));
+        let suspect = |(call, reach): &(&OpenCall, &Reach)| {
+            let in_time = changed.is_none_or(|time| time <= call.began + LONGEST_CALL);
+            let likely = match reach {
+                Reach::Tool(Some(_)) => false,
+                Reach::Command(text) if !added.is_empty() && added.iter().all(|line| text.contains(line)) => {
+                    true
+                }
+                _ => came_with_git || (!call.attended && in_time),
+            };
+            Suspect { call: call.number, likely }
+        };
+        let suspects: Vec<_> = calls.iter().map(suspect).collect();
+        steps.push((if suspects.is_empty() { Author::Other } else { Author::OneOf(suspects) }, now.clone()));
+        Ok(steps)
+    }
+
+    /// Remembers what the call committed. It may have gone back to another branch since, leaving no trace on disk.
+    pub fn note_commits(&mut self, call: usize) -> Result<()> {
+        let commits = git::moves_since(self.root, self.tree.calls[call].reflog);
+        for commit in commits.iter().filter(|commit| commit.is_authored) {
+            let known = self.watches.iter().map(|watch| self.files(watch)).collect::<Result<Vec<_>>>()?;
+            let places = self.watches.iter().flat_map(|watch| watch.place.paths(self.names(watch)));
+            let paths: Vec<_> =
+                places.chain(self.folders.iter().map(|folder| self.root.join(folder))).collect();
+            if paths.iter().any(|path| path.starts_with(self.root)) {
+                remember(
+                    self.edits,
+                    Fingerprint::of(git::differing(self.root, &commit.commit, &paths), &known),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Closes a call, and decides which of the changes that it spanned are its own. Returns the places in
+    /// which it made an edit that the person approved. Call [`look`](Self::look) first.
+    pub fn close(&mut self, call: usize, ending: Ending) -> Result<Vec<Watch>> {
+        let (call, mut approved) = (self.tree.calls.remove(call), Vec::new());
+        for watch in &self.watches {
+            let Some(Seen { history, .. }) = self.tree.places.get_mut(&watch.form) else { continue };
+            let ran = match call.reach(&watch.form) {
+                Some(Reach::Tool(_)) => ending == Ending::Succeeded,
+                reach => reach.is_some() && ending != Ending::Unreported,
+            };
+            let (mut before, mut is_approved) = (history.base, false);
+            for step in &mut history.steps {
+                if let Author::OneOf(suspects) = &mut step.by
+                    && let Some(at) = suspects.iter().position(|suspect| suspect.call == call.number)
+                {
+                    let is_own = suspects.remove(at).likely || ran;
+                    // An approval covers only what the person was shown, so no other call may have had a hand in it.
+                    if is_own && call.asked && ending == Ending::Succeeded && suspects.is_empty() {
+                        (step.by, is_approved) = (Author::Other, true);
+                    } else if is_own {
+                        step.by = Author::Agent(call.episode.clone());
+                        let (old, new) = (self.versions.get(before)?, self.versions.get(step.after)?);
+                        remember(self.edits, Fingerprint::of(differing(&old, &new), &[old]));
+                    } else if suspects.is_empty() {
+                        step.by = Author::Other;
+                    }
+                }
+                before = step.after;
+            }
+            history.shorten();
+            approved.extend(is_approved.then(|| watch.clone()));
+        }
+        Ok(approved)
+    }
+
+    /// Closes the calls of a session that has moved on without their results.
+    pub fn abandon_calls(&mut self, episode: &str) -> Result<()> {
+        while let Some(call) = self.tree.calls.iter().position(|call| call.episode == episode) {
+            self.close(call, Ending::Unreported)?;
+        }
+        Ok(())
+    }
+
+    /// Forgets who changed the place, so that nothing of what is there now will be undone.
+    pub fn take_as_it_is(&mut self, form: &str) -> Result<()> {
+        self.look()?;
+        if let Some(Seen { history, .. }) = self.tree.places.get_mut(form) {
+            *history = History { base: history.last(), steps: Vec::new() };
+        }
+        Ok(())
+    }
+
+    /// Writes `wanted` over what was last seen, as a change of nobody's agent.
+    pub fn write(&mut self, watch: &Watch, wanted: &Files) -> Result<()> {
+        watch.place.restore(&self.files(watch)?, wanted)?;
+        if let Some(seen) = self.tree.places.get_mut(&watch.form) {
+            seen.history.push(Author::Other, self.versions.put(wanted)?);
+        }
+        Ok(())
+    }
+}
+
+fn remember(edits: &mut Vec<Fingerprint>, edit: Fingerprint) {
+    if !edit.is_empty() && !edits.contains(&edit) {
+        edits.push(edit);
+        edits.drain(..edits.len().saturating_sub(EDITS_KEPT));
+    }
+}
