@@ -125,7 +125,7 @@ impl App {
         let files = self.accept_tests(operator, &name, definition, &tree)?;
         let [passed, skipped] =
             [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
-        let hooked = sprag_live::Sighting::any(archive.store());
+        let hooked = sprag_live::LastEvent::any(archive.store());
         Ok(FirstRun { name, files, named, passed, skipped, failing, seconds: took.as_secs_f64(), hooked })
     }
 
