@@ -3,6 +3,7 @@
 
 mod answer;
 mod guess;
+mod loading;
 mod versions;
 
 use std::sync::{Arc, OnceLock};
@@ -11,13 +12,13 @@ use serde::Serialize;
 use sprag_gate::{Finding, Hit, Run, strictest};
 use sprag_kernel::Envelope;
 use sprag_model::{
-    Artifact, Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, LoadError, Loader, Module,
-    Package, Ran, Runtime, Score, Stop, View, Workspace,
+    Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, Loader, Module, Package, Runtime, Score,
+    Stop,
 };
 
-use self::answer::{Answer, Question};
+use self::answer::Question;
 use self::guess::Literal;
-use crate::{Scene, Spending, envelope_in};
+use crate::{Scene, Spending};
 
 /// One run of a guest.
 #[derive(Clone, Debug, Serialize)]
@@ -255,54 +256,6 @@ impl Panel {
             .filter(|ran| !ran.read_workspace && !matches!(ran.answer, Ok(Score { value: None, .. })))
             .map(|ran| ran.answer);
         Ok(Finding { checker: checker.module.name.clone(), recorded, counterfactual, read_workspace })
-    }
-
-    /// A host error is no answer, so the guest gets one more try before the whole work fails.
-    fn start<T: Answer>(
-        &self,
-        member: &Member,
-        view: View,
-        files: Option<Arc<dyn Workspace>>,
-    ) -> Result<Ran<T>, HostError> {
-        let Judge::Guest(guest) = self.loaded(member)? else {
-            return Err(HostError::new("the envelope is no guest"));
-        };
-        T::of(&**guest, view.clone(), files.clone())
-            .or_else(|_| T::of(&**guest, view, files))
-            .map_err(|cause| HostError::caused(format!("cannot run `{}`", member.module.name), cause))
-    }
-
-    fn literals<'m>(&self, member: &'m Member) -> Result<&'m [Literal], HostError> {
-        if member.literals.get().is_none() {
-            let stored = || Artifact::parse(self.blobs.get(member.module.digest)?).map_err(HostError::other);
-            let found = match member.source.get() {
-                Some(source) => guess::literals(source),
-                None => guess::literals(stored()?.package()),
-            };
-            member.literals.get_or_init(|| found);
-        }
-        Ok(member.literals.get().map_or(&[], Vec::as_slice))
-    }
-
-    fn loaded<'m>(&self, Member { module, judge, .. }: &'m Member) -> Result<&'m Judge, HostError> {
-        let load = || -> Result<_, LoadError> {
-            if !module.is_envelope() {
-                return Ok(Judge::Guest(self.loader.load(
-                    module.digest,
-                    module.runtime,
-                    self.blobs.clone(),
-                )?));
-            }
-            let artifact = Artifact::parse(self.blobs.get(module.digest)?).map_err(HostError::other)?;
-            Ok(Judge::Envelope(Arc::new(envelope_in(&artifact).map_err(LoadError::Refused)?)))
-        };
-        let explained = || {
-            load().map_err(|cause| match cause {
-                LoadError::Host(cause) => HostError::caused(format!("cannot load `{}`", module.name), cause),
-                LoadError::Refused(why) => HostError::new(format!("cannot load `{}`: {why}", module.name)),
-            })
-        };
-        judge.get_or_init(explained).as_ref().map_err(HostError::clone)
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Member> {

@@ -3,7 +3,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::json;
 use sprag_files::InMemory;
 use sprag_model::{
-    Authority, Bytes, Fault, FaultKind, Fraction, Manifest, Packed, Recording, Status, Verdict,
+    Authority, Bytes, Fault, FaultKind, Fraction, LoadError, Manifest, Packed, Ran, Recording, Status,
+    Verdict, View, Workspace,
 };
 
 use super::*;
