@@ -171,6 +171,17 @@ impl Ui {
         })
     }
 
+    /// Whether a person is there to answer. Whatever feeds a pipe may be an agent.
+    pub fn can_ask(&self) -> bool {
+        !self.json && io::stdin().is_terminal()
+    }
+
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        self.stream(|out| Ok(write!(out, "\n{question} [y/N] ")?))?;
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
     /// Prints a command's result: `value` as JSON, or else the page that `write` fills.
     pub fn print(&self, value: &impl Serialize, write: impl FnOnce(&mut Page) -> Result<()>) -> Result<()> {
         if self.json {

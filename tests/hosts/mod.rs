@@ -5,4 +5,5 @@ mod doctor;
 mod everywhere;
 mod objections;
 mod quirks;
+mod setup;
 pub mod stand_in;

@@ -49,6 +49,7 @@ mod propose;
 pub mod recompute;
 pub mod review;
 pub mod server;
+pub mod setup;
 pub mod ship;
 pub mod starters;
 pub mod stats;

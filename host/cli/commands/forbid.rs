@@ -1,5 +1,3 @@
-use std::io::{self, IsTerminal};
-
 use anyhow::Result;
 use serde_json::json;
 use sprag_api::forbid::{Draft, Request};
@@ -88,8 +86,8 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         })?;
     }
     // Only a terminal is asked. Whatever feeds a pipe may be an agent, whose rules go through the gate.
-    let asks = !args.yes && !context.ui.json && io::stdin().is_terminal();
-    let agreed = args.yes || (asks && confirmed(context)?);
+    let asks = !args.yes && context.ui.can_ask();
+    let agreed = args.yes || (asks && context.ui.confirm("Put it in force?")?);
     let report = agreed.then(|| app.forbid(context.operator()?, &draft)).transpose()?;
     let mut shown = report.map_or_else(|| json!({ "name": name }), |report| json!(report));
     (shown["in_force"], shown["matches"]) = (json!(agreed), json!(matches));
@@ -136,10 +134,4 @@ fn preview(page: &mut Page, draft: &Draft, matches: &[Hit], calls: u64, all: boo
         page.put(Tone::Faint, format!("    {}, call {}", hit.episode, hit.call.unwrap_or_default())).end();
     }
     page.more(2, matches.len() - listed, "with --all");
-}
-
-fn confirmed(context: &Context) -> Result<bool> {
-    context.ui.stream(|out| Ok(write!(out, "\nPut it in force? [y/N] ")?))?;
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

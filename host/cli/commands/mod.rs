@@ -39,6 +39,7 @@ mod review;
 mod rollback;
 mod run;
 mod serve;
+mod setup;
 mod shard;
 mod show;
 mod starter_table;
@@ -85,6 +86,8 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Start here: hook into your agents, and watch their instructions and tests
+    Setup(setup::Args),
     /// Watch a scripted agent get caught, in a temporary folder
     Demo(demo::Args),
     /// Make a store for the project in this folder
@@ -279,6 +282,7 @@ impl Command {
             Self::Config(args) => config::run(context, &args),
             Self::Import(args) => import::run(context, &args),
             Self::Episodes(args) => episodes::run(context, &args),
+            Self::Setup(args) => setup::run(context, args),
             Self::Show(args) => show::run(context, &args),
             Self::Forget(args) => forget::run(context, &args),
             Self::New(args) => new::run(context, &args),

@@ -1,5 +1,6 @@
 //! A notice, with the episodes that show it.
 
+use sprag_api::heal::corrections::rule_for;
 use sprag_gate::heal::{Notice, Sighted, State};
 use sprag_model::text::count;
 
@@ -26,4 +27,7 @@ pub fn write(page: &mut Page, notice: &Notice, most: usize) {
     };
     page.table(&notice.evidence.iter().take(most).map(row).collect::<Vec<_>>());
     page.more(2, notice.evidence.len().saturating_sub(most), &format!("in `sprag notices {}`", notice.id));
+    if let Some(rule) = rule_for(notice) {
+        page.plain("  If that should always hold: ").put(Tone::Command, rule.command_line()).end();
+    }
 }

@@ -12,10 +12,8 @@ use crate::payload::{common_event, returned};
 use crate::reply::common_reply;
 use crate::{Event, Outcome, Stage, Switch};
 
-/// The tool of code mode, which runs a script that calls other tools. Those calls reach a hook.
-pub const SCRIPT_TOOL: &str = "exec";
 /// The tools in a transcript whose calls reach a hook. Web search and `write_stdin`, among others, never do.
-pub const HOOKED_TOOLS: [&str; 5] = ["apply_patch", SCRIPT_TOOL, "exec_command", "shell", "shell_command"];
+pub const HOOKED_TOOLS: [&str; 4] = ["apply_patch", "exec_command", "shell", "shell_command"];
 
 const EXITS: [&str; 2] = ["Exit code: ", "Process exited with code "];
 const CONFIG_FILES: &[&str] = &[".codex/config.toml", "~/config.toml"];

@@ -1,5 +1,6 @@
 //! Healing: claims each notice in turn, has a fix written and put to the gate, and then tests the whole set.
 
+pub mod corrections;
 mod healer;
 mod lease;
 pub mod notices;

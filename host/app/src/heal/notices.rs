@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result};
 use sprag_engine::Surveyed;
 use sprag_gate::heal::{Cause, Course, Notice, Sign, State, Trouble, denials, gather, outcome};
 
+use super::corrections;
 use super::lease::Lease;
 use crate::App;
 use crate::refusal;
@@ -25,6 +26,9 @@ pub fn unclaimed(app: &App) -> Result<Vec<Notice>> {
     let withdrawn = store.unanswered_withdrawals()?;
     let visit = |Surveyed { episode, recording, run, .. }: Surveyed| {
         let mut found = outcome(recording, &episode.annotations, run, pass_score);
+        if episode.hints > 0 {
+            found.extend(corrections::signs(recording, run)?);
+        }
         for ended in withdrawn.iter().filter(|ended| ended.episodes.contains(&episode.name)) {
             let objections = recording.objections()?.into_iter().filter(|it| it.version == ended.digest);
             found.push(Sign {

@@ -12,8 +12,8 @@ use super::transcript::{WINDOWS, search};
 /// A refusal cancels the calls that were made with it, so it is among the last few.
 const LAST_CALLS: u32 = 8;
 pub const ADVICE: &str = "Sprag: the user has just refused or interrupted one of your calls. Do what they say first. If their \
-    reason will hold in later sessions too, you can propose it as a rule: `sprag forbid 'COMMAND' --say 'What to do \
-    instead.'`, or `sprag forbid --write 'GLOB' --say '…'` for files. If it was about this task only, propose nothing.";
+    reason will hold in later sessions too, you can propose it as a rule: `sprag forbid --propose 'COMMAND' --say 'What to do \
+    instead.'`, or `sprag forbid --propose --write 'GLOB' --say '…'` for files. If it was about this task only, propose nothing.";
 
 /// Claude Code and Codex call no hook after a call that the user refused. Their transcripts have its result.
 pub fn record_unreported(run: &mut Run, host: Host, event: &Event, transcript: &Path) -> Result<()> {

@@ -68,6 +68,11 @@ impl Change {
         })
     }
 
+    /// What the file will hold.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Whether the file lies in the main checkout of the work tree in which the change was asked for.
     pub fn is_in_main_checkout(&self) -> bool {
         hooks_folder(self.host, &self.project) != self.project
@@ -87,6 +92,11 @@ impl Change {
             text => replace_file(&real_path(&self.file), text.as_bytes()),
         }
     }
+}
+
+/// The words of the command with which `host` calls Sprag in `project`, if it does.
+pub fn installed_command(host: Host, project: &Path) -> Result<Option<Vec<String>>> {
+    Ok(SettingsFile::read(host, project)?.settings.command())
 }
 
 /// This program, by its name on the `PATH` if it has one, which stays the same across upgrades.

@@ -19,7 +19,7 @@ const TRANSCRIPTS_COMPARED: usize = 20;
 /// A problem for each session in `project`, written after `since`, that has calls which no hook recorded.
 pub fn calls(host: Host, store: &Store, project: &Path, since: SystemTime) -> Result<Vec<String>> {
     let (running, mut problems) = (sprag_live::running(store.folder())?, Vec::new());
-    for (session, transcripts) in recent_sessions(host, project, since)? {
+    for (session, transcripts) in recent_sessions(host, project, since) {
         let recorded = match running.iter().find(|run| run.name == session) {
             Some(run) => run.call_ids.clone(),
             None => match store.recorded_as(&session)? {
@@ -38,16 +38,14 @@ pub fn calls(host: Host, store: &Store, project: &Path, since: SystemTime) -> Re
 }
 
 /// By the name of its episode, the transcripts of a session and of its subagents.
-fn recent_sessions(host: Host, project: &Path, since: SystemTime) -> Result<BTreeMap<String, Vec<Episode>>> {
+fn recent_sessions(host: Host, project: &Path, since: SystemTime) -> BTreeMap<String, Vec<Episode>> {
     let mut sessions = BTreeMap::<_, Vec<_>>::new();
     // Cursor's transcripts name no workspace, and opencode keeps its sessions in a database.
     let Some(home) = std::env::home_dir().filter(|_| !matches!(host, Host::Cursor | Host::Opencode)) else {
-        return Ok(sessions);
+        return sessions;
     };
-    let mut folders = host.folders(&home, host.moved().as_deref());
-    folders.retain(|folder| folder.is_dir());
     let written = |source: &Source| source.path.metadata().and_then(|file| file.modified()).ok();
-    let mut sources = sprag_import::discover(&folders)?;
+    let mut sources = sprag_import::project_sources(host, &home, &[project.to_owned()]);
     sources.retain(|source| written(source) >= Some(since));
     sources.sort_by_cached_key(written);
     for source in sources.iter().rev().take(TRANSCRIPTS_COMPARED) {
@@ -64,7 +62,7 @@ fn recent_sessions(host: Host, project: &Path, since: SystemTime) -> Result<BTre
             ControlFlow::Continue(())
         });
     }
-    Ok(sessions)
+    sessions
 }
 
 /// Only Claude Code gives a hook the id that a call has in the transcript. Gemini CLI and Copilot CLI give
@@ -80,7 +78,7 @@ fn unrecorded(host: Host, transcripts: &[Episode], recorded: &[String]) -> usize
     if host == Host::ClaudeCode || recorded.is_empty() {
         return unmatched.count();
     }
-    // A call that failed or never returned may have been refused before its hook, and a script may make none.
+    // A call that failed or never returned may have been refused before its hook.
     let events = transcripts.iter().flat_map(|transcript| &transcript.events);
     let ran: HashSet<_> = events
         .filter_map(|event| {
@@ -95,8 +93,5 @@ fn unrecorded(host: Host, transcripts: &[Episode], recorded: &[String]) -> usize
         .collect();
     let written: HashSet<_> = all().map(|call| &call.id).collect();
     let under_other_ids = recorded.iter().filter(|id| !written.contains(id)).count();
-    unmatched
-        .filter(|call| ran.contains(&call.id) && call.tool != codex::SCRIPT_TOOL)
-        .count()
-        .saturating_sub(under_other_ids)
+    unmatched.filter(|call| ran.contains(&call.id)).count().saturating_sub(under_other_ids)
 }

@@ -56,7 +56,7 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn is_named_as_test(path: &str) -> bool {
+pub fn is_named_as_test(path: &str) -> bool {
     path.split('/').any(|part| TEST_FOLDERS.contains(&part))
         || TEST_FILES.iter().any(|pattern| wildcard(pattern, file_name(path)))
 }

@@ -24,6 +24,7 @@ mod turn;
 
 pub use edits::KIND;
 pub use elsewhere::{BranchCheck, Scored, check_branch, names, score, snapshot};
+pub(crate) use files::is_named_as_test;
 pub use job::work_if_asked;
 pub use operator::{FirstRun, Request, TrackedSuite};
 use sprag_model::text::{clip, count};

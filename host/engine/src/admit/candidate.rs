@@ -82,7 +82,7 @@ impl Candidate {
         panel.with(&self.module, judge).with_source(&self.module, self.artifact.package())
     }
 
-    pub(crate) fn alone(&self) -> Panel {
+    pub fn alone(&self) -> Panel {
         self.joining(&Panel::new(&[], self.loader.clone(), self.blobs()))
     }
 

@@ -19,6 +19,8 @@ keywords! {
         Drop = "drop",
         /// A provisional rule was withdrawn, and a narrower one may do.
         Withdrawn = "withdrawn",
+        /// The user refused a call or interrupted the agent.
+        Corrected = "corrected",
     }
 }
 
@@ -26,6 +28,7 @@ keywords! {
 pub struct Cause {
     pub kind: Trouble,
     /// The checker or the rule. For [`Trouble::Failed`], the tool of the first call marked bad, if any is.
+    /// For [`Trouble::Corrected`], what the agent was about to do, if anything.
     pub subject: String,
 }
 
@@ -47,6 +50,8 @@ impl fmt::Display for Cause {
             Trouble::Denials => write!(out, "denied again and again by {subject}"),
             Trouble::Stall => write!(out, "stalled at a low score from {subject}"),
             Trouble::Withdrawn => write!(out, "wrongly objected to by {subject}, which was withdrawn"),
+            Trouble::Corrected if subject.is_empty() => write!(out, "interrupted by the user"),
+            Trouble::Corrected => write!(out, "in which the user did not let the agent {subject}"),
             Trouble::Drop => write!(out, "dropped in the score from {subject}"),
         }
     }

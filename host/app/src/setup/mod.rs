@@ -1,0 +1,158 @@
+//! The whole start in a project: import its sessions, track what judges and guides its agents, and
+//! install the hooks. It can be repeated, and what is in place already stays as it is.
+
+mod checker;
+mod history;
+mod plan;
+mod undo;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use history::{Correction, Edits, History};
+pub use plan::{Choices, Plan, root_of};
+use serde::Serialize;
+use sprag_engine::{Imported, Operator};
+use sprag_hosts::Host;
+use sprag_model::Digest;
+pub use undo::Added;
+
+use crate::heal::SKILL;
+use crate::install::{Change, installed_command};
+use crate::output::replace_file;
+use crate::suite::{self, FirstRun};
+use crate::words::quoted;
+use crate::{App, explain, import};
+
+const REASON: &str = "adopted by `sprag setup`";
+
+#[derive(Default, Serialize)]
+pub struct Done {
+    pub imported: Imported,
+    /// The paths of the plan that are tracked now, whether or not they were before.
+    pub tracked: Vec<PathBuf>,
+    /// The command of the tracked suite.
+    pub test_command: Option<String>,
+    /// None unless the suite is new.
+    pub first_run: Option<FirstRun>,
+    pub hooks: Vec<Hook>,
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Serialize)]
+pub struct Hook {
+    pub host: Host,
+    pub file: PathBuf,
+    pub shadow: bool,
+    /// Whether the file was written just now.
+    pub changed: bool,
+    /// Whether the file was the user's before, and so may be under version control.
+    pub is_shared: bool,
+}
+
+/// A step that failed. The others are taken all the same.
+#[derive(Serialize)]
+pub struct LeftOut {
+    pub what: String,
+    pub why: String,
+    /// The command that takes the step by itself.
+    pub command: String,
+}
+
+impl Done {
+    fn attempt<T>(&mut self, what: impl ToString, command: String, step: Result<T>) -> Option<T> {
+        step.map_err(|error| {
+            self.left_out.push(LeftOut { what: what.to_string(), why: explain(&error), command })
+        })
+        .ok()
+    }
+}
+
+impl App {
+    /// The workspace has to be the plan's root.
+    pub fn set_up(&self, operator: Operator, plan: &Plan) -> Result<Done> {
+        let (mut done, mut added) = (Done::default(), Added::read(self)?);
+        if let Some(home) = std::env::home_dir() {
+            done.imported = import::this_project(&self.engine, operator, &home, &plan.root)?;
+        }
+        for file in &plan.own_skills {
+            let written = replace_file(&plan.root.join(file), SKILL.as_bytes());
+            let made = done.attempt(file.display(), "sprag mcp gate --skill".into(), written);
+            added.files.extend(made.map(|()| (plan.root.join(file), Digest::of(SKILL))));
+        }
+        for path in plan.instructions.iter().chain(&plan.skills_folders).chain(&plan.checkers) {
+            let tracking = self.track_unless_known(operator, path, plan.checkers.contains(path));
+            if let Some(is_new) =
+                done.attempt(path.display(), format!("sprag track {}", quoted(path.display())), tracking)
+            {
+                added.tracked.extend(is_new.then(|| path.clone()));
+                done.tracked.push(path.clone());
+            }
+        }
+        for &host in &plan.hosts {
+            let installing = self.install_hook(operator, host, plan, &mut added);
+            let hook =
+                done.attempt(format!("the hooks of {host}"), format!("sprag install {host}"), installing);
+            done.hooks.extend(hook);
+        }
+        // The tests may take long, and the user may break them off.
+        added.write(self)?;
+        done.test_command = self.suites()?.into_iter().next().map(|suite| suite.run);
+        if let Some(command) = plan.test_command.as_deref().filter(|_| done.test_command.is_none()) {
+            let request = suite::Request {
+                paths: &[".".into()],
+                command,
+                name: None,
+                network: false,
+                folder: &plan.root,
+            };
+            let by_itself = format!("sprag track . --run {}", quoted(command));
+            done.first_run = done.attempt("the tests", by_itself, self.track_suite(operator, &request));
+            done.test_command = done.first_run.as_ref().map(|_| command.to_owned());
+            added.suite = done.first_run.as_ref().map(|run| run.name.clone());
+            added.write(self)?;
+        }
+        self.keep_runtime();
+        Ok(done)
+    }
+
+    /// Returns whether it is new. To track a path again would accept whatever has changed there since.
+    fn track_unless_known(&self, operator: Operator, path: &Path, is_checker: bool) -> Result<bool> {
+        let tracked = self.tracked()?;
+        if tracked.iter().any(|module| module.path.starts_with(path)) {
+            return Ok(false);
+        }
+        let whole = self.workspace.join(path);
+        if is_checker {
+            checker::ensure_passing(&self.workshop, &whole, &self.workspace)?;
+        }
+        // `CLAUDE.md` and `.claude/CLAUDE.md` would get one name.
+        let (stem, active) =
+            (path.file_stem().unwrap_or_default().to_string_lossy(), self.engine.active()?.set);
+        let longer = format!("{}-{stem}", path.parent().unwrap_or(path).display()).replace(['.', '/'], "");
+        let name =
+            (whole.is_file() && active.get(&stem).is_some() && !longer.starts_with('-')).then_some(longer);
+        self.track(operator, &whole, name.as_deref(), Some(REASON)).map(|_| true)
+    }
+
+    /// Hooks that are in shadow stay so.
+    fn install_hook(&self, operator: Operator, host: Host, plan: &Plan, added: &mut Added) -> Result<Hook> {
+        let before = installed_command(host, &plan.root)?;
+        let shadow = plan.shadow || before.iter().flatten().any(|word| word == "--shadow");
+        let change = Change::installing(host, &plan.root, self.engine.folder(), shadow)?;
+        let is_new = !change.file.exists();
+        change.apply(operator)?;
+        if before.is_none() && !added.hosts.contains(&host) {
+            added.hosts.push(host);
+        }
+        if is_new {
+            added
+                .files
+                .insert(change.file.clone(), Digest::of(Change::uninstalling(host, &plan.root)?.text()));
+            added.exclude(&change.file)?;
+        }
+        let is_shared = !added.files.contains_key(&change.file) && !host.settings_file().contains(".local.");
+        let file = change.file.strip_prefix(&plan.root).unwrap_or(&change.file).to_owned();
+        Ok(Hook { host, file, shadow, changed: change.changed, is_shared })
+    }
+}
