@@ -13,10 +13,10 @@ def test_total():
 fn an_author_with_no_store_is_shown_what_the_checker_misses_in_this_folder() {
     let project = Project::bare();
     project
-        .write("checks/verify.py", CHECKER)
+        .write("verify.py", CHECKER)
         .write("report.json", r#"{"total": 12, "rows": 3}"#)
         .write("ledger.csv", "a");
-    let report = project.json(&["test", "checks/verify.py", "--mutants"], 0);
+    let report = project.json(&["test", "verify.py", "--mutants"], 0);
     let changes: Vec<_> =
         report["unnoticed"].as_array().unwrap().iter().map(|it| it["change"].as_str().unwrap()).collect();
     assert!(changes.contains(&"`3` in `report.json` is changed to `4`"), "{changes:?}");
@@ -24,7 +24,7 @@ fn an_author_with_no_store_is_shown_what_the_checker_misses_in_this_folder() {
     assert_eq!(report["unread"], json!(["ledger.csv"]));
     assert_eq!(report["cases"].as_u64().unwrap(), report["noticed"].as_u64().unwrap() + changes.len() as u64);
     project
-        .run(&["test", "checks/verify.py", "--mutants"])
+        .run(&["test", "verify.py", "--mutants"])
         .exits(0)
         .says("It does not fail when")
         .says("ledger.csv");

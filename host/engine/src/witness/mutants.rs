@@ -63,7 +63,9 @@ impl Candidate {
             let stored = engine.stored_origins(&self.module, &self.alone(), &policy)?;
             origins.extend(stored.into_iter().filter(|origin| !origin.held_out));
         }
-        Ok(try_mutants(Runner::new(vec![version], Words::of(&[package]), threads), origins)?)
+        let mut mutants = try_mutants(Runner::new(vec![version], Words::of(&[package]), threads), origins)?;
+        mutants.unread.retain(|name| !package.files.contains_key(name));
+        Ok(mutants)
     }
 }
 
