@@ -73,7 +73,7 @@ fn the_starters_are_tried_in_one_table_and_adopted_by_name() {
     project.import([episode("rash", None, &[("Bash", json!({"command": "cd app && git reset --hard"}))])]);
     let table = project.json(&["replay", "--starter"], 0)["starters"].take();
     let hit: Vec<_> = table.as_array().unwrap().iter().filter(|row| row["calls"] == 1).collect();
-    assert_eq!((table.as_array().unwrap().len(), hit.len()), (8, 1));
+    assert_eq!((table.as_array().unwrap().len(), hit.len()), (9, 1));
     let name = hit[0]["name"].as_str().unwrap();
     project.run(&["promote", "--starter", &name[1..]]).exits(1).says(&format!("did you mean `{name}`"));
     project.json(&["promote", "--starter", name], 0);
