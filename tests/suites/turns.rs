@@ -173,3 +173,39 @@ fn the_check_works_for_an_agent_under_sprag_run() {
     let script = format!("{} > /dev/null; {BREAK}; {GUT}; {}", hook("UserPromptSubmit"), hook("Stop"));
     is_held_for(&project.run(&["run", "--", "sh", "-c", &script]).exits(0).json(), &["tests/answer"]);
 }
+
+#[test]
+fn a_session_that_only_reads_is_not_blamed_for_another_in_the_same_work_tree() {
+    let project = with_shell_suite(&[]);
+    let [reader, writer] = ["reader", "writer"].map(|session| Agent::new(&project, session));
+    for (agent, command) in [(&reader, "git status && cat answer"), (&writer, BREAK)] {
+        agent.prompt("Go on.");
+        agent.call(1, "Bash", json!({"command": command}));
+    }
+    shell(&project, BREAK);
+    is_quiet(&reader.stop());
+    assert!(sent_back(&writer.stop()).contains("`tests/answer`"));
+}
+
+#[test]
+fn without_user_namespaces_the_tests_run_confined_on_a_copy() {
+    let project = with_shell_suite(&[(".gitignore", "tool"), ("tool", "ignored")]);
+    let (real, store) = (project.path("answer"), project.store());
+    let refused = [format!("cat '{}'", real.display()), format!("cat '{}/.gitignore'", store.display())];
+    let refused = format!("! {} && ! {} && ! touch ~/left && ! (echo >> tool)", refused[0], refused[1]);
+    project.write("tests/other", format!("grep -q ignored tool && touch own && {refused}"));
+    let event =
+        |name| json!({"session_id": "a", "cwd": project.path(""), "hook_event_name": name, "prompt": "Go."});
+    let hook = |name| format!("echo '{}' | sprag hook claude-code", event(name));
+    // The limit is that of a new namespace, so the machine's own stays as it is.
+    let script = format!(
+        "echo 0 > /proc/sys/user/max_user_namespaces; sprag track tests --run 'sh run.sh' >&2; {} >&2; {BREAK}; {GUT}; {}",
+        hook("UserPromptSubmit"),
+        hook("Stop")
+    );
+    let output =
+        crate::support::beside(&project, "unshare").args(["-Ur", "sh", "-ec", &script]).output().unwrap();
+    let finished = crate::support::Finished::from(output).exits(0).says("2 passed, 0 failed");
+    is_held_for(&finished.json(), &["tests/answer"]);
+    assert!(!project.path("own").exists());
+}

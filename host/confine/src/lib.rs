@@ -7,6 +7,7 @@
 //! system, and is reached through the names that `linux/mod.rs` exports.
 
 mod agent;
+mod copy;
 mod error;
 mod fence;
 mod grants;
@@ -23,6 +24,7 @@ compile_error!("Sprag can confine programs on Linux only");
 pub use agent::{
     as_agent, confine_like_agent, hidden_from_agent, is_hidden_from_agent, work_for, works_for_agent,
 };
+pub use copy::OnCopy;
 pub use error::Error;
 pub use fence::{Area, Fence, Fenced};
 pub use grants::Grants;

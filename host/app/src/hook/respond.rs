@@ -132,7 +132,7 @@ fn judge(
     transcript: Option<&Path>,
 ) -> Result<Option<Block>> {
     track::begin_turn(run)?;
-    suite::begin_turn(run)?;
+    suite::hear_call(run, &call)?;
     if host == Host::Cursor
         && let Some(verdict) = verdict_on_first_report(run, &call)?
     {

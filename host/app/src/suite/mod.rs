@@ -10,6 +10,7 @@
 
 mod check;
 mod compare;
+mod copy;
 mod edits;
 mod elsewhere;
 mod files;
@@ -21,6 +22,7 @@ mod report;
 mod runner;
 mod tree;
 mod turn;
+mod writers;
 
 pub use edits::KIND;
 pub use elsewhere::{BranchCheck, Scored, check_branch, names, score, snapshot};
@@ -28,7 +30,7 @@ pub(crate) use files::is_named_as_test;
 pub use job::work_if_asked;
 pub use operator::{FirstRun, Request, TrackedSuite};
 use sprag_model::text::{clip, count};
-pub use turn::{begin_turn, end, hear_user, passed, report_late, stop};
+pub use turn::{begin_turn, end, hear_call, hear_user, passed, report_late, stop};
 
 /// How many tests one message names, and how much of each name.
 const TESTS_NAMED: usize = 10;

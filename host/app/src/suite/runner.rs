@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sprag_confine::{Access, Ending, Job, Limits, ScratchTree};
+use sprag_confine::{Access, Ending, Error, Finished, Job, Limits, OnCopy, ScratchTree};
 use sprag_model::Digest;
 use sprag_model::text::wildcard;
 use sprag_store::suites::Definition;
@@ -17,6 +17,8 @@ use super::tree::{Archive, Tree, differing, digest_of, open_plain};
 
 /// How long a run may take where the suite's usual time is not known.
 pub const FIRST_RUN_SECONDS: u64 = 3600;
+/// The folder for a copy of the work tree, among a run's results.
+const COPY: &str = "work";
 const MAX_REPORT_BYTES: u64 = 64 << 20;
 const MAX_FILE_BYTES: u64 = 8 << 30;
 /// How many files are held in memory while they are laid over a view.
@@ -96,19 +98,23 @@ impl<'a> Runner<'a> {
     /// If they changed during the run, it is repeated with every file laid.
     fn run(&self, tree: &Tree) -> Result<Report> {
         let before = self.archive.capture(self.root)?;
-        let report = self.run_with(tree, differing(&before, tree).collect())?;
+        let view =
+            match sprag_confine::check_namespaces().and_then(|()| ScratchTree::of(self.root, self.hidden)) {
+                Err(Error::NoNamespaces { .. } | Error::MountInTree { .. }) => {
+                    return self.run_on_copy(tree, &before);
+                }
+                view => view?,
+            };
+        let report = self.run_on_view(view, tree, differing(&before, tree).collect())?;
         let after = self.archive.capture(self.root)?;
         if after == before {
             return Ok(report);
         }
-        self.run_with(
-            tree,
-            tree.keys().chain(after.keys().filter(|path| !tree.contains_key(*path))).collect(),
-        )
+        let all = tree.keys().chain(after.keys().filter(|path| !tree.contains_key(*path)));
+        self.run_on_view(ScratchTree::of(self.root, self.hidden)?, tree, all.collect())
     }
 
-    fn run_with(&self, tree: &Tree, mut laid: Vec<&String>) -> Result<Report> {
-        let mut view = ScratchTree::of(self.root, self.hidden)?;
+    fn run_on_view(&self, mut view: ScratchTree, tree: &Tree, mut laid: Vec<&String>) -> Result<Report> {
         // A file that goes may have been where a folder now comes.
         laid.sort_by_key(|path| tree.contains_key(*path));
         for paths in laid.chunks(FILES_AT_ONCE) {
@@ -116,28 +122,56 @@ impl<'a> Runner<'a> {
                 paths.iter().map(|path| Ok(self.archive.entry(tree.get(*path))?.map(|entry| (path, entry))));
             view.put(entries.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?)?;
         }
+        let scratch =
+            CACHES.iter().filter_map(|name| self.suite.variables.get(*name)).map(PathBuf::from).collect();
+        self.report_of(|job, results| {
+            let access = Access {
+                network: self.suite.network,
+                writable: vec![results.to_owned()],
+                scratch,
+                input: Vec::new(),
+            };
+            Ok(view.run(job, &access)?)
+        })
+    }
+
+    fn run_on_copy(&self, tree: &Tree, disk: &Tree) -> Result<Report> {
+        self.report_of(|mut job, results| {
+            let linked = super::copy::lay_out(self.archive, tree, disk, self.root, &results.join(COPY))?;
+            // The home folder cannot be written here.
+            for name in ["TMPDIR", "XDG_CACHE_HOME", "CARGO_TARGET_DIR", "GOCACHE", "npm_config_cache"] {
+                std::fs::create_dir(results.join(name))?;
+                job.command.env(name, results.join(name));
+            }
+            job.command.current_dir(results.join(COPY));
+            let reach = OnCopy {
+                real: self.root,
+                linked: &linked,
+                hidden: self.hidden,
+                writable: results,
+                network: self.suite.network,
+            };
+            Ok(reach.run(job)?)
+        })
+    }
+
+    /// `run` is given the job, and a new folder that the job must be able to write.
+    fn report_of(&self, run: impl FnOnce(Job, &Path) -> Result<Finished>) -> Result<Report> {
         let results = sprag_store::private_folder(&tempfile::env::temp_dir(), "sprag-results-")?;
         let real = results.path().canonicalize()?;
         let (junit, output) = (real.join("junit.xml"), real.join("output"));
-        let access = Access {
-            network: self.suite.network,
-            writable: vec![real],
-            scratch: CACHES
-                .iter()
-                .filter_map(|name| self.suite.variables.get(*name))
-                .map(PathBuf::from)
-                .collect(),
-            input: Vec::new(),
-        };
         let limits = Limits {
             time: Duration::from_secs(self.suite.seconds),
             memory_bytes: u64::MAX,
             file_bytes: MAX_FILE_BYTES,
         };
-        let finished =
-            view.run(Job { command: self.command(&junit, &output)?, grants: None, limits }, &access)?;
+        let finished = run(Job { command: self.command(&junit, &output)?, grants: None, limits }, &real)?;
+        // Each copy has a path of its own, and a test's name must be the same in every run.
+        let read = |file: &Path| {
+            text(file).replace(&*real.join(COPY).to_string_lossy(), &self.root.to_string_lossy())
+        };
         let mut report =
-            Report::read(&text(&junit), &(text(&output) + &finished.stderr), finished.succeeded());
+            Report::read(&read(&junit), &(read(&output) + &finished.stderr), finished.succeeded());
         if finished.ending == Ending::TimedOut {
             report.timed_out = true;
             report.tests.insert(WHOLE.to_owned(), Outcome::Failed);

@@ -8,12 +8,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sprag_gate::heal::Course;
 use sprag_live::{Complaint, Live, Mode, Run};
-use sprag_model::Digest;
+use sprag_model::{Call, Digest};
 
 use super::check::Verdict;
 use super::job::{self, Turn};
 use super::tree::Archive;
-use super::{listed, pulled};
+use super::{listed, pulled, writers};
 use crate::explain;
 
 const NOTE: &str = "suites";
@@ -35,8 +35,7 @@ struct Note {
 #[derive(Serialize, Deserialize)]
 struct Start {
     tree: Digest,
-    /// Seconds since 1970.
-    time: u64,
+    time: SystemTime,
     accepted: BTreeMap<String, u64>,
 }
 
@@ -68,7 +67,16 @@ fn with_note(
     Ok(run.set_note(NOTE, &note)?)
 }
 
-/// Call before each of the agent's calls is judged. It does nothing once a turn is under way.
+/// Call before each of the agent's calls is judged.
+pub fn hear_call(run: &mut Run, call: &Call) -> Result<()> {
+    begin_turn(run)?;
+    if let Some(root) = watched(run)?.filter(|_| writers::may_write(call)) {
+        writers::note(&Archive::of(run.store()), &root, run.name())?;
+    }
+    Ok(())
+}
+
+/// Notes the work tree. It does nothing once a turn is under way.
 pub fn begin_turn(run: &mut Run) -> Result<()> {
     if run.is_working() {
         return Ok(());
@@ -77,8 +85,11 @@ pub fn begin_turn(run: &mut Run) -> Result<()> {
         *note = Note { jobs: std::mem::take(&mut note.jobs), ..Note::default() };
         let accepted =
             run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
-        note.start =
-            Some(Start { time: super::now(), tree: archive.put_tree(&archive.capture(&root)?)?, accepted });
+        note.start = Some(Start {
+            time: SystemTime::now(),
+            tree: archive.put_tree(&archive.capture(&root)?)?,
+            accepted,
+        });
         Ok(())
     })
 }
@@ -103,11 +114,17 @@ fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
     with_note(run, |run, note, archive, root| {
         let Some(Start { tree, time, accepted }) = &note.start else { return Ok(()) };
         let now = archive.put_tree(&archive.capture(&root)?)?;
-        if now == note.checked.unwrap_or(*tree) {
+        if now == note.checked.unwrap_or(*tree) || writers::are_only_others(archive, &root, run.name(), *time)
+        {
             return Ok(());
         }
         let mut start = archive.tree(*tree)?;
-        pulled::add_pulled(archive, &mut start, &root, *time);
+        pulled::add_pulled(
+            archive,
+            &mut start,
+            &root,
+            time.duration_since(SystemTime::UNIX_EPOCH)?.as_secs(),
+        );
         let (episode, start, hidden) =
             (run.name().to_owned(), archive.put_tree(&start)?, sprag_confine::hidden_from_agent());
         let turn = Turn { episode, root, start, now, accepted: accepted.clone(), hidden, awaited_until };
