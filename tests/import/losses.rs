@@ -49,7 +49,7 @@ fn calls_in_an_unknown_form_are_counted() {
         (vec![json!({"messages": [user, {"role": "assistant", "content": [call, call]}]})], 2),
         (vec![json!({"messages": [user], "steps": [call]})], 1),
         (vec![user.clone(), json!({"type": "invocation", "payload": call})], 1),
-        (vec![json!({"messages": [user], "tools": offered, "reference": [call]})], 0),
+        (vec![json!({"messages": [user], "tools": offered, "model": offered[0], "reference": [call]})], 0),
     ] {
         assert_eq!(import(&Project::new(), "run.jsonl", &records, &[])["lost_calls"], lost, "{records:?}");
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{episode, import, read};
+use super::{episode, import, outline, read};
 use crate::support::Project;
 
 const EXPECTED: [&str; 7] = [
@@ -61,7 +61,16 @@ fn genai_spans_of_two_traces_make_one_conversation() {
     let mut wrapper = chat("t1", 0, 1);
     (wrapper["spanId"], wrapper["parentSpanId"]) = ("root".into(), "".into());
     let spans = vec![chat("t1", 1, 1), wrapper, failed, chat("t1", 3, 3), chat("t2", 4, 5), tool("t2", 5)];
-    assert_eq!(read(&otlp(spans)), EXPECTED);
+    let requests = otlp(spans);
+    assert_eq!(read(&requests), EXPECTED);
+
+    let project = Project::new();
+    for (number, request) in requests.iter().enumerate() {
+        project.write(&format!("all/{number}.json"), request.to_string());
+    }
+    let summary = project.json(&["import", "all"], 0);
+    assert_eq!([&summary["added"], &summary["skipped"]], [&json!(1), &json!([])]);
+    assert_eq!(outline(&episode(&project, "otlp/c")), EXPECTED);
 }
 
 #[test]

@@ -30,3 +30,4 @@ pub use source::{Source, discover};
 pub use sprag_hosts::Host;
 pub use sprag_redact as redact;
 pub use summary::{DiscoverError, ImportError, Reason, Skipped, Summary};
+pub use traces::{Conversations, Gathered};

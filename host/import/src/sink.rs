@@ -10,7 +10,7 @@ use crate::formats::unread::calls_within;
 use crate::json::Json;
 use crate::run::Run;
 use crate::summary::shown;
-use crate::{Format, ImportError, Reason, Scoring, Summary};
+use crate::{Format, Gathered, ImportError, Reason, Scoring, Summary};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -50,6 +50,9 @@ pub struct Sink<'a> {
     pub summary: Summary,
     /// The line of the record that is being read.
     pub line: Option<u64>,
+    /// Where traces go that may go on in another file, and whether this file's have gone there.
+    pub gathered: Option<&'a mut Gathered>,
+    pub has_gathered: bool,
     each: &'a mut dyn FnMut(Transcript) -> ControlFlow<()>,
     stopped: bool,
     is_elsewhere: bool,
@@ -64,7 +67,19 @@ impl<'a> Sink<'a> {
         each: &'a mut dyn FnMut(Transcript) -> ControlFlow<()>,
     ) -> Self {
         let (summary, names) = (Summary::default(), HashMap::new());
-        Self { stem, folder, options, summary, line: None, each, stopped: false, is_elsewhere: false, names }
+        Self {
+            stem,
+            folder,
+            options,
+            summary,
+            line: None,
+            gathered: None,
+            has_gathered: false,
+            each,
+            stopped: false,
+            is_elsewhere: false,
+            names,
+        }
     }
 
     pub fn stopped(&self) -> bool {

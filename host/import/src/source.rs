@@ -12,7 +12,7 @@ use crate::beside::{self, Facts};
 use crate::input::{Input, stem_of};
 use crate::records::too_large;
 use crate::sink::{Each, Sink};
-use crate::{DiscoverError, Format, ImportError, Options, Reason, Summary, Transcript, limits};
+use crate::{DiscoverError, Format, Gathered, ImportError, Options, Reason, Summary, Transcript, limits};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -85,11 +85,17 @@ impl Source {
         format: Option<Format>,
         each: &mut dyn FnMut(Episode) -> ControlFlow<()>,
     ) -> Result<Summary, ImportError> {
-        self.read_with(&Options { format, ..Options::default() }, &mut |read| each(read.episode))
+        self.read_with(&Options { format, ..Options::default() }, None, &mut |read| each(read.episode))
     }
 
-    /// As [`read`](Self::read), with more options and with what is known of each episode's origin.
-    pub fn read_with(&self, options: &Options, each: &mut Each) -> Result<Summary, ImportError> {
+    /// As [`read`](Self::read), with more options and with what is known of each episode's origin. If
+    /// there is a place for them, a file's traces are `gathered` there and give no episodes yet.
+    pub fn read_with(
+        &self,
+        options: &Options,
+        gathered: Option<&mut Gathered>,
+        each: &mut Each,
+    ) -> Result<Summary, ImportError> {
         if self.path == Path::new(STANDARD_INPUT) {
             let input = Input::Pipe(Box::new(io::stdin().lock()));
             return self.contents(input, Sink::new("stdin", None, options, each));
@@ -106,7 +112,8 @@ impl Source {
         // A grade is that of one run, so it goes to the first episode of a file only if that is the last too.
         let mut facts = Facts::of_run(&folder, &options.scoring)?;
         let mut held = None;
-        let summary = self.file(&self.path, &folder, options, &mut |mut read| {
+        let gathered = gathered.filter(|_| facts.label.is_none());
+        let summary = self.file(&self.path, &folder, options, gathered, &mut |mut read| {
             read.episode.workspace =
                 read.episode.workspace.map(|path| beside.join(path).to_string_lossy().into_owned());
             if facts.label.is_some() && held.is_none() {
@@ -138,7 +145,7 @@ impl Source {
         for transcript in transcripts {
             for path in [transcript.clone()].into_iter().chain(beside::continuations(&transcript)) {
                 let mut episodes = Vec::new();
-                let read = found.file(&path, trial, options, &mut |read| {
+                let read = found.file(&path, trial, options, None, &mut |read| {
                     episodes.push(read.episode);
                     ControlFlow::Continue(())
                 });
@@ -177,6 +184,7 @@ impl Source {
         path: &Path,
         folder: &Path,
         options: &Options,
+        gathered: Option<&mut Gathered>,
         each: &mut Each,
     ) -> Result<Summary, ImportError> {
         let file = File::open(path)?;
@@ -185,7 +193,10 @@ impl Source {
             return Err(too_large());
         }
         let input = if metadata.is_file() { Input::File(file, path) } else { Input::Pipe(Box::new(file)) };
-        self.contents(input, Sink::new(&stem_of(path), Some(folder), options, each))
+        let stem = stem_of(path);
+        let mut sink = Sink::new(&stem, Some(folder), options, each);
+        sink.gathered = gathered;
+        self.contents(input, sink)
     }
 
     fn contents(&self, input: Input, mut sink: Sink) -> Result<Summary, ImportError> {
@@ -205,7 +216,7 @@ impl Source {
             }
             Some(reason) if self.named => return Err(ImportError::new(reason)),
             Some(reason) => sink.skip(reason),
-            None if sink.summary.episodes == 0 && sink.summary.format.is_some() => {
+            None if sink.summary.episodes == 0 && sink.summary.format.is_some() && !sink.has_gathered => {
                 sink.skip(Reason::NoMessages)
             }
             None => {}

@@ -6,7 +6,7 @@ use sprag_model::{Label, Role};
 
 use super::content::{role_of, text_of};
 use super::outcome::unflagged;
-use super::unread::calls_within;
+use super::unread::calls_listed;
 use super::{Format, Reader, chat, mini_swe, parts, responses};
 use crate::json::Json;
 use crate::read::Refusal;
@@ -151,7 +151,7 @@ impl Reader for Api {
         let run = &mut conversation.run;
         if !run.has_calls() && dialect.is_none() {
             // Some logs list the calls beside the messages.
-            run.unread_calls = run.unread_calls.max(calls_within(json));
+            run.unread_calls = run.unread_calls.max(calls_listed(json));
         }
         run.episode.label = sink.label(label(json, &sink.options.scoring));
         run.episode.task = json.any(&["task", "task_id", "instance_id"]).id();

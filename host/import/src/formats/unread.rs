@@ -18,7 +18,16 @@ const OFFERS: &[&str] = &[
     "toolchoice",
     "toolconfig",
     "responseformat",
+    // tau2 keeps the provider's response beside the message that it made of it.
+    "rawdata",
 ];
+
+/// The calls in a conversation's own lists. Its other fields, such as a model with its parameters, are no calls.
+pub fn calls_listed(record: &Json) -> u64 {
+    let is_offer = |key: &str| OFFERS.iter().any(|word| letters(key).eq(word.bytes()));
+    let lists = record.fields().filter(|(key, _)| !is_offer(key)).flat_map(|(_, value)| value.items());
+    lists.chain(record.items()).map(calls_within).sum()
+}
 
 pub fn calls_within(json: &Json) -> u64 {
     let (mut has_name, mut has_arguments, mut is_call, mut inner) = (false, false, false, 0);

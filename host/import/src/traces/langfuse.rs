@@ -2,8 +2,8 @@
 //! exported in bulk, where keys are in snake case.
 
 use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
-use crate::formats::Reader;
 use crate::formats::content::arguments;
+use crate::formats::{Format, Reader};
 use crate::json::Json;
 use crate::read::Refusal;
 use crate::records::Record;
@@ -63,7 +63,11 @@ impl Langfuse {
             let work =
                 self.0.exchange(&[&trace["input"]], &trace["output"]).map_or(Work::Other, Work::Request);
             let start = trace.any(START).utc_time();
-            self.0.add(&id, trace.any(SESSION).id(), Span { start, work, ..Span::default() })?;
+            self.0.add(
+                &id,
+                trace.any(SESSION).id(),
+                Span { id: format!("trace {id}"), start, work, ..Span::default() },
+            )?;
             self.0.trace(&id).scores.extend(named(trace["scores"].or(&json["scores"])));
             self.0.trace(&id).former_name = Some(format!("{}/{id}", sink.stem));
             for observation in json["observations"].or(&trace["observations"]).items() {
@@ -123,6 +127,6 @@ impl Reader for Langfuse {
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<(), ImportError> {
-        std::mem::take(&mut self.0).finish(sink)
+        std::mem::take(&mut self.0).finish(Format::Langfuse, sink)
     }
 }

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use crate::ImportError;
-use crate::formats::Reader;
 use crate::formats::content::arguments;
+use crate::formats::{Format, Reader};
 use crate::json::Json;
 use crate::read::Refusal;
 use crate::records::Record;
@@ -106,6 +106,6 @@ impl Reader for Langsmith {
         for run in std::mem::take(&mut self.halves).values() {
             Json::deserialize(run).map_or(Ok(()), |run| self.run(&run, None))?;
         }
-        std::mem::take(&mut self.traces).finish(sink)
+        std::mem::take(&mut self.traces).finish(Format::Langsmith, sink)
     }
 }

@@ -1,28 +1,30 @@
 //! Traces from observability tools.
 //!
 //! Their spans come in any order, and each call of a model repeats the history so far. So a reader turns
-//! spans into [`Span`]s, which hold each distinct message once, and the episodes are put together when the
-//! file ends: one for each conversation, or else for each trace.
+//! spans into [`Span`]s, which hold each distinct message once, and the episodes are put together when all are
+//! read: one for each conversation, or else for each trace.
 
 mod attributes;
 mod conversation;
+mod gathered;
 pub mod langfuse;
 pub mod langsmith;
 mod messages;
 pub mod otlp;
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use serde_json::Value;
 use sprag_model::{Event, Message, Role, Time};
 
+pub use self::gathered::{Conversations, Gathered};
 use crate::formats::chat;
 use crate::formats::content::text_of;
 use crate::json::Json;
-use crate::sink::Sink;
+
 use crate::{ImportError, limits};
 
 #[derive(Default)]
@@ -71,6 +73,8 @@ pub struct Trace {
     /// The exchanges that log records tell of. The parent of each is the span that the records name.
     logged: Vec<Span>,
     pub former_name: Option<String>,
+    /// The number of the source in which it first appears.
+    source: Option<usize>,
 }
 
 /// The traces of one file, in the order in which they first appear.
@@ -135,8 +139,12 @@ impl Traces {
         }
         let received = messages::read(&[received], Role::Assistant);
         let unread_calls = received.unread_calls;
-        let [sent, received] = [sent, received]
-            .map(|run| run.episode.events.into_iter().map(|event| self.shared(event)).collect::<Vec<_>>());
+        // `collect` would reuse the list of whole events, which is many times as large, and keep all its room.
+        let [sent, received] = [sent, received].map(|run| {
+            let mut shared = Vec::with_capacity(run.episode.events.len());
+            shared.extend(run.episode.events.into_iter().map(|event| self.shared(event)));
+            shared
+        });
         (sent.len() + received.len() > 0 || unread_calls > 0).then_some(Exchange {
             sent,
             received,
@@ -163,40 +171,6 @@ impl Traces {
                 entry.insert_entry(event.into()).get().clone()
             }
         }
-    }
-
-    /// Hands over an episode for each conversation.
-    pub fn finish(self, sink: &mut Sink) -> Result<(), ImportError> {
-        drop(self.events);
-        let (mut conversations, mut places) = (Vec::<(String, Vec<Trace>)>::new(), HashMap::new());
-        for mut trace in self.all {
-            // An exporter that retries sends a span again.
-            let mut seen = HashSet::new();
-            trace.spans.retain(|span| span.id.is_empty() || seen.insert(span.id.clone()));
-            // A record may be written after the tools have run, so its span says better when the exchange began.
-            let mut starts: HashMap<_, _> =
-                trace.spans.iter().map(|it| (it.id.clone(), (it.start, it.nanos))).collect();
-            for mut logged in std::mem::take(&mut trace.logged) {
-                (logged.start, logged.nanos) =
-                    starts.remove(&logged.parent).unwrap_or((logged.start, logged.nanos));
-                trace.spans.push(logged);
-            }
-            let id = trace.conversation.clone().unwrap_or_else(|| trace.id.clone());
-            let at = *places.entry(id.clone()).or_insert(conversations.len());
-            conversations.extend((at == conversations.len()).then(|| (id, Vec::new())));
-            conversations[at].1.push(trace);
-        }
-        let format = sink.summary.format.map_or("", |format| format.as_str());
-        for (id, traces) in conversations {
-            let scores: Vec<_> = traces.iter().flat_map(|trace| trace.scores.clone()).collect();
-            let former_names = traces.iter().filter_map(|trace| trace.former_name.clone()).collect();
-            let mut run = conversation::assemble(traces, sink);
-            run.episode.name = format!("{format}/{}", id.replace('/', "_"));
-            run.episode.label = sink.label(sink.options.scoring.of_scores(&scores));
-            run.former_names = former_names;
-            sink.emit_unless_empty(run)?;
-        }
-        Ok(())
     }
 }
 

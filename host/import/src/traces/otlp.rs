@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 use super::attributes::{attributes, instructions, message, numbered, plain};
 use super::{Span, ToolRun, Traces, Work, nanos, tool_output};
 use crate::ImportError;
-use crate::formats::Reader;
 use crate::formats::content::arguments;
+use crate::formats::{Format, Reader};
 use crate::json::Json;
 use crate::read::Refusal;
 use crate::records::Record;
@@ -84,7 +84,7 @@ impl Reader for Otlp {
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<(), ImportError> {
-        std::mem::take(&mut self.0).finish(sink)
+        std::mem::take(&mut self.0).finish(Format::Otlp, sink)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use sprag_import::redact::{Known, Redactor};
-use sprag_import::{Options, Source, Summary, Transcript};
+use sprag_import::{Gathered, ImportError, Options, Source, Summary, Transcript};
 use sprag_model::{Digest, Episode, Time};
 use sprag_store::{Arrival, Provenance, UNIQUE_ID_BYTES};
 
@@ -53,9 +53,17 @@ impl<'a> Reading<'a> {
     /// Reads forks after their parents, so that the store can tell what they have copied. None once the
     /// writer has stopped listening.
     pub fn all(mut self, sources: &'a [Source]) -> Option<()> {
-        for source in sources {
+        let (options, mut gathered) = (self.options, Gathered::default());
+        for (number, source) in sources.iter().enumerate() {
+            gathered.source = number;
             // A pipe cannot be read twice.
-            self.source(source, sources.len() > 1 && source.bytes > 0)?;
+            let may_wait = sources.len() > 1 && source.bytes > 0;
+            self.source(source, may_wait, |each| source.read_with(options, Some(&mut gathered), each))?;
+            if gathered.is_full() || number + 1 == sources.len() {
+                for (number, conversations) in gathered.take() {
+                    self.source(&sources[number], false, |each| conversations.read(options, each))?;
+                }
+            }
         }
         let mut waiting = std::mem::take(&mut self.postponed);
         while !waiting.is_empty() {
@@ -63,14 +71,21 @@ impl<'a> Reading<'a> {
             let waits = |fork: &Postponed| fork.parents.iter().any(|parent| names.contains(parent));
             let is_cycle = waiting.iter().all(waits);
             let ready: Vec<_> = waiting.extract_if(.., |fork| is_cycle || !waits(fork)).collect();
-            ready.into_iter().try_for_each(|fork| self.source(fork.source, false))?;
+            for Postponed { source, .. } in ready {
+                self.source(source, false, |each| source.read_with(options, None, each))?;
+            }
         }
         Some(())
     }
 
-    fn source(&mut self, source: &'a Source, mut may_wait: bool) -> Option<()> {
+    fn source(
+        &mut self,
+        source: &'a Source,
+        mut may_wait: bool,
+        read: impl FnOnce(&mut dyn FnMut(Transcript) -> ControlFlow<()>) -> Result<Summary, ImportError>,
+    ) -> Option<()> {
         let (mut items, mut bytes, mut failure) = (Vec::new(), 0, None);
-        let (options, postponed) = (self.options, self.postponed.len());
+        let postponed = self.postponed.len();
         let mut take = |read: Transcript| {
             if std::mem::take(&mut may_wait) && !read.parents.is_empty() {
                 self.postponed.push(Postponed { source, name: read.episode.name, parents: read.parents });
@@ -94,7 +109,7 @@ impl<'a> Reading<'a> {
                 ControlFlow::Break(())
             }
         };
-        let summary = source.read_with(options, &mut take);
+        let summary = read(&mut take);
         if self.postponed.len() > postponed {
             return Some(());
         }
