@@ -65,6 +65,27 @@ fn nothing_changes_until_the_user_agrees() {
 }
 
 #[test]
+fn the_test_command_follows_from_the_files() {
+    let class = "import unittest\nclass T(unittest.TestCase): pass\n";
+    let npm_init = r#"{"scripts": {"test": "echo no test specified"}}"#;
+    let cases: [(&[(&str, &str)], Value); 6] = [
+        (&[("go.mod", "")], json!("go test ./...")),
+        (&[("package.json", r#"{"scripts": {"test": "x"}}"#), ("yarn.lock", "")], json!("yarn test")),
+        (&[("tests/test_a.py", class)], json!("python3 -m unittest discover -v -s tests")),
+        (&[("tests/test_a.py", class), ("tests/unit/test_b.py", class)], json!("python3 -m pytest -q")),
+        (&[("package.json", npm_init), ("test_a.py", "def test_a(): pass")], json!("python3 -m pytest -q")),
+        (&[("package.json", npm_init)], Value::Null),
+    ];
+    for (files, expected) in cases {
+        let project = Project::bare();
+        for (file, content) in files {
+            project.write(file, content);
+        }
+        assert_eq!(project.json(&["setup", "--dry-run"], 0)["plan"]["test_command"], expected, "{files:?}");
+    }
+}
+
+#[test]
 fn after_setup_alone_tests_and_skills_are_guarded() {
     let project = repository();
     let from_below = project.command(&["setup", "--yes"]).current_dir(project.path("test")).output().unwrap();
@@ -93,6 +114,8 @@ fn it_can_be_repeated_without_accepting_an_edit_and_undone() {
     let ignored = fs::read(project.path(".git/info/exclude")).unwrap_or_default();
     let set_up =
         || project.json(&["setup", "--yes", "--no-tests", "--host", "claude-code", "--host", "copilot"], 0);
+    project.write(".cursorrules", "Be brief.\n").write(".claude/CLAUDE.md", "Be kind.\n");
+    sh(&project, "git add .; git -c user.name=t -c user.email=t@example.org commit -qm more");
     set_up();
     let new_files = sh(&project, "git status --porcelain -uall");
     assert_eq!(

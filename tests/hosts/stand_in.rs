@@ -1,13 +1,13 @@
 //! Stands in for each host. It runs what `sprag install` wrote, sends payloads of the documented shape, and
 //! reads only those fields of a reply that the host does.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::live::agent::{finish, merged, start};
-use crate::support::{Project, beside, repository};
+use crate::live::agent::merged;
+use crate::support::{Finished, Project, beside, repository};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Client {
@@ -115,7 +115,10 @@ impl<'a> Session<'a> {
         let mut shell = beside(self.project, "sh");
         shell.args(["-c", entry["command"].as_str().or(entry["hooks"][0]["command"].as_str()).unwrap()]);
         let payload = merged(merged(common, json!({"hook_event_name": event})), fields);
-        self.hear(event, &finish(start(shell, payload.to_string())).exits(0).stdout)
+        // Through a pipe, writing would fail where the command ends without reading.
+        let mut input = tempfile::tempfile().unwrap();
+        input.write_all(payload.to_string().as_bytes()).and_then(|()| input.rewind()).unwrap();
+        self.hear(event, &Finished::from(shell.stdin(input).output().unwrap()).exits(0).stdout)
     }
 
     fn hear(&self, event: &str, printed: &str) -> Heard {

@@ -12,7 +12,7 @@ use sprag_model::shell::{Command, is_shell};
 use sprag_model::{Event, HostError, RecordedCall, Recording};
 
 use crate::forbid::Request;
-use crate::words::excerpt;
+use crate::words::{excerpt, quoted};
 
 const WORDS_CHARS: usize = 200;
 /// Programs that only prepare or present the work of another.
@@ -96,7 +96,8 @@ fn subject(call: RecordedCall) -> Result<String, HostError> {
     })
 }
 
-/// The program, its subcommand, and the switches that change what it does: `git push --force`.
+/// The program, its subcommand, and the switches that change what it does: `git push --force`. Where
+/// it has none of those, its first operand.
 fn telling_words(command: &Command) -> String {
     let is_word = |word: &&str| {
         word.starts_with(char::is_lowercase)
@@ -109,12 +110,13 @@ fn telling_words(command: &Command) -> String {
                 || matches!((command.program.as_str(), *flag), (_, "-f") | ("sed", "-i") | ("rm", "-r")))
     };
     let flags = command.flags.iter().map(String::as_str).filter(is_telling);
-    [command.program.as_str()]
-        .into_iter()
-        .chain(command.subcommand().filter(is_word))
-        .chain(flags)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let words: Vec<_> =
+        command.subcommand().filter(is_word).into_iter().chain(flags).map(str::to_owned).collect();
+    // To forbid `grep` or `cat` as a whole would be far more than the user refused.
+    let operand =
+        command.operands().find(|operand| !operand.contains(['$', '\n']) && operand.len() <= WORDS_CHARS);
+    let words = if words.is_empty() { Vec::from_iter(operand.map(quoted)) } else { words };
+    [command.program.clone()].into_iter().chain(words).collect::<Vec<_>>().join(" ")
 }
 
 /// The user's newest words in a notice.

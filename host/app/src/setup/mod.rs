@@ -4,6 +4,7 @@
 mod checker;
 mod history;
 mod plan;
+mod test_command;
 mod undo;
 
 use std::path::{Path, PathBuf};
@@ -126,12 +127,11 @@ impl App {
         if is_checker {
             checker::ensure_passing(&self.workshop, &whole, &self.workspace)?;
         }
-        // `CLAUDE.md` and `.claude/CLAUDE.md` would get one name.
-        let (stem, active) =
-            (path.file_stem().unwrap_or_default().to_string_lossy(), self.engine.active()?.set);
-        let longer = format!("{}-{stem}", path.parent().unwrap_or(path).display()).replace(['.', '/'], "");
-        let name =
-            (whole.is_file() && active.get(&stem).is_some() && !longer.starts_with('-')).then_some(longer);
+        // A module is named after its file. But `.cursorrules` is no name, and `.claude/CLAUDE.md` may find its taken.
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let needs_name = stem.starts_with('.') || self.engine.active()?.set.get(&stem).is_some();
+        let longer = path.with_file_name(&stem).to_string_lossy().replace('.', "").replace('/', "-");
+        let name = (whole.is_file() && needs_name && longer != stem).then_some(longer);
         self.track(operator, &whole, name.as_deref(), Some(REASON)).map(|_| true)
     }
 

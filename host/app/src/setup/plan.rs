@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use serde_json::Value;
 use sprag_files::Checkout;
 use sprag_hosts::Host;
 use sprag_live::real_path;
 use sprag_model::text::wildcard;
 
+use super::test_command;
 use crate::{Project, refusal};
 
 const INSTRUCTIONS: [&str; 6] = [
@@ -111,7 +111,7 @@ impl Plan {
             checkers: distinct(&root, scripts),
             test_command: choices
                 .test_command
-                .or_else(|| test_command(&root))
+                .or_else(|| test_command::find(&root))
                 .filter(|_| !choices.without_tests),
             shadow: choices.shadow,
             own_skills,
@@ -148,50 +148,9 @@ fn distinct(root: &Path, paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     inside.filter(|path| seen.insert(path.clone())).collect()
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
+pub(super) fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names
-}
-
-/// The usual command of the first kind of project that `root` is.
-fn test_command(root: &Path) -> Option<String> {
-    let (has, text) = (
-        |file: &str| root.join(file).exists(),
-        |file: &str| fs::read_to_string(root.join(file)).unwrap_or_default(),
-    );
-    let package: Value =
-        serde_json::from_str(text("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
-    // `npm init` writes a script that only fails.
-    let has_script =
-        package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
-    let is_python_test =
-        |name: &String| wildcard("test_*.py", name) || wildcard("*_test.py", name) || name == "conftest.py";
-    let has_python_tests = || {
-        let below = |folder: &str| {
-            names_in(&root.join(folder))
-                .into_iter()
-                .map(|name| root.join(folder).join(name))
-                .collect::<Vec<_>>()
-        };
-        let folders =
-            [root.to_owned(), root.join("tests"), root.join("test")].into_iter().chain(below("tests"));
-        has("pytest.ini")
-            || text("pyproject.toml").contains("[tool.pytest")
-            || folders.flat_map(|folder| names_in(&folder)).any(|name| is_python_test(&name))
-    };
-    let locks = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test"), ("bun.lock", "bun run test")];
-    let command = match () {
-        () if has("go.mod") => "go test ./...",
-        () if has("Cargo.toml") => "cargo test",
-        () if has_script => {
-            locks.iter().find(|(lock, _)| has(lock)).map_or("npm test", |(_, command)| command)
-        }
-        () if has_python_tests() && has(".venv/bin/python") => ".venv/bin/python -m pytest -q",
-        () if has_python_tests() => "python3 -m pytest -q",
-        () if text("Makefile").lines().any(|line| line.starts_with("test:")) => "make test",
-        () => return None,
-    };
-    Some(command.to_owned())
 }

@@ -36,7 +36,7 @@ pub fn plan(page: &mut Page, plan: &Plan, asks: bool) {
     let hooks =
         format!("{}, to {} each call", joined(&plan.hosts), if plan.shadow { "record" } else { "check" });
     let tests = plan.test_command.as_ref().map(|command| {
-        format!("with `{command}`, on a throw-away copy: now, and when an agent has changed them")
+        format!("with `{command}`, on a throw-away copy: now, and when an agent stops after changing files")
     });
     labelled(
         page,
@@ -63,7 +63,9 @@ pub fn plan(page: &mut Page, plan: &Plan, asks: bool) {
 }
 
 pub fn done(page: &mut Page, plan: &Plan, done: &Done) {
-    let is_whole = done.left_out.is_empty() && !done.hooks.is_empty();
+    // A script that only looked like a checker is no gap.
+    let is_checker = |what: &str| plan.checkers.iter().any(|path| path == Path::new(what));
+    let is_whole = !done.hooks.is_empty() && done.left_out.iter().all(|left_out| is_checker(&left_out.what));
     page.put(
         if is_whole { Tone::Good } else { Tone::Doubtful },
         if is_whole { "SET UP" } else { "PARTLY SET UP" },
@@ -232,7 +234,7 @@ pub fn next(page: &mut Page, plan: &Plan, history: &History) {
         steps.push((format!("sprag promote --starter {}", quoted(row.name)), "turn it on"));
     }
     steps.push(("sprag doctor".into(), "after your agent's next call, see that Sprag got it"));
-    steps.push(("sprag review".into(), "decide the edits that wait for you"));
+    steps.push(("sprag review".into(), "when Sprag says that an edit waits for you"));
     page.next(&steps);
 }
 
