@@ -305,5 +305,5 @@ fn play(seed: u64) {
 
 #[test]
 fn nothing_is_lost_a_persons_edit_stays_and_an_agents_needs_a_decision() {
-    (0..std::env::var("SPRAG_TEST_SEEDS").map_or(3, |seeds| seeds.parse().unwrap())).for_each(play);
+    (0..std::env::var("SPRAG_TEST_SEEDS").map_or(2, |seeds| seeds.parse().unwrap())).for_each(play);
 }

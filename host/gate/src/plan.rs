@@ -307,8 +307,11 @@ impl Plan {
     pub fn conclude(mut self) -> (Proposal, Tally, Vec<Subject>) {
         let (ran_out, has_gain) = (self.wanted().is_some(), self.has_gain());
         let mut causes = BTreeMap::new();
-        let harmless =
-            self.can_clear_text() && self.tasks.iter().all(|task| task.is_clear() && !self.gains(task));
+        // Where every run fails either way, the scores could not have shown harm.
+        let any_passes = self.tasks.iter().any(|task| task.pairs.wins + task.pairs.both_pass > 0);
+        let harmless = self.can_clear_text()
+            && any_passes
+            && self.tasks.iter().all(|task| task.is_clear() && !self.gains(task));
         let mut reruns =
             Reruns { runs: self.runs, ran_out, harmless: harmless && !ran_out, ..Reruns::default() };
         for task in &self.tasks {

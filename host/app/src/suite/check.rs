@@ -11,12 +11,16 @@ use sprag_store::{Actor, Store};
 use super::compare::{self, Owed, is_still_lost};
 use super::files::{tests_of, with_tests};
 use super::job::Turn;
+use super::report::{COVERAGE, Outcome};
 use super::runner::Runner;
 use super::tree::{Archive, Tree, digest_of};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Verdict {
-    Passed,
+    /// The turn broke nothing. Tests that failed before it may still fail.
+    Passed {
+        is_green: bool,
+    },
     /// The new tests fail where they did not before.
     Broken {
         tests: Vec<String>,
@@ -111,7 +115,8 @@ impl<'a> Check<'a> {
                 }
             }
         }
-        Ok(Verdict::Passed)
+        let is_green = self.runner.report(&self.now)?.with(Outcome::Failed).all(|test| test == COVERAGE);
+        Ok(Verdict::Passed { is_green })
     }
 
     /// Puts the edit in the queue, in the place of an earlier state of the same edit.

@@ -17,6 +17,7 @@ use super::{listed, pulled, writers};
 use crate::explain;
 
 const NOTE: &str = "suites";
+const GREEN_NOTE: &str = "suites-green";
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Default, Serialize, Deserialize)]
@@ -39,9 +40,9 @@ struct Start {
     accepted: BTreeMap<String, u64>,
 }
 
-/// How a recorded session's last check ended, given its notes. None if it had none.
+/// Whether every test passed at a recorded session's last check, given its notes. None if it had none.
 pub fn passed(notes: &BTreeMap<String, serde_json::Value>) -> Option<bool> {
-    notes.get(Course::SUITES_NOTE)?.as_bool()
+    Some(notes.get(Course::SUITES_NOTE)?.as_bool()? && notes.get(GREEN_NOTE)?.as_bool()?)
 }
 
 /// The work tree, if it has suites to check. None is checked in shadow mode or during a pause.
@@ -193,8 +194,10 @@ fn collect(run: &mut Run) -> Result<Vec<Complaint>> {
             let verdicts = verdicts?;
             run.set_note(
                 Course::SUITES_NOTE,
-                &verdicts.values().all(|verdict| matches!(verdict, Verdict::Passed)),
+                &verdicts.values().all(|verdict| matches!(verdict, Verdict::Passed { .. })),
             )?;
+            let is_green = |verdict: &Verdict| matches!(verdict, Verdict::Passed { is_green: true });
+            run.set_note(GREEN_NOTE, &verdicts.values().all(is_green))?;
             for (module, verdict) in verdicts {
                 let message =
                     tell(run, note, &module, verdict).map(|message| run.in_force().redacted(message));
@@ -211,7 +214,7 @@ fn collect(run: &mut Run) -> Result<Vec<Complaint>> {
 fn tell(run: &mut Run, note: &mut Note, suite: &str, verdict: Verdict) -> Option<String> {
     note.held.remove(suite);
     match verdict {
-        Verdict::Passed => None,
+        Verdict::Passed { .. } => None,
         Verdict::Unchecked { cause } => {
             run.tell_user(format!("{suite}: the tests could not be run: {cause}"));
             None

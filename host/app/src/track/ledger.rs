@@ -13,7 +13,7 @@ use sprag_live::if_present;
 use sprag_model::Digest;
 
 use super::disk::Files;
-use super::lines::Fingerprint;
+use super::fingerprint::Fingerprint;
 use super::submit::Submission;
 use super::tree::Tree;
 use crate::output::{USUAL, replace, replace_file};

@@ -1,12 +1,11 @@
-//! Changes to files, line by line: merging two of them, and finding an earlier one again.
+//! Changes to files, line by line: merging two of them, and saying what one does.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
-use sprag_model::{Bytes, Digest};
+use sprag_model::Bytes;
 
 use super::disk::Files;
 use crate::words::excerpt;
@@ -18,7 +17,7 @@ const LINES_QUOTED: usize = 2;
 const QUOTED_CHARS: usize = 80;
 
 /// Each line keeps its ending.
-fn lines(content: Option<&Bytes>) -> Vec<&[u8]> {
+pub fn lines(content: Option<&Bytes>) -> Vec<&[u8]> {
     content.map(|content| content.split_inclusive(|&byte| byte == b'\n').collect()).unwrap_or_default()
 }
 
@@ -27,7 +26,7 @@ fn bare<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
     lines.iter().map(|line| line.strip_suffix(b"\n").unwrap_or(line)).collect()
 }
 
-fn joined(lines: &[&[u8]]) -> Bytes {
+pub fn joined(lines: &[&[u8]]) -> Bytes {
     let mut content = Vec::new();
     for line in lines {
         content.extend(content.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
@@ -37,12 +36,12 @@ fn joined(lines: &[&[u8]]) -> Bytes {
 }
 
 /// Some lines of the old version, and what stands in their place.
-struct Hunk<'a> {
-    old: Range<usize>,
-    new: &'a [&'a [u8]],
+pub struct Hunk<'a> {
+    pub old: Range<usize>,
+    pub new: &'a [&'a [u8]],
 }
 
-fn hunks<'a>(old: &[&[u8]], new: &'a [&'a [u8]]) -> Vec<Hunk<'a>> {
+pub fn hunks<'a>(old: &[&[u8]], new: &'a [&'a [u8]]) -> Vec<Hunk<'a>> {
     let deadline = Some(Instant::now() + DIFF_TIME);
     let steps = capture_diff_slices_deadline(Algorithm::Myers, &bare(old), &bare(new), deadline);
     let changes = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
@@ -133,7 +132,7 @@ pub fn differing(before: &Files, after: &Files) -> [Vec<String>; 2] {
     [removed, added]
 }
 
-fn words(line: &[u8]) -> Option<String> {
+pub fn words(line: &[u8]) -> Option<String> {
     let text = String::from_utf8_lossy(line);
     text.contains(char::is_alphanumeric).then(|| text.trim().to_owned())
 }
@@ -151,90 +150,12 @@ pub fn summary(before: &Files, after: &Files) -> String {
     if parts.is_empty() { "changes no words".to_owned() } else { parts.join("\n") }
 }
 
-/// A change, by the digests of its lines. A rebase or a cherry-pick gives a commit a new id, but not new lines.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Fingerprint {
-    removed: BTreeSet<String>,
-    added: BTreeSet<String>,
-}
-
-fn line_key(line: &[u8]) -> Option<String> {
-    words(line).map(|words| Digest::of(words).short())
-}
-
-fn line_keys(files: &Files) -> BTreeSet<String> {
-    files.0.values().flat_map(|content| lines(Some(content))).filter_map(line_key).collect()
-}
-
-impl Fingerprint {
-    /// Of those among these lines whose removal or addition would change one of the `known` files.
-    pub fn of([removed, added]: [Vec<String>; 2], known: &[Files]) -> Self {
-        let known: BTreeSet<_> = known.iter().flat_map(line_keys).collect();
-        let keys = |lines: Vec<String>| lines.into_iter().filter_map(|line| line_key(line.as_bytes()));
-        let added: BTreeSet<_> = keys(added).collect();
-        Self {
-            removed: keys(removed).filter(|key| known.contains(key) && !added.contains(key)).collect(),
-            added: &added - &known,
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.removed.is_empty() && self.added.is_empty()
-    }
-}
-
-/// `after`, without whichever of the `edits` it brings that `before` lacked. What `accepted` has of them stays.
-pub fn without(edits: &[Fingerprint], before: &Files, after: &Files, accepted: &Files) -> Files {
-    let [old, new, accepted] = [before, after, accepted].map(line_keys);
-    let (arrived, left) = (&(&new - &old) - &accepted, &(&old - &new) & &accepted);
-    let mut found = Fingerprint::default();
-    for edit in edits {
-        let is_back = match edit.added.is_empty() {
-            true => edit.removed.is_subset(&left),
-            false => !edit.added.is_disjoint(&arrived),
-        };
-        if is_back {
-            found.added.extend(edit.added.intersection(&arrived).cloned());
-            found.removed.extend(edit.removed.intersection(&left).cloned());
-        }
-    }
-    let mut files = after.clone();
-    for name in BTreeSet::from_iter(before.0.keys().chain(after.0.keys())) {
-        let (old, new) = (lines(before.0.get(name)), lines(after.0.get(name)));
-        let (mut kept, mut done, mut is_touched) = (Vec::new(), 0, false);
-        for hunk in hunks(&old, &new) {
-            let (restored, _) = split(&old[hunk.old.clone()], &found.removed);
-            let (dropped, others) = split(hunk.new, &found.added);
-            is_touched |= !restored.is_empty() || !dropped.is_empty();
-            kept.extend(old[done..hunk.old.start].iter().copied().chain(restored).chain(others));
-            done = hunk.old.end;
-        }
-        kept.extend_from_slice(&old[done..]);
-        if is_touched && kept.is_empty() && !before.0.contains_key(name) {
-            files.0.remove(name);
-        } else if is_touched {
-            files.0.insert(name.clone(), joined(&kept));
-        }
-    }
-    files
-}
-
-/// The lines that are among `keys`, and the others. A line with no words goes with them only if all others do.
-fn split<'a>(lines: &[&'a [u8]], keys: &BTreeSet<String>) -> (Vec<&'a [u8]>, Vec<&'a [u8]>) {
-    let (among, others): (Vec<&[u8]>, Vec<_>) =
-        lines.iter().partition(|line| line_key(line).is_some_and(|key| keys.contains(&key)));
-    match !among.is_empty() && others.iter().all(|line| words(line).is_none()) {
-        true => (lines.to_vec(), Vec::new()),
-        false => (among, others),
-    }
-}
-
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
     /// One file with a line for each word.
-    fn file(words: &str) -> Files {
+    pub fn file(words: &str) -> Files {
         let content: String = words.split_whitespace().map(|word| format!("{word}\n")).collect();
         Files([("f".to_owned(), content.into())].into())
     }
@@ -262,15 +183,5 @@ mod tests {
         let raw = |text: &'static str| Files([("f".to_owned(), text.into())].into());
         let merged = merge(&raw("a"), &raw("a\nx"), &raw("a\ny"));
         assert!(merged.conflicts.is_empty() && merged.files == raw("a\nx\ny"));
-    }
-
-    #[test]
-    fn an_earlier_edit_is_found_among_other_changes_unless_it_was_accepted() {
-        let edit = Fingerprint::of(differing(&file("a b"), &file("a x")), &[file("a b")]);
-        let edits = std::slice::from_ref(&edit);
-        let left = |after, accepted| without(edits, &file("a b"), &file(after), &file(accepted));
-        assert!(left("a x y", "a b") == file("a b y"));
-        assert!(left("a y", "a b") == file("a y"));
-        assert!(left("a x y", "a x") == file("a x y"));
     }
 }

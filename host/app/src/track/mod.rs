@@ -6,10 +6,12 @@
 
 mod accept;
 mod agent;
+mod attribute;
 mod background;
 mod deliver;
 mod disk;
 mod events;
+mod fingerprint;
 mod git;
 mod history;
 mod ledger;

@@ -11,7 +11,7 @@ use super::disk::Place;
 use super::git;
 use super::history::Author;
 use super::ledger::Ledger;
-use super::lines::merge;
+use super::lines::{differing, merge};
 use super::places::Watch;
 use super::tree::Observer;
 use super::weigh::Verdict;
@@ -113,10 +113,11 @@ impl Observer<'_> {
             (versions.put(&before)?, None)
         } else {
             // A person's own changes to a text are not the agent's to be judged on. Code may depend on them.
-            let alone = Some(merge(&before, &admitted, &edited)).filter(|it| it.conflicts.is_empty());
-            let alone =
-                alone.filter(|alone| watch.is_text() && watch.active.is_some() && alone.files != admitted);
-            (seen.history.last(), Some(versions.put(&alone.map_or(edited, |alone| alone.files))?))
+            let ([removed, _], [_, persons]) = (differing(&before, &edited), differing(&admitted, &before));
+            let is_separate =
+                watch.is_text() && watch.active.is_some() && !removed.iter().any(|it| persons.contains(it));
+            let alone = is_separate.then(|| merge(&before, &admitted, &edited).files);
+            (seen.history.last(), Some(versions.put(&alone.filter(|it| *it != admitted).unwrap_or(edited))?))
         };
         Ok(Some(Submission {
             id: Hasher::new("sprag submission")

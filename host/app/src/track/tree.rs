@@ -5,25 +5,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sprag_model::Digest;
-use sprag_store::{Roster, Store};
+use sprag_store::Roster;
 
 use super::disk::{Files, Place};
-use super::git;
-use super::history::{Author, History, Suspect};
+use super::fingerprint::Fingerprint;
+use super::history::{Author, History};
 use super::ledger::{Ledger, Versions};
-use super::lines::{Fingerprint, differing, merge, without};
 use super::places::{Watch, skills_folders, watched};
 use super::reach::Reach;
 
-/// Hosts end a command after at most this long, so a later change is not that of a call that never reported.
-const LONGEST_CALL: Duration = Duration::from_secs(10 * 60);
-/// How many of agents' edits, and how many earlier contents of a place, are remembered.
-const EDITS_KEPT: usize = 256;
+/// How many earlier contents of a place are remembered.
 const CONTENTS_KEPT: usize = 8;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -75,7 +71,7 @@ pub enum Ending {
 }
 
 impl OpenCall {
-    fn reach(&self, form: &str) -> Option<&Reach> {
+    pub fn reach(&self, form: &str) -> Option<&Reach> {
         let folder = form.trim_end_matches('/').rfind('/').map(|at| &form[..=at]);
         self.reach.get(form).or_else(|| self.reach.get(folder.filter(|_| !self.known.contains(form))?))
     }
@@ -108,7 +104,7 @@ pub struct Observer<'a> {
     pub watches: Vec<Watch>,
     pub tree: &'a mut Tree,
     pub versions: &'a Versions,
-    edits: &'a mut Vec<Fingerprint>,
+    pub edits: &'a mut Vec<Fingerprint>,
     pub folders: Vec<String>,
 }
 
@@ -185,122 +181,6 @@ impl Observer<'_> {
         Ok(())
     }
 
-    /// Splits the change from `before` to `now` into steps, each with whoever may have made it.
-    fn attribute(
-        &mut self,
-        watch: &Watch,
-        mut before: Files,
-        now: &Files,
-        is_return: bool,
-    ) -> Result<Vec<(Author, Files)>> {
-        let mut steps = Vec::new();
-        for call in &mut self.tree.calls {
-            let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
-            let Some(made) = rewrite.apply(&before).filter(|made| *made != before) else { continue };
-            let both = merge(&before, &made, now);
-            if both.conflicts.is_empty() && both.files.is_like(now) {
-                before = if made.is_like(now) { now.clone() } else { made };
-                steps
-                    .push((Author::OneOf(vec![Suspect { call: call.number, likely: true }]), before.clone()));
-                // Its one change is found, so it made no other.
-                call.reach.remove(&watch.form);
-            }
-        }
-        let calls: Vec<_> =
-            self.tree.calls.iter().filter_map(|call| Some((call, call.reach(&watch.form)?))).collect();
-        let mut commands = calls.iter().filter(|(_, reach)| !matches!(reach, Reach::Tool(_))).peekable();
-        let came_with_git = commands.peek().is_some() && {
-            let moved =
-                |call: &OpenCall| git::moves_since(self.root, call.reflog).iter().any(|it| !it.is_authored);
-            commands.clone().all(|(_, reach)| **reach == Reach::Brings)
-                || commands.clone().any(|(call, reach)| is_return && call.runs_git && **reach == Reach::Runs)
-                || (commands.any(|(call, _)| moved(call))
-                    && git::head_holds(self.root, &watch.place, &before, now))
-        };
-        if came_with_git {
-            let admitted = |module| watch.place.admitted(&Store::open(self.store)?, module);
-            let admitted = watch.active.as_ref().map(admitted).transpose()?.unwrap_or_default();
-            before = without(self.edits, &before, now, &admitted);
-            steps.push((Author::Other, before.clone()));
-        }
-        let ([_, added], changed) = (differing(&before, now), watch.place.last_changed(now));
-        let suspect = |(call, reach): &(&OpenCall, &Reach)| {
-            let in_time = changed.is_none_or(|time| time <= call.began + LONGEST_CALL);
-            let likely = match reach {
-                Reach::Tool(Some(_)) => false,
-                Reach::Command(text) if !added.is_empty() && added.iter().all(|line| text.contains(line)) => {
-                    true
-                }
-                _ => came_with_git || (!call.attended && in_time),
-            };
-            Suspect { call: call.number, likely }
-        };
-        let suspects: Vec<_> = calls.iter().map(suspect).collect();
-        steps.push((if suspects.is_empty() { Author::Other } else { Author::OneOf(suspects) }, now.clone()));
-        Ok(steps)
-    }
-
-    /// Remembers what the call committed. It may have gone back to another branch since, leaving no trace on disk.
-    pub fn note_commits(&mut self, call: usize) -> Result<()> {
-        let commits = git::moves_since(self.root, self.tree.calls[call].reflog);
-        for commit in commits.iter().filter(|commit| commit.is_authored) {
-            let known = self.watches.iter().map(|watch| self.files(watch)).collect::<Result<Vec<_>>>()?;
-            let places = self.watches.iter().flat_map(|watch| watch.place.paths(self.names(watch)));
-            let paths: Vec<_> =
-                places.chain(self.folders.iter().map(|folder| self.root.join(folder))).collect();
-            if paths.iter().any(|path| path.starts_with(self.root)) {
-                remember(
-                    self.edits,
-                    Fingerprint::of(git::differing(self.root, &commit.commit, &paths), &known),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// Closes a call, and decides which of the changes that it spanned are its own. Returns the places in
-    /// which it made an edit that the person approved. Call [`look`](Self::look) first.
-    pub fn close(&mut self, call: usize, ending: Ending) -> Result<Vec<Watch>> {
-        let (call, mut approved) = (self.tree.calls.remove(call), Vec::new());
-        for watch in &self.watches {
-            let Some(Seen { history, .. }) = self.tree.places.get_mut(&watch.form) else { continue };
-            let ran = match call.reach(&watch.form) {
-                Some(Reach::Tool(_)) => ending == Ending::Succeeded,
-                reach => reach.is_some() && ending != Ending::Unreported,
-            };
-            let (mut before, mut is_approved) = (history.base, false);
-            for step in &mut history.steps {
-                if let Author::OneOf(suspects) = &mut step.by
-                    && let Some(at) = suspects.iter().position(|suspect| suspect.call == call.number)
-                {
-                    let is_own = suspects.remove(at).likely || ran;
-                    // An approval covers only what the person was shown, so no other call may have had a hand in it.
-                    if is_own && call.asked && ending == Ending::Succeeded && suspects.is_empty() {
-                        (step.by, is_approved) = (Author::Other, true);
-                    } else if is_own {
-                        step.by = Author::Agent(call.episode.clone());
-                        let (old, new) = (self.versions.get(before)?, self.versions.get(step.after)?);
-                        remember(self.edits, Fingerprint::of(differing(&old, &new), &[old]));
-                    } else if suspects.is_empty() {
-                        step.by = Author::Other;
-                    }
-                }
-                before = step.after;
-            }
-            history.shorten();
-            approved.extend(is_approved.then(|| watch.clone()));
-        }
-        Ok(approved)
-    }
-
-    /// Closes the calls of a session that has moved on without their results.
-    pub fn abandon_calls(&mut self, episode: &str) -> Result<()> {
-        while let Some(call) = self.tree.calls.iter().position(|call| call.episode == episode) {
-            self.close(call, Ending::Unreported)?;
-        }
-        Ok(())
-    }
-
     /// Forgets who changed the place, so that nothing of what is there now will be undone.
     pub fn take_as_it_is(&mut self, form: &str) -> Result<()> {
         self.look()?;
@@ -317,12 +197,5 @@ impl Observer<'_> {
             seen.history.push(Author::Other, self.versions.put(wanted)?);
         }
         Ok(())
-    }
-}
-
-fn remember(edits: &mut Vec<Fingerprint>, edit: Fingerprint) {
-    if !edit.is_empty() && !edits.contains(&edit) {
-        edits.push(edit);
-        edits.drain(..edits.len().saturating_sub(EDITS_KEPT));
     }
 }

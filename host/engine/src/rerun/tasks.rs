@@ -4,7 +4,7 @@ use sprag_gate::{Baseline, Case, Cause};
 use sprag_model::{Digest, Episode, Event, Package};
 use sprag_store::{ActiveSet, StoredEpisode};
 
-use super::agent::Repeatable;
+use super::agent::{Repeatable, Suites};
 use crate::admit::evaluate::digest_of;
 use crate::judge::sweep::Visit;
 use crate::{Candidate, Engine, Panel, Result, Scene};
@@ -72,10 +72,19 @@ impl Engine {
             Ok(Some((TextTask { episode: episode.clone(), case, standing, digest }, is_loaded, is_earned)))
         };
         self.sweep(panel, None, visit, |task| found.extend(task))?;
-        found.sort_by_key(|(task, ..)| std::cmp::Reverse(task.episode.id));
+        // A session that left the suites unchecked has mostly only read, so it gives way to one that is known to fail.
+        let is_unchecked = |task: &TextTask| repeatable.get(&task.episode.name) == Some(Suites::Unknown);
+        found.sort_by_key(|(task, ..)| (is_unchecked(task), std::cmp::Reverse(task.episode.id)));
 
         // Where no recording shows the skill being loaded, the agent may get it in a way that leaves no trace.
-        let shows_loading = found.iter().any(|&(_, is_loaded, _)| is_loaded);
+        // A session that edited the skill names it in any case, and so does not show that.
+        let mut editors = Vec::from_iter(candidate.origin.episode.clone());
+        for (seq, _) in self.store.proposals(&candidate.module.name)? {
+            editors
+                .extend(self.store.entry(seq)?.entry.weighed().and_then(|weighed| weighed.episode.clone()));
+        }
+        let shows_loading =
+            found.iter().any(|(task, is_loaded, _)| *is_loaded && !editors.contains(&task.episode.name));
         let mut room = if matches!(repeatable, Repeatable::All) { [usize::MAX; 2] } else { MOST_SESSIONS };
         let mut tasks = Vec::new();
         for (mut task, is_loaded, is_earned) in found {
