@@ -155,3 +155,20 @@ fn a_slow_gate_finishes_in_the_background_and_the_turn_is_still_checked() {
     let news = eventually(|| session.prompt()["systemMessage"].as_str().map(str::to_owned));
     assert!(news.contains("`check.sh` was put back, and was rejected"), "{news}");
 }
+
+#[test]
+fn a_new_test_is_not_held_against_earlier_states_of_the_work_tree() {
+    let project = Project::new();
+    let old = "from calc import *\n\ndef test_add():\n    assert add(2, 3) == 5\n";
+    project.write("calc.py", "def add(a, b):\n    return a + b\n").write("test_calc.py", old);
+    project.run(&["track", "test_calc.py"]).exits(0);
+    for name in ["first", "second"] {
+        assert_eq!(Session::unattended(&project, name).stop(), json!({}));
+    }
+    let (session, new) =
+        (Session::unattended(&project, "s"), format!("{old}\ndef test_neg():\n    assert neg(2) == -2\n"));
+    session.write("calc.py", &(read(&project, "calc.py") + "\ndef neg(a):\n    return -a\n"));
+    session.write("test_calc.py", &new);
+    assert_told(&session.stop(), &["was admitted"]);
+    assert_eq!((read(&project, "test_calc.py"), session.stop()), (new, json!({})));
+}

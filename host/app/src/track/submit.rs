@@ -182,7 +182,7 @@ impl PutBack {
         let Verdict { decision, details, next, in_force, .. } = verdict;
         let is_back = !in_force && self.failure.is_none();
         let back =
-            if is_back { "The earlier version is back on disk; do not make the edit again. " } else { "" };
+            if is_back { "The earlier version is back on disk; do not repeat the same edit. " } else { "" };
         let (path, remarks) = (self.submission.shown(), self.remarks(verdict));
         let message = format!("your edit to `{path}` {decision}.{details}\n  {back}{next}{remarks}");
         self.submission.proposed.map(|_| message.trim_end().to_owned())

@@ -19,7 +19,8 @@ use super::ledger::{Ledger, lock_file, lock_path};
 use super::submit::Submission;
 use crate::{App, Options, THREAD_STACK_BYTES, explain};
 
-/// How many broken episodes the agent is told of, and how much of a build error.
+/// How many of the gate's reasons and broken episodes are told, and how much of a build error.
+const REASONS_TOLD: usize = 2;
 const CASES_TOLD: usize = 3;
 const ERROR_CHARS: usize = 1_500;
 
@@ -46,7 +47,7 @@ impl Verdict {
             let decision = format!("was admitted, and is in force as generation {number}");
             return Self { decision, in_force: true, ..Self::default() };
         }
-        let reasons: Vec<_> = report.reasons.iter().map(ToString::to_string).collect();
+        let reasons: Vec<_> = report.reasons.iter().take(REASONS_TOLD).map(ToString::to_string).collect();
         let decision = match (&report.fault, report.decision) {
             (Some(fault), decision) => {
                 format!("was {decision}, as it cannot start: {}", clip(fault, ERROR_CHARS))
