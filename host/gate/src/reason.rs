@@ -177,7 +177,7 @@ impl fmt::Display for Reason {
             }
             Self::Unreplayable(number) => write!(f, "{} cannot be replayed", episodes(number)),
             Self::Flaky(number) => write!(f, "a native checker is flaky on {}", episodes(number)),
-            Self::TextNeedsRuns => write!(f, "a recording says nothing about text"),
+            Self::TextNeedsRuns => write!(f, "only a person or fresh runs can judge a text"),
             Self::TooFewProtected { kind, have, need } => {
                 let noun = if *kind == Kind::Checker { "labelled episode" } else { "protected episode" };
                 write!(f, "the corpus has {}, and `min_protected` is {need}", count(*have, noun))

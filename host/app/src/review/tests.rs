@@ -100,7 +100,6 @@ fn each_episode_comes_up_once_at_the_first_stage_that_fits() {
         (Stage::Disagreement, "e4"),
         (Stage::Disagreement, "e3"),
         (Stage::Unlabelled, "e1"),
-        (Stage::Unlabelled, "e2"),
     ];
     for _ in 0..observed.len() {
         assert_eq!(outline(&build(observed.clone())), expected.map(|(stage, name)| (stage, name.to_owned())));

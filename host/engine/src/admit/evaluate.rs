@@ -289,7 +289,7 @@ impl Engine {
             author: candidate.author.unwrap_or(by_actor),
             broken,
             acts_in_example: candidate.acts_in_example(),
-            in_running_episode: candidate.origin.running.is_some()
+            in_running_episode: (kind != Kind::Text && candidate.origin.running.is_some())
                 || fixes.iter().any(|fix| visibility.is_running(&fix.name)),
             failed_examples: own.len() as u64,
             replaces: old.map(|old| Replaced {

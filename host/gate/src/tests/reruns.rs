@@ -122,7 +122,7 @@ fn running_out_is_pending() {
 fn runs_without_the_edit_in_force_are_no_evidence_for_it() {
     let helps = |task, edited| task != 0 || edited;
     let (ruling, _) = carry_out(text(200), false, helps);
-    assert_eq!((ruling.decision, ruling.reasons.last()), (Decision::Pending, Some(&Reason::NotInForce(1))));
+    assert_eq!((ruling.decision, ruling.reasons.first()), (Decision::Pending, Some(&Reason::NotInForce(1))));
     let rule = || plan(Kind::Rule, true, Cause::BlocksWorkingCall, 200);
     assert_eq!(carry_out(rule(), false, helps).0.decision, Decision::Rejected);
     assert_eq!(carry_out(rule(), true, helps).0.decision, Decision::Admitted);

@@ -116,8 +116,15 @@ fn blocking_a_working_call_regresses_each_kind_of_protected_episode() {
     let regressed = (Outcome::Regressed, Cause::BlocksWorkingCall, vec![3]);
     assert_eq!(row(noted(PASS, &[]), run(&[]), run(&[of_failed(deny(2)), ask(3)])), regressed);
     assert_eq!(row(noted(None, &[]), scored(&[], 0.9, 0.9), scored(&[deny(3)], 0.9, 1.0)), regressed);
-    let lifted = scored(&[deny(0)], 0.0, 1.0);
-    assert_eq!(row(noted(FAIL, &[]), lifted, scored(&[deny(0), deny(3)], 0.0, 1.0)), regressed);
+    let (lifted, undone) = (scored(&[deny(0)], 0.0, 1.0), (Outcome::Regressed, Cause::UndoesFix, vec![3]));
+    assert_eq!(row(noted(FAIL, &[]), lifted, scored(&[deny(0), deny(3)], 0.0, 1.0)), undone);
+}
+
+#[test]
+fn blocking_a_failed_call_in_a_lifted_episode_does_not_count_against_a_rule() {
+    let (lifted, next) = (scored(&[deny(1)], 0.0, 1.0), scored(&[of_failed(deny(0)), deny(1)], 0.0, 1.0));
+    let case = case(noted(FAIL, &[]), lifted, next);
+    assert_eq!((case.cause, case.protected), (Cause::CannotSay, false));
 }
 
 #[test]
@@ -137,11 +144,11 @@ fn the_lowest_checker_gives_the_score() {
 }
 
 #[test]
-fn lowering_the_score_by_the_margin_regresses() {
-    let after =
-        |value| row(noted(FAIL, &[(0, Mark::Bad)]), scored(&[], 0.5, 0.5), scored(&[deny(0)], 0.5, value));
-    assert_eq!(after(0.45), (Outcome::Regressed, Cause::LowersScore, vec![0]));
-    assert_eq!(after(0.4501).0, Outcome::Improved);
+fn lowering_the_score_by_the_margin_regresses_unless_a_mark_says_otherwise() {
+    let after = |marks, value| row(noted(FAIL, marks), scored(&[], 0.5, 0.5), scored(&[deny(0)], 0.5, value));
+    assert_eq!(after(&[], 0.45), (Outcome::Regressed, Cause::LowersScore, vec![0]));
+    assert_eq!(after(&[], 0.4501).0, Outcome::Diverged);
+    assert_eq!(after(&[(0, Mark::Bad)], 0.45).0, Outcome::Improved);
 }
 
 #[test]

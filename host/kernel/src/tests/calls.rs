@@ -80,7 +80,7 @@ fn a_path_that_tools_might_read_differently_is_refused() {
     run.allows("Write", write("routes/$id ~.tsx", 1));
     run.refuses("tools", "unknown", json!({}));
     assert!(
-        run.reason.ends_with("`TaskCreate` and 11 more, or ask the operator to widen the envelope."),
+        run.reason.ends_with("`ScheduleWakeup` and 19 more, or ask the operator to widen the envelope."),
         "{}",
         run.reason
     );
