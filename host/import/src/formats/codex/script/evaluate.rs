@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
     pub fn doubtfully<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let before = std::mem::replace(&mut self.in_doubt, true);
         let done = work(self);
-        self.in_doubt = before;
+        self.in_doubt = before || self.may_have_ended;
         done
     }
 
