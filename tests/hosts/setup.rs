@@ -89,7 +89,7 @@ fn the_test_command_follows_from_the_files() {
 fn after_setup_alone_tests_and_skills_are_guarded() {
     let project = repository();
     let from_below = project.command(&["setup", "--yes"]).current_dir(project.path("test")).output().unwrap();
-    Finished::from(from_below).exits(0).says("1 pass and 0 fail");
+    Finished::from(from_below).exits(0).says("1 pass and 0 fail").says("sprag config set agent 'claude -p");
     let mut agent = Session::installed(&project, Client::ClaudeCode);
     let mut turn = |files: &[(&str, &str)]| {
         agent.prompt("Work.");

@@ -80,7 +80,8 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         |page| {
             screens::done(page, &plan, &done);
             screens::history(page, &history);
-            screens::next(page, &plan, &history);
+            let has_runner = app.workshop.settings.weighing.has_runner();
+            screens::next(page, &plan, &history, done.test_command.is_some() && !has_runner);
             Ok(())
         },
     )?;

@@ -149,7 +149,7 @@ pub fn lasting_first(notices: &mut [Notice]) {
             !is_preference,
             std::cmp::Reverse(notice.evidence.len()),
             words.is_empty(),
-            words.len(),
+            words.len() + notice.cause.subject.len(),
         )
     });
 }

@@ -215,7 +215,8 @@ fn edits(page: &mut Page, what: &str, Edits { calls, sessions, files }: &Edits) 
     page.line(format!("  Agents edited {what} {times} in {}: {which}", count(*sessions, "session")));
 }
 
-pub fn next(page: &mut Page, plan: &Plan, history: &History) {
+/// `could_rerun` says that there are tests to score fresh runs with, and no command yet to make them.
+pub fn next(page: &mut Page, plan: &Plan, history: &History, could_rerun: bool) {
     let mut steps = Vec::new();
     if plan.hosts.is_empty() {
         steps.push(("sprag setup --host claude-code".into(), "or codex, gemini, cursor, copilot, opencode"));
@@ -235,6 +236,12 @@ pub fn next(page: &mut Page, plan: &Plan, history: &History) {
     }
     steps.push(("sprag doctor".into(), "after your agent's next call, see that Sprag got it"));
     steps.push(("sprag review".into(), "when Sprag says that an edit waits for you"));
+    if let Some(host) = plan.hosts.first().filter(|_| could_rerun) {
+        steps.push((
+            format!("sprag config set agent {}", quoted(host.headless_command())),
+            "optional: decide such edits by repeating sessions, which your provider charges for",
+        ));
+    }
     page.next(&steps);
 }
 
