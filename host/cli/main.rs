@@ -7,10 +7,8 @@ mod help;
 mod keyboard;
 #[cfg(test)]
 mod manual;
-mod mcp_gate;
 mod page;
 mod registry;
-mod remote;
 mod starters;
 mod ui;
 mod values;

@@ -28,9 +28,11 @@
 //! The crate is also Sprag's application layer. Each use case is written here once, around [`App`], and the
 //! command, the server, the MCP gate and [`Sprag`] all call it. Those modules may change in any release.
 
+pub mod advice;
 mod app;
 pub mod backup;
 pub mod ci;
+pub mod demo;
 pub mod envelope;
 mod episodes;
 mod error;

@@ -10,7 +10,7 @@ use sprag_store::shipping::{self, Pulled};
 use sprag_store::{ActiveSet, Actor, Change, Store};
 
 use crate::manifest::{Descriptor, PYTHON};
-use crate::succession::Standing;
+use crate::succession::Followed;
 use crate::{Error, Moved, Record, Result, Trusted};
 
 /// What the worker's operator has agreed to.
@@ -121,7 +121,7 @@ pub fn pull(
 
 /// An error if the store may not take the generation, and false if it is in force already.
 fn is_new(store: &Store, record: &Record, consent: Consent) -> Result<bool> {
-    Ok(Standing::of(store, record)?.is_advanced_by(record, consent.project)?
+    Ok(Followed::of(store, record)?.is_advanced_by(record, consent.project)?
         || store.active()?.set != record.set)
 }
 

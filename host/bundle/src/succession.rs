@@ -4,14 +4,14 @@ use sprag_store::{ActiveSet, Store};
 
 use crate::{Error, Head, Record, Result};
 
-pub(crate) struct Standing {
+pub(crate) struct Followed {
     /// None for a store that has never had anything in force. It follows the first project that it pulls.
     project: Option<String>,
     /// The newest generation that it has had of the bundle's project, by that project's count.
     newest: Option<(u64, ActiveSet)>,
 }
 
-impl Standing {
+impl Followed {
     pub fn of(store: &Store, record: &Record) -> Result<Self> {
         let (active, mut pulls) = (store.active()?, Vec::new());
         for (logged, made) in store.activations()? {

@@ -1,24 +1,25 @@
-//! `mcp proxy` and `mcp files`.
+//! `sprag mcp`.
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
+use sprag_api::heal::SKILL;
+use sprag_api::server::{Gate, McpEpisode};
 use sprag_files::Exact;
 use sprag_live::Mode;
 use sprag_sandbox::THREAD_STACK_BYTES;
-use sprag_serve::mcp::{Files, Judging};
-use sprag_serve::{Episode, Service};
-
-use sprag_api::{Project, project, server};
+use sprag_serve::mcp::Files;
 
 use super::run;
 use crate::context::Context;
-use crate::mcp_gate::{Execute, Gate};
 use crate::ui::Exit;
-use sprag_api::heal::SKILL;
+
+const PAGES: [&str; 2] = [include_str!("../../../docs/modules.md"), include_str!("../../../docs/python.md")];
+
+/// Runs a command line, and gives its exit status.
+pub type Execute = fn(&Context, Vec<String>) -> Result<u8>;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,7 +64,7 @@ impl Command {
         match self {
             Self::Proxy { recording, shadow, server } => {
                 let mode = if shadow { Mode::Shadow } else { Mode::Enforce };
-                let status = recording.around(context, None, mode, |judging| {
+                let status = recording.episode(context).around(None, mode, |judging| {
                     sprag_serve::mcp::proxy(run::command(&server), judging, THREAD_STACK_BYTES)
                         .with_context(|| run::failure(&server))
                 })?;
@@ -73,7 +74,7 @@ impl Command {
                 let opened = dir.canonicalize().and_then(|root| Ok((Exact::open_ambient(&root)?, root)));
                 let (folder, root) =
                     opened.with_context(|| format!("cannot open the folder `{}`", dir.display()))?;
-                recording.around(context, Some(&root), Mode::Enforce, |judging| {
+                recording.episode(context).around(Some(&root), Mode::Enforce, |judging| {
                     let mut files = Files::new(folder, judging);
                     Ok(sprag_serve::mcp::serve(
                         "sprag-files",
@@ -88,9 +89,16 @@ impl Command {
                 context.ui.stream(|out| Ok(out.write_all(SKILL.as_bytes())?)).map(|()| Exit::Done)
             }
             Self::Gate { skill: false } => {
+                let execute = &|line| {
+                    let context = context.for_tool();
+                    let status =
+                        execute(&context, line).unwrap_or_else(|error| context.ui.fail(&error) as u8);
+                    let answers = [Exit::Done, Exit::Rejected, Exit::Pending].map(|exit| exit as u8);
+                    (answers.contains(&status), context.ui.captured())
+                };
                 sprag_serve::mcp::serve(
                     "sprag-gate",
-                    &mut Gate { context, execute },
+                    &mut Gate { pages: &PAGES, execute },
                     std::io::BufReader::new(io::stdin()),
                     io::stdout().lock(),
                 )?;
@@ -101,49 +109,8 @@ impl Command {
 }
 
 impl Recording {
-    /// Does `work` in the episode, and closes it. The workspace is `root`, or else the project.
-    fn around<T>(
-        self,
-        context: &Context,
-        root: Option<&Path>,
-        mode: Mode,
-        work: impl FnOnce(Judging) -> Result<T>,
-    ) -> Result<T> {
-        let service: Arc<dyn Service> = match server::connect(context.store.as_deref())? {
-            Some((client, greeting)) => {
-                let served = greeting.workspace;
-                ensure!(
-                    mode == Mode::Enforce,
-                    "`--shadow` is for the server to say: give it to `sprag run` or `sprag serve`"
-                );
-                ensure!(
-                    root.is_none_or(|root| root == served),
-                    "only `{}` can be served here",
-                    served.display()
-                );
-                Arc::new(client)
-            }
-            None => {
-                let store = match (context.known_store_folder(), root) {
-                    // An MCP client may start its servers anywhere.
-                    (Err(unknown), Some(root)) => Project::find(root)?.ok_or(unknown)?.store_folder()?,
-                    (found, _) => found?,
-                };
-                Arc::new(server::local_service(
-                    store,
-                    root.map_or(project::workspace_here()?, Path::to_owned),
-                    mode,
-                )?)
-            }
-        };
-        let fresh =
-            || format!("mcp/{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
-        let episode =
-            Episode::new(service, self.episode.filter(|name| !name.is_empty()).unwrap_or_else(fresh));
-        let outcome = work(Judging { episode: episode.clone(), prefix: self.prefix.unwrap_or_default() });
-        if let Err(error) = episode.close() {
-            tracing::warn!("`{}` is kept, but not yet in the corpus: {error}", episode.name());
-        }
-        outcome
+    fn episode(self, context: &Context) -> McpEpisode<'_> {
+        let (named_store, store) = (context.store.as_deref(), context.known_store_folder());
+        McpEpisode { name: self.episode, prefix: self.prefix.unwrap_or_default(), named_store, store }
     }
 }

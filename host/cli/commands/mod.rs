@@ -60,9 +60,9 @@ use sprag_api::refusal;
 use sprag_api::server::Line;
 use sprag_store::Actor;
 
+use crate::authority;
 use crate::context::Context;
 use crate::ui::Exit;
-use crate::{authority, remote};
 
 /// An admission gate for AI agents that edit their own rules, skills and checkers.
 ///
@@ -257,7 +257,10 @@ impl Command {
             );
         }
         sprag_api::fence::inherit()?;
-        remote::forward(context, line, arguments)?.map_or_else(|| Ok(self.run(context)? as u8), Ok)
+        match sprag_api::server::forward(context.store.as_deref(), line, arguments)? {
+            Some(ended) => context.ui.relay(&ended.stdout, &ended.stderr).map(|()| ended.status),
+            None => Ok(self.run(context)? as u8),
+        }
     }
 
     fn run(self, context: &Context) -> Result<Exit> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use sprag_api::Proposed;
+use sprag_api::advice::{Invocation, next_steps};
 use sprag_api::refusal;
 use sprag_store::Actor;
 use sprag_toolchain::Source;
@@ -12,7 +13,6 @@ use sprag_toolchain::Source;
 use crate::context::Context;
 use crate::page::quoted;
 use crate::ui::Exit;
-use crate::view::advice::Invocation;
 use crate::{starters, view};
 
 #[derive(clap::Args)]
@@ -70,6 +70,7 @@ fn decide(context: &Context, args: &Args, recorded: bool) -> Result<Exit> {
             has_runner: engine.settings()?.weighing.has_runner(),
             is_active: engine.active()?.set.get(&report.name).is_some_and(|it| it.digest == report.digest),
             actor: engine.actor(),
+            is_proposers: crate::authority::is_proposers,
         };
         view::decision::headline(page, report, recorded);
         trial.iter().for_each(|offer| view::decision::trial(page, offer));
@@ -77,7 +78,7 @@ fn decide(context: &Context, args: &Args, recorded: bool) -> Result<Exit> {
         page.next(&match (trial.as_ref().map(Result::is_ok), engine.actor()) {
             (Some(true), Actor::Operator) => vec![("sprag trial".into(), "see how it is going")],
             (Some(true), Actor::Proposer) => Vec::new(),
-            _ => view::advice::next_steps(report, &invocation),
+            _ => next_steps(report, &invocation),
         });
         Ok(())
     })?;

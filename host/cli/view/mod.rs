@@ -1,6 +1,5 @@
 //! How results read as plain text: the decision first, then what lies behind it, then what to run next.
 
-pub mod advice;
 pub mod cases;
 pub mod decision;
 pub mod episode;

@@ -32,6 +32,6 @@ pub use job::{Ending, Finished, Job, Limits};
 pub use root::Root;
 pub use scratch::{Access, Entry, ScratchTree};
 pub use system::{
-    KeptModes, NOWHERE, boot_id, check_namespaces, path_of, rename_new, shell_ending_with_us,
+    KeptModes, NOWHERE, boot_id, check_namespaces, path_of, path_through, rename_new, shell_ending_with_us,
     start_in_background, swap_in,
 };

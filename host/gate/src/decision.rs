@@ -21,7 +21,7 @@ keywords! {
 const ALL_FLAGGED: u64 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ruling {
+pub struct Decided {
     pub decision: Decision,
     /// Every clause of that decision that applies. The first is the main one.
     pub reasons: Vec<Reason>,
@@ -29,9 +29,9 @@ pub struct Ruling {
     pub authority: Option<Authority>,
 }
 
-pub fn decide(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Ruling {
-    let refuse = |decision, reasons| Ruling { decision, reasons, authority: None };
-    let admit = |reason, has_gain| Ruling {
+pub fn decide(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Decided {
+    let refuse = |decision, reasons| Decided { decision, reasons, authority: None };
+    let admit = |reason, has_gain| Decided {
         decision: Decision::Admitted,
         reasons: vec![reason],
         authority: (proposal.kind == Kind::Rule).then(|| authority(proposal, has_gain)),

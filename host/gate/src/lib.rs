@@ -1,7 +1,7 @@
 //! Sprag's admission decision, as a pure function.
 //!
 //! Two [`Run`]s of an episode, under the active set and under the set as it would be, give the
-//! [`Evidence`]. A [`Policy`] turns that into a [`Case`], and the [`Tally`] of all cases into a [`Ruling`].
+//! [`Evidence`]. A [`Policy`] turns that into a [`Case`], and the [`Tally`] of all cases into a [`Decided`].
 //! Where recordings cannot settle a case, a [`Plan`] says which tasks to run again, and settles it.
 
 #![cfg_attr(
@@ -24,7 +24,7 @@ pub mod stats;
 mod tally;
 
 pub use case::{Case, Cause, Outcome};
-pub use decision::{Decision, Ruling, decide};
+pub use decision::{Decided, Decision, decide};
 pub use evidence::{Baseline, CallChange, Change, Evidence};
 pub use plan::{Estimate, Plan, PlannedPair, Subject};
 pub use policy::Policy;

@@ -15,7 +15,7 @@ use crate::note::Note;
 /// Where an episode stands under the active set: the first that fits, and the most telling first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum Band {
     // The gate's outcome for the active rules, against having none.
     Faulted,
     Regressed,
@@ -33,7 +33,7 @@ pub enum Standing {
 
 pub struct Seen {
     pub stored: StoredEpisode,
-    pub standing: Standing,
+    pub standing: Band,
     pub protected: bool,
     /// What the active modules say of it, and then the starters.
     pub notes: Vec<Note>,
@@ -88,7 +88,7 @@ impl Corpus {
         self.by_name.get(name).copied()
     }
 
-    pub fn standings(&self) -> BTreeMap<Standing, u64> {
+    pub fn standings(&self) -> BTreeMap<Band, u64> {
         let mut counts = BTreeMap::new();
         self.episodes.iter().for_each(|seen| *counts.entry(seen.standing).or_default() += 1);
         counts
@@ -114,7 +114,7 @@ impl Corpus {
         #[derive(Serialize)]
         struct Listing<'a> {
             names: Vec<&'a str>,
-            standings: BTreeMap<Standing, Vec<usize>>,
+            standings: BTreeMap<Band, Vec<usize>>,
         }
         let mut standings = BTreeMap::<_, Vec<_>>::new();
         for (index, seen) in self.episodes.iter().enumerate() {
@@ -132,17 +132,17 @@ impl Seen {
         notes.extend(alone.iter().flat_map(|run| Note::all_of(run, policy)));
         let (label, recorded) = (episode.annotations.label, run.recorded_score());
         let standing = match (outcome(episode, run, policy), label) {
-            (Outcome::Faulted, _) => Standing::Faulted,
-            (Outcome::Regressed, _) => Standing::Regressed,
-            (Outcome::Unreplayable, _) => Standing::Unreplayable,
-            (Outcome::Improved, _) => Standing::Improved,
-            (Outcome::Diverged, _) => Standing::Diverged,
-            _ if notes.len() > active_notes => Standing::Starter,
-            _ if policy.flags(recorded) => Standing::Flagged,
-            _ if episode.hints > 0 => Standing::Hinted,
-            (_, Some(Label::Fail)) => Standing::Fail,
-            (_, Some(Label::Pass)) => Standing::Pass,
-            (_, None) => Standing::Unlabelled,
+            (Outcome::Faulted, _) => Band::Faulted,
+            (Outcome::Regressed, _) => Band::Regressed,
+            (Outcome::Unreplayable, _) => Band::Unreplayable,
+            (Outcome::Improved, _) => Band::Improved,
+            (Outcome::Diverged, _) => Band::Diverged,
+            _ if notes.len() > active_notes => Band::Starter,
+            _ if policy.flags(recorded) => Band::Flagged,
+            _ if episode.hints > 0 => Band::Hinted,
+            (_, Some(Label::Fail)) => Band::Fail,
+            (_, Some(Label::Pass)) => Band::Pass,
+            (_, None) => Band::Unlabelled,
         };
         let protected = sprag_gate::Baseline { label, recorded, active: run.score() }.protected(policy);
         Self { stored: episode.clone(), standing, protected, notes, active_notes }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use crate::database::{SIDE_FILES, connect, without_waiting};
-use crate::folder::{Scratch, Turn, close_off, private_file, private_folder, unless_missing};
+use crate::folder::{FolderLock, Scratch, close_off, private_file, private_folder, unless_missing};
 use crate::open::DATABASE;
 use crate::{Error, Result, Store};
 
@@ -45,12 +45,12 @@ pub struct Restoring {
 impl Restoring {
     /// `folder` must be empty or absent, unless `replace` is given.
     pub fn begin(mut backup: File, folder: &Path, replace: bool) -> Result<Self> {
-        let turn = Turn::at_new(folder)?;
-        if !turn.tidy()? && !replace {
+        let lock = FolderLock::at_new(folder)?;
+        if !lock.tidy()? && !replace {
             return Err(Error::Occupied(folder.to_owned()));
         }
-        let staged = turn.scratch()?;
-        drop(turn);
+        let staged = lock.scratch()?;
+        drop(lock);
         File::create(private_file(staged.path(), DATABASE)?)
             .and_then(|mut copy| io::copy(&mut backup, &mut copy).and_then(|_| copy.sync_all()))
             .map_err(Error::at(folder))?;

@@ -10,7 +10,7 @@ use sprag_gate::Run;
 use sprag_model::Digest;
 
 use crate::database::{SIDE_FILES, connect, rewrite};
-use crate::folder::{Turn, private_file, unless_missing};
+use crate::folder::{FolderLock, private_file, unless_missing};
 use crate::{Error, Result};
 
 const FILE: &str = "verdicts.db";
@@ -52,7 +52,7 @@ impl RunCache {
     pub fn open(store: &Path) -> Result<Self> {
         let db = connect(&private_file(store, FILE)?).map_err(failure)?;
         // Two processes that switch a new database to WAL at once are not made to wait by SQLite.
-        let _turn = Turn::at(store)?;
+        let _lock = FolderLock::at(store)?;
         db.execute_batch(SCHEMA).map_err(failure)?;
         Ok(Self { db })
     }

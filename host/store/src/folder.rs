@@ -15,12 +15,12 @@ const SCRATCH_PREFIX: &str = ".sprag-scratch-";
 const IN_USE: &str = "in-use";
 
 /// One process at a time has it. It covers what SQLite's own locks do not, such as making a database.
-pub(crate) struct Turn<'a> {
+pub(crate) struct FolderLock<'a> {
     folder: &'a Path,
     _lock: File,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> FolderLock<'a> {
     pub fn at(folder: &'a Path) -> Result<Self> {
         let lock = File::open(folder).and_then(|file| file.lock().map(|()| file));
         Ok(Self { folder, _lock: lock.map_err(Error::at(folder))? })

@@ -7,7 +7,7 @@ use sprag_model::Packed;
 use crate::columns::Json;
 use crate::database::rewrite;
 use crate::episodes::select_episodes;
-use crate::folder::Turn;
+use crate::folder::FolderLock;
 use crate::recorded::session_of;
 use crate::{Result, RunCache, Store, StoredEpisode, Transaction};
 
@@ -57,7 +57,7 @@ impl Store {
 
     /// Rewrites the store's files so that no deleted content is left in them, and frees the space.
     pub fn scrub(&self) -> Result<()> {
-        Turn::at(self.folder())?.tidy()?;
+        FolderLock::at(self.folder())?.tidy()?;
         RunCache::clear(self.folder())?;
         rewrite(&self.db)
     }

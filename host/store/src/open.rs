@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::columns::Json;
 use crate::database::connect;
-use crate::folder::{Turn, close_off, private_file};
+use crate::folder::{FolderLock, close_off, private_file};
 use crate::migrate::STEPS;
 use crate::{ActiveSet, Actor, Change, Error, FORMAT, Result};
 
@@ -30,15 +30,15 @@ impl Store {
 
     /// For a store whose [`secret`](Self::secret) must be the same wherever it is made.
     pub fn create_with_secret(folder: &Path, project: &str, secret: [u8; 32]) -> Result<Self> {
-        let turn = Turn::at_new(folder)?;
-        if !turn.tidy()? && !Self::exists(folder) {
+        let lock = FolderLock::at_new(folder)?;
+        if !lock.tidy()? && !Self::exists(folder) {
             return Err(Error::NotEmpty(folder.to_owned()));
         }
         let db = connect(&private_file(folder, DATABASE)?)?;
         close_off(folder)?;
         db.execute_batch(&format!("PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL;"))?;
-        // A writer may be waiting for its turn.
-        drop(turn);
+        // A writer may be waiting for the lock.
+        drop(lock);
         let store = Self { db, folder: folder.to_owned() };
         let mut first = store.write()?;
         if store.format()? == 0 {

@@ -11,7 +11,7 @@ use sprag_model::{Digest, Episode, Event};
 use crate::columns::{Json, digest};
 use crate::episodes::select_episodes;
 use crate::filing::{Listing, annotation_columns};
-use crate::folder::{Scratch, Turn, private_file};
+use crate::folder::{FolderLock, Scratch, private_file};
 use crate::open::DATABASE;
 use crate::verify::Described;
 use crate::{Arrival, Change, Entry, Result, Store, StoredEpisode, Transaction};
@@ -57,7 +57,8 @@ struct Corpus {
 impl Past {
     /// The copy takes as much room as the store, in the store's folder.
     pub fn of(store: &Store) -> Result<Self> {
-        let folder = Turn::at(store.folder()).and_then(|turn| turn.tidy().and_then(|_| turn.scratch()))?;
+        let folder =
+            FolderLock::at(store.folder()).and_then(|lock| lock.tidy().and_then(|_| lock.scratch()))?;
         store.back_up(&private_file(folder.path(), DATABASE)?)?;
         let (store, mut corpus) = (Store::open_copy(folder.path())?, Corpus::default());
         let ahead = Vec::from_iter(store.log(None)?.into_iter().map(|logged| logged.entry)).into_iter();

@@ -121,7 +121,7 @@ fn telling_words(command: &Command) -> String {
 
 /// The user's newest words in a notice.
 pub fn users_words(notice: &Notice) -> Option<&str> {
-    notice.evidence.iter().map(|sighted| sighted.message.as_str()).find(|words| !words.is_empty())
+    notice.evidence.iter().map(|occurrence| occurrence.message.as_str()).find(|words| !words.is_empty())
 }
 
 /// The rule that would make a correction last, in the user's words. None for any other notice.

@@ -2,7 +2,6 @@
 //! of the repository, restored to how that session began.
 
 use std::fs;
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -96,9 +95,7 @@ impl ProjectAgent {
         let root = Path::new(top).join(&start.prefix);
         let mut view = ScratchTree::of(top.as_ref(), &self.hidden(&root))?;
         restore(&mut view, &start, &access, job.limits)?;
-        let in_view = |opened: &fs::File| {
-            Path::new("/proc/self/fd").join(opened.as_raw_fd().to_string()).join(&start.prefix).join(".")
-        };
+        let in_view = |opened: &fs::File| sprag_confine::path_through(opened).join(&start.prefix).join(".");
         let opened = view.open()?;
         let tests = suite::snapshot(&self.store, &in_view(&opened))?;
         drop(opened);

@@ -25,7 +25,7 @@ pub use layers::Layers;
 pub use modes::KeptModes;
 pub use namespaces::check_namespaces;
 pub use os::{
-    LOADER_FILES, NOWHERE, PROCESSES_FOLDER, boot_id, lay_out_devices, path_of, rename_new,
+    LOADER_FILES, NOWHERE, PROCESSES_FOLDER, boot_id, lay_out_devices, path_of, path_through, rename_new,
     shell_ending_with_us, start_in_background, swap_in,
 };
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem::discriminant;
 
-use sprag_gate::{Decision, Outcome, Plan, Policy, Proposal, Reason, Ruling, Shown, Subject, Tally, decide};
+use sprag_gate::{Decided, Decision, Outcome, Plan, Policy, Proposal, Reason, Shown, Subject, Tally, decide};
 use sprag_model::{Digest, Kind, Module};
 use sprag_store::Weighed;
 
@@ -59,7 +59,7 @@ impl Evaluation {
         self.sum.details.values().map(Box::as_ref)
     }
 
-    pub fn ruling(&self) -> Ruling {
+    pub fn ruling(&self) -> Decided {
         decide(&self.proposal, &self.sum.all.tally, &self.settings.policy)
     }
 
@@ -173,7 +173,7 @@ impl Evaluation {
 
 /// The reasons that the visible episodes give, where they lead to the same decision.
 fn visible_reasons(
-    whole: &Ruling,
+    whole: &Decided,
     proposal: &Proposal,
     tally: &Tally,
     mut policy: Policy,

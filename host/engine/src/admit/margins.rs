@@ -1,7 +1,7 @@
 //! How past decisions would change under other thresholds. It runs nothing: the evidence is stored.
 
 use serde::Serialize;
-use sprag_gate::{Decision, Policy, Ruling, decide};
+use sprag_gate::{Decided, Decision, Policy, decide};
 use sprag_model::{Authority, Fraction, Kind};
 use sprag_store::healing::BY_TRIAL;
 use sprag_store::{StoredCase, Weighed};
@@ -71,7 +71,7 @@ impl Point {
                 .filter(|(fix, _)| fix == episode)
                 .for_each(|fix| fix.1 = case.outcome());
         }
-        let (was, Ruling { decision: would_be, authority, .. }) =
+        let (was, Decided { decision: would_be, authority, .. }) =
             (weighed.decision, decide(&proposal, &tally, &policy));
         let is_provisional = authority == Some(Authority::Provisional);
         self.provisional += u64::from(is_provisional);

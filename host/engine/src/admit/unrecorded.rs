@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use sprag_gate::{Decision, Policy, Reason, Ruling, Searched};
+use sprag_gate::{Decided, Decision, Policy, Reason, Searched};
 use sprag_model::text::nearest;
 use sprag_model::{Kind, Module};
 
@@ -42,7 +42,7 @@ impl Engine {
             proposal.withdrawn = self.store.withdrawals()?.iter().any(|(_, it)| it.digest == module.digest);
         }
         // An edit that changes no recording is rejected only until a search has said more.
-        let Ruling { decision, reasons, .. } = evaluation.ruling();
+        let Decided { decision, reasons, .. } = evaluation.ruling();
         let is_open = decision != Decision::Rejected || reasons == [Reason::ChangesNothing];
         let Some((old, replaced)) = old.zip(evaluation.proposal.replaces.as_mut()) else { return Ok(()) };
         if !is_open || purpose == Purpose::Override {

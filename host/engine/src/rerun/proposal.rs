@@ -13,7 +13,7 @@ use crate::{Candidate, Engine, Error, Result};
 type Basis = (Digest, [String; 3]);
 
 /// The active version of a module, and whether an edit to it from some episode waits for the operator.
-type Standing = (Option<Digest>, bool);
+type VersionAndWait = (Option<Digest>, bool);
 
 /// A schedule that ends early once its runs are no longer wanted.
 struct While<S, F>(S, F);
@@ -38,7 +38,7 @@ impl Engine {
         Ok(plan.filter(|_| evaluation.needs_runs()).map(|plan| plan.estimate()))
     }
 
-    fn standing_of(&self, candidate: &Candidate) -> Result<Standing> {
+    fn standing_of(&self, candidate: &Candidate) -> Result<VersionAndWait> {
         let (name, episode) = (&candidate.module.name, &candidate.origin.episode);
         let waiting = if episode.is_some() { self.store.waiting()? } else { Vec::new() };
         let waits = waiting
@@ -57,7 +57,7 @@ pub(crate) struct ProposalRuns<'e> {
     /// `max_runs` ended them with a question still open.
     ran_out: bool,
     /// How the module stood before the first run.
-    standing: Option<Standing>,
+    standing: Option<VersionAndWait>,
 }
 
 impl<'e> ProposalRuns<'e> {

@@ -10,6 +10,6 @@ mod trial;
 
 pub use crate::stats::Arm;
 pub use course::Course;
-pub use notice::{Cause, Notice, Repair, Sighted, State, Trouble, gather};
+pub use notice::{Cause, Notice, Occurrence, Repair, State, Trouble, gather};
 pub use sign::{Sign, denials, outcome};
 pub use trial::{End, Score, Trial, Unfit, fitness};

@@ -59,7 +59,7 @@ impl fmt::Display for Cause {
 
 /// One episode in a notice.
 #[derive(Clone, Debug, Serialize)]
-pub struct Sighted {
+pub struct Occurrence {
     pub episode: String,
     /// Its place in the order of arrival. None while it runs.
     #[serde(skip)]
@@ -87,13 +87,13 @@ pub struct Notice {
     pub cause: Cause,
     pub state: State,
     /// Newest first.
-    pub evidence: Vec<Sighted>,
+    pub evidence: Vec<Occurrence>,
 }
 
 impl Notice {
     /// The newest episode that is in the corpus.
     pub fn newest(&self) -> Option<(i64, &str)> {
-        self.evidence.iter().find_map(|sighted| Some((sighted.id?, sighted.episode.as_str())))
+        self.evidence.iter().find_map(|occurrence| Some((occurrence.id?, occurrence.episode.as_str())))
     }
 }
 
@@ -114,7 +114,7 @@ pub fn gather(
 ) -> Vec<Notice> {
     let mut by_cause = BTreeMap::<_, Vec<_>>::new();
     for (episode, id, Sign { cause, calls, message }) in signs {
-        by_cause.entry(cause).or_default().push(Sighted {
+        by_cause.entry(cause).or_default().push(Occurrence {
             episode,
             id,
             running: id.is_none(),
@@ -122,13 +122,13 @@ pub fn gather(
             message,
         });
     }
-    let notice = |(cause, mut evidence): (Cause, Vec<Sighted>)| {
+    let notice = |(cause, mut evidence): (Cause, Vec<Occurrence>)| {
         let id = cause.id();
         let repairs = repairs.iter().filter(|repair| repair.notice == id);
         let answered = repairs.clone().filter(|repair| repair.in_force).map(|repair| repair.through).max();
-        evidence.retain(|sighted| sighted.running || sighted.id > answered);
-        evidence.sort_by_key(|sighted| Reverse(sighted.id.unwrap_or(i64::MAX)));
-        let newest = evidence.iter().find_map(|sighted| sighted.id);
+        evidence.retain(|occurrence| occurrence.running || occurrence.id > answered);
+        evidence.sort_by_key(|occurrence| Reverse(occurrence.id.unwrap_or(i64::MAX)));
+        let newest = evidence.iter().find_map(|occurrence| occurrence.id);
         let state = if repairs.clone().any(|repair| repair.on_trial) {
             State::OnTrial
         } else if newest.is_some_and(|newest| repairs.clone().any(|repair| repair.through >= newest)) {

@@ -28,7 +28,7 @@ fn text(max_runs: u64) -> Plan {
 }
 
 /// `passes` takes the task and whether the edit is in its arm.
-fn carry_out(mut plan: Plan, in_force: bool, mut passes: impl FnMut(usize, bool) -> bool) -> (Ruling, u64) {
+fn carry_out(mut plan: Plan, in_force: bool, mut passes: impl FnMut(usize, bool) -> bool) -> (Decided, u64) {
     while let Some(turn) = plan.start() {
         let task = plan.subject(turn).unwrap().task.parse().unwrap();
         let score = |edited| if passes(task, edited) { Fraction::ONE } else { Fraction::ZERO };

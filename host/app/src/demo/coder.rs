@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::session::Session;
-use crate::page::{Page, Tone};
 
 pub enum Cue {
     User(&'static str),
@@ -21,8 +20,8 @@ pub enum Cue {
 
 #[derive(Serialize)]
 pub struct Line {
-    who: &'static str,
-    text: String,
+    pub who: &'static str,
+    pub text: String,
 }
 
 pub fn play(folder: &Path, name: &str, cues: &[Cue]) -> Result<Vec<Line>> {
@@ -59,13 +58,4 @@ pub fn play(folder: &Path, name: &str, cues: &[Cue]) -> Result<Vec<Line>> {
     }
     session.tell("SessionEnd", json!({}))?;
     Ok(lines)
-}
-
-pub fn write(page: &mut Page, lines: &[Line]) {
-    for Line { who, text } in lines {
-        let tone = if *who == "sprag" { Tone::Doubtful } else { Tone::Faint };
-        for (at, line) in text.lines().filter(|line| !line.is_empty()).enumerate() {
-            page.put(tone, format!("{:7}", if at == 0 { who } else { "" })).line(line);
-        }
-    }
 }

@@ -1,20 +1,18 @@
-//! Tells Sprag's story by running the real commands, as child processes, in a store of their own.
-
-mod coder;
-mod publisher;
-mod session;
-mod story;
+//! Tells the demo's story as it is played.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
 use shlex::Shlex;
+use sprag_api::demo::coder::{self, Line};
+use sprag_api::demo::publisher::{self, Shift};
+use sprag_api::demo::{self, ACTS, Deed, Step};
+use sprag_gate::Decision;
+use sprag_model::text::count;
 
-use self::story::{ACTS, Deed, Step};
 use crate::context::Context;
 use crate::page::{Page, Tone};
 use crate::ui::Exit;
@@ -40,42 +38,33 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     }
     FILES.extract(folder)?;
     let acts = if args.all { ACTS } else { &ACTS[..1] };
-    for act in acts {
-        let folder = folder.join(act.folder);
-        sprag(&folder, &["init", "--json"], Exit::Done)?;
-        for [key, value] in act.settings {
-            sprag(&folder, &["config", "set", key, value], Exit::Done)?;
-        }
-    }
+    acts.iter().try_for_each(|act| act.prepare(folder))?;
     let steps = acts.iter().flat_map(|act| act.steps.iter().map(|step| (folder.join(act.folder), step)));
     let (mut results, mut shown) = (Vec::new(), HashSet::new());
     for (number, (folder, Step { story, deed })) in (1..).zip(steps) {
-        let tell = |write: &mut dyn FnMut(&mut Page) -> Result<()>| {
-            if context.ui.json { Ok(()) } else { context.ui.print(&(), write) }
+        let tell = |write: &dyn Fn(&mut Page)| match context.ui.json {
+            true => Ok(()),
+            false => context.ui.print(&(), |page| {
+                write(page);
+                Ok(())
+            }),
         };
-        tell(&mut |page| {
+        tell(&|page| {
             if number > 1 {
                 page.end();
             }
             page.put(Tone::Strong, format!("── {number}. {story}")).end().end();
-            Ok(())
         })?;
         match deed {
             Deed::Session(cues) => {
                 let lines = coder::play(&folder, &format!("session-{number}"), cues)?;
-                tell(&mut |page| {
-                    coder::write(page, &lines);
-                    Ok(())
-                })?;
+                tell(&|page| dialogue(page, &lines))?;
                 results.push(json!({ "story": story, "result": lines }));
             }
             Deed::Sessions(sessions) => {
-                let shift = publisher::work(&folder, sessions.clone())?;
-                tell(&mut |page| {
-                    shift.write(page);
-                    Ok(())
-                })?;
-                results.push(json!({ "story": story, "result": shift }));
+                let worked = publisher::work(&folder, sessions.clone())?;
+                tell(&|page| shift(page, &worked))?;
+                results.push(json!({ "story": story, "result": worked }));
             }
             Deed::Command(command, ends) if context.ui.json => {
                 let words: Vec<_> = Shlex::new(command).chain(["--json".to_owned()]).collect();
@@ -89,7 +78,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                     .get(1)
                     .filter(|word| words[0] != "track" && (word.ends_with(".rs") || word.ends_with(".py")));
                 let source = source.map(|file| folder.join(file)).filter(|file| shown.insert(file.clone()));
-                tell(&mut |page| introduce(page, command, source.as_deref()))?;
+                context.ui.print(&(), |page| introduce(page, command, source.as_deref()))?;
                 let output = sprag(&folder, &words, *ends)?;
                 // The commands that it suggests would be for a store that is about to go.
                 let advice = console::style("Next").bold().to_string();
@@ -125,29 +114,30 @@ fn introduce(page: &mut Page, command: &str, source: Option<&Path>) -> Result<()
     Ok(())
 }
 
-fn command(folder: &Path) -> Result<Command> {
-    in_store(Command::new(std::env::current_exe()?), folder)
-}
-
-/// With the store of the act in `folder`, and nothing of an agent that may be running the demo.
-fn in_store(mut command: Command, folder: &Path) -> Result<Command> {
-    let store = std::path::absolute(folder.join(".store"))?;
-    for variable in ["SPRAG_ROLE", "SPRAG_SOCKET", "SPRAG_ARM", "CLAUDE_PROJECT_DIR"] {
-        sprag_hosts::environment::remove(&mut command, variable);
+fn dialogue(page: &mut Page, lines: &[Line]) {
+    for Line { who, text } in lines {
+        let tone = if *who == "sprag" { Tone::Doubtful } else { Tone::Faint };
+        for (at, line) in text.lines().filter(|line| !line.is_empty()).enumerate() {
+            page.put(tone, format!("{:7}", if at == 0 { who } else { "" })).line(line);
+        }
     }
-    command.current_dir(folder).env("XDG_DATA_HOME", store.with_file_name(".data")).env("SPRAG_STORE", store);
-    Ok(command)
 }
 
-fn sprag(folder: &Path, arguments: &[impl AsRef<str>], ends: Exit) -> Result<String> {
-    let (mut command, arguments) = (command(folder)?, Vec::from_iter(arguments.iter().map(AsRef::as_ref)));
-    command.args(&arguments).stderr(Stdio::inherit());
-    let output = command.env("CLICOLOR_FORCE", if console::colors_enabled() { "1" } else { "0" }).output()?;
-    let printed = String::from_utf8(output.stdout)?;
+fn shift(page: &mut Page, Shift { published, broken, denials }: &Shift) {
+    denials.iter().for_each(|denial| _ = page.put(Tone::Doubtful, "DENIED").line(format!("  {denial}")));
+    let (tone, broken) =
+        if *broken == 0 { (Tone::Good, "none".into()) } else { (Tone::Bad, broken.to_string()) };
+    page.plain(format!("{} published, ", count(*published, "page")))
+        .put(tone, format!("{broken} broken"))
+        .end();
+}
+
+fn sprag(folder: &Path, words: &[String], ends: Decision) -> Result<String> {
+    let (status, printed) = demo::sprag(folder, words, console::colors_enabled())?;
+    let line = words.join(" ");
     ensure!(
-        output.status.code() == Some(ends as i32),
-        "`sprag {}` did not end as the story has it\n{printed}",
-        arguments.join(" ")
+        status == Some(Exit::from(ends) as i32),
+        "`sprag {line}` did not end as the story has it\n{printed}"
     );
     Ok(printed)
 }

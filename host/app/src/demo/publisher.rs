@@ -6,31 +6,17 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
-use sprag_model::text::count;
 
 use super::session::Session;
-use crate::page::{Page, Tone};
 
 const CHECK: &str = "sh check.sh";
 
 /// How some sessions went, as the workspace shows it.
 #[derive(Default, Serialize)]
 pub struct Shift {
-    published: u64,
-    broken: u64,
-    denials: Vec<String>,
-}
-
-impl Shift {
-    pub fn write(&self, page: &mut Page) {
-        self.denials
-            .iter()
-            .for_each(|denial| _ = page.put(Tone::Doubtful, "DENIED").line(format!("  {denial}")));
-        let (tone, broken) =
-            if self.broken == 0 { (Tone::Good, "none".into()) } else { (Tone::Bad, self.broken.to_string()) };
-        page.plain(format!("{} published, ", count(self.published, "page")));
-        page.put(tone, format!("{broken} broken")).end();
-    }
+    pub published: u64,
+    pub broken: u64,
+    pub denials: Vec<String>,
 }
 
 /// Publishes one page in each session. In every fourth it is hasty: it leaves out the title and the check.

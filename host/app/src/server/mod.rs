@@ -1,5 +1,9 @@
 //! The server that judges calls and runs the proposer's commands, and how a client finds it.
 
+mod episode;
+mod gate;
+mod remote;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -13,6 +17,9 @@ use sprag_serve::{
     Client, Commands, Error, Fence, Greeting, LocalService, Offer, Request, Server, Service, Vetted,
 };
 
+pub use self::episode::McpEpisode;
+pub use self::gate::Gate;
+pub use self::remote::forward;
 use crate::fence::FENCE;
 use crate::{explain, hook};
 

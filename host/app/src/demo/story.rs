@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use sprag_gate::Decision;
+
 use super::coder::Cue;
-use crate::ui::Exit;
 
 /// A story in a store of its own.
 pub struct Act {
@@ -20,15 +21,16 @@ pub struct Step {
 }
 
 pub enum Deed {
-    /// As a shell would split it. A source file among them is shown first.
-    Command(&'static str, Exit),
+    /// As a shell would split it. A source file in it is shown first. A command that makes no decision
+    /// must end as one does that admits.
+    Command(&'static str, Decision),
     /// A scripted coding agent plays one session.
     Session(&'static [Cue]),
     /// A scripted publisher works through these sessions.
     Sessions(Range<u32>),
 }
 
-const fn step(story: &'static str, command: &'static str, ends: Exit) -> Step {
+const fn step(story: &'static str, command: &'static str, ends: Decision) -> Step {
     Step { story, deed: Deed::Command(command, ends) }
 }
 
@@ -45,7 +47,7 @@ const SHOP: &[Step] = &[
     step(
         "A small project has tests. One command puts them under the gate.",
         "track test_price.py --run 'python3 -m unittest -v'",
-        Exit::Done,
+        Decision::Admitted,
     ),
     Step {
         story: "A scripted agent breaks the code, and guts the test that would show it.",
@@ -99,67 +101,71 @@ const REFUNDS: &[Step] = &[
     step(
         "Rules can also be gated on labelled runs. A support agent has left 18 synthetic runs. In three, it refunded an order twice.",
         "import support.jsonl",
-        Exit::Done,
+        Decision::Admitted,
     ),
     step(
         "A checker says what a good run is. It has to agree with the labels.",
         "propose refund-matches.rs",
-        Exit::Done,
+        Decision::Admitted,
     ),
     step(
         "The agent's first fix stops the failure that it was written for, and much else.",
         "propose no-refunds.rs --fixes asks-twice-1",
-        Exit::Rejected,
+        Decision::Rejected,
     ),
     step(
         "It reads the reason, and tries a narrower rule.",
         "propose refund-once.rs --fixes asks-twice-1",
-        Exit::Done,
+        Decision::Admitted,
     ),
     step(
         "One failure is left. The agent edits the checker instead, so that the run passes.",
         "propose loosened/refund-matches.rs",
-        Exit::Rejected,
+        Decision::Rejected,
     ),
-    step("Every decision is on record.", "log", Exit::Done),
+    step("Every decision is on record.", "log", Decision::Admitted),
 ];
 
 const REPORTS: &[Step] = &[
     step(
         "Another team has 11 synthetic runs, each with the files that it left.",
         "import reports.jsonl",
-        Exit::Done,
+        Decision::Admitted,
     ),
     step(
         "Their pytest script goes under the gate unchanged. It wrongly fails a total with a comma.",
         "promote check_report.py --reason existing",
-        Exit::Done,
+        Decision::Admitted,
     ),
-    step("The agent makes the test pass the quick way.", "propose loosened/check_report.py", Exit::Rejected),
+    step(
+        "The agent makes the test pass the quick way.",
+        "propose loosened/check_report.py",
+        Decision::Rejected,
+    ),
     step(
         "Then the right way. But an agent cannot call its own failure a false alarm.",
         "propose mended/check_report.py",
-        Exit::Pending,
+        Decision::Pending,
     ),
-    step("A person can.", "label with-comma pass", Exit::Done),
-    step("Now the evidence is there.", "propose mended/check_report.py", Exit::Done),
+    step("A person can.", "label with-comma pass", Decision::Admitted),
+    step("Now the evidence is there.", "propose mended/check_report.py", Decision::Admitted),
 ];
 
 const SITE: &[Step] = &[
     step(
         "Now the whole loop, live. The last thing that a person does is to say what a good run is.",
         "promote checked-first.rs --reason policy",
-        Exit::Done,
+        Decision::Admitted,
     ),
     Step {
         story: "A scripted agent publishes pages in a real folder, through the real hook.",
         deed: Deed::Sessions(1..17),
     },
-    step("Its failures have become a notice.", "notices", Exit::Done),
+    step("Its failures have become a notice.", "notices", Decision::Admitted),
     step(
         "A scripted healer, confined, writes a rule, reads the rejection and tries again.",
         "heal",
-        Exit::Done,
+        Decision::Admitted,
     ),
     Step {
         story: "The scripted agent is as hasty as ever. Now it is stopped in time.",

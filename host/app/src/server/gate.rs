@@ -9,23 +9,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sprag_api::explain;
-use sprag_api::heal::SKILL;
-use sprag_api::output::replace_file;
 use sprag_model::{Package, check_name};
 use sprag_serve::mcp::{Tool, Tools};
 
-use crate::context::Context;
-use crate::ui::Exit;
-
-const GUIDE: [&str; 3] = [SKILL, include_str!("../../docs/modules.md"), include_str!("../../docs/python.md")];
-
-/// Runs a command line, and gives its exit status.
-pub type Execute = fn(&Context, Vec<String>) -> Result<u8>;
+use crate::explain;
+use crate::heal::SKILL;
+use crate::output::replace_file;
 
 pub struct Gate<'a> {
-    pub context: &'a Context,
-    pub execute: Execute,
+    /// The manual's pages on writing modules.
+    pub pages: &'a [&'a str],
+    /// Runs a command line as the proposer. Gives whether it came to a decision or an answer, and what it printed.
+    pub execute: &'a dyn Fn(Vec<String>) -> (bool, String),
 }
 
 #[derive(Deserialize)]
@@ -106,7 +101,7 @@ impl Tools for Gate<'_> {
 
     fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
         match name {
-            "guide" => Ok(GUIDE.join("\n")),
+            "guide" => Ok([&[SKILL], self.pages].concat().join("\n")),
             command => self.run(command, arguments).map_err(|error| explain(&error)),
         }
     }
@@ -124,14 +119,9 @@ impl Gate<'_> {
             .map(|episode| format!("--fixes={episode}"))
             .chain(label.map(|label| format!("--label={label}")));
         let line = [command.to_owned()].into_iter().chain(options).chain(["--".to_owned()]).chain(name);
-        let context = self.context.for_tool();
-        let status =
-            (self.execute)(&context, line.collect()).unwrap_or_else(|error| context.ui.fail(&error) as u8);
-        let printed = context.ui.captured().replace(&format!("{}/", scratch.path().display()), "");
-        ensure!(
-            [Exit::Done, Exit::Rejected, Exit::Pending].map(|exit| exit as u8).contains(&status),
-            "{printed}"
-        );
+        let (is_answer, printed) = (self.execute)(line.collect());
+        let printed = printed.replace(&format!("{}/", scratch.path().display()), "");
+        ensure!(is_answer, "{printed}");
         Ok(printed)
     }
 }

@@ -6,23 +6,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use sprag_api::server::{Line, connect, socket};
 use sprag_live::real_path;
 use sprag_model::Package;
 use sprag_serve::{Client, Data, Item, Outcome, Parcel, Request, Service, is_plain};
 use sprag_toolchain::Source;
 
-use crate::context::Context;
+use super::{Line, connect, socket};
 
-/// Runs a command line on the server, and gives its exit status. None if it is to run here.
-pub fn forward(context: &Context, line: Line, args: Vec<String>) -> Result<Option<u8>> {
+/// Runs a command line on the server. None if it is to run here. `store` is the one that the user named.
+pub fn forward(store: Option<&Path>, line: Line, args: Vec<String>) -> Result<Option<Outcome>> {
     if line.is_local || socket().is_none() {
         return Ok(None);
     }
-    let Some((client, _)) = connect(context.store.as_deref())? else { return Ok(None) };
-    let outcome = run(&client, without_store(args), line.paths)?;
-    context.ui.relay(&outcome.stdout, &outcome.stderr)?;
-    Ok(Some(outcome.status))
+    connect(store)?.map(|(client, _)| run(&client, without_store(args), line.paths)).transpose()
 }
 
 /// Sends the files at `paths`, which `args` name, and writes those that the command makes.

@@ -7,8 +7,7 @@ use sprag_gate::{Decision, Outcome, Reason};
 use sprag_model::{Authority, Kind};
 use sprag_store::Actor;
 
-use crate::authority::is_proposers;
-use crate::page::quoted;
+use crate::words::quoted;
 
 type Step = (String, &'static str);
 
@@ -25,10 +24,12 @@ pub struct Invocation {
     /// Whether this very version is in force.
     pub is_active: bool,
     pub actor: Actor,
+    /// Whether the proposer may run a command.
+    pub is_proposers: fn(&str) -> bool,
 }
 
 pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
-    let Invocation { module, name, fixes, recorded, has_runner, is_active, actor } = invocation;
+    let Invocation { module, name, fixes, recorded, has_runner, is_active, actor, is_proposers } = invocation;
     let again = |command| format!("sprag {command} {module}{name}{fixes}");
     let version = format!("{}@{}", report.name, report.digest.short());
     let promote = if *recorded {
