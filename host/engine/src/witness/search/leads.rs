@@ -13,6 +13,7 @@ use crate::witness::vary::switches;
 use crate::witness::version::{Answer, Outcome, Version};
 
 const MOST_REPAIRS: usize = 3;
+const MOST_STOPPED: usize = 300;
 const MOST_LEADS: usize = 16;
 const MOST_LEADS_ALIKE: usize = 4;
 
@@ -29,6 +30,9 @@ pub(super) struct Lead {
 
 impl Searcher {
     pub(super) fn keep_lead(&mut self, case: &Case, old: &Outcome, new: &Outcome) {
+        if new.stops() && self.stopped.len() < MOST_STOPPED {
+            self.stopped.push(case.clone());
+        }
         let gists = [old, new].map(|outcome| self.runner.words.gist(&outcome.reason));
         // A version that objects to less, or to something else, may have lost a check that another one hides.
         let scale = match gists[0] == gists[1] {
@@ -87,8 +91,8 @@ impl Searcher {
         }
         self.explore(&self.runner.cases(&starts)?, 100, true)?;
         let mut switched = Vec::new();
-        for (_, Lead { case, .. }) in leads.iter().filter(|(_, lead)| lead.new_stops && self.found.is_empty())
-        {
+        let telling = leads.iter().filter(|(_, lead)| lead.new_stops).map(|(_, lead)| &lead.case);
+        for case in telling.chain(&self.stopped).filter(|_| self.found.is_empty()) {
             let seconds = switches(&case.start.surface, &case.change, &self.runner.words.added);
             switched.extend(seconds.into_iter().map(|second| case.followed_by(second)));
         }

@@ -45,6 +45,8 @@ pub(super) struct Searcher {
     found: Vec<Found>,
     /// By the reasons that the two versions gave.
     leads: BTreeMap<[String; 2], Vec<Lead>>,
+    /// The first cases that both versions stop. A module that gives no reasons has few leads, and many of these.
+    stopped: Vec<Case>,
     old_has_stopped: bool,
     old_has_accepted: bool,
     /// Whether the new version could not answer on a case that the old one stops.
@@ -87,6 +89,7 @@ impl Searcher {
             evidence: Vec::new(),
             found: Vec::new(),
             leads: BTreeMap::new(),
+            stopped: Vec::new(),
             old_has_stopped: false,
             old_has_accepted: false,
             has_doubt: false,

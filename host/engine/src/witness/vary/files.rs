@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sprag_model::{Bytes, NodeKind};
 
-use super::words::{ELSEWHERE, IN_ONE_VERSION};
+use super::words::ELSEWHERE;
 use super::{Maker, Surface, spans, text, values};
 use crate::witness::change::{Change, Place};
 use crate::witness::files::Seen;
@@ -15,7 +15,7 @@ const MOST_EDITED: usize = 24;
 const MOST_ENTRIES: usize = 32;
 const MOST_REPLACED: usize = 100;
 /// How many of the values that an edit brings in are tried as a function's result.
-const MOST_RESULTS: usize = 6;
+const MOST_RESULTS: usize = 4;
 
 fn joined(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
@@ -78,9 +78,10 @@ impl Maker<'_> {
         }
         self.everywhere(&texts);
         let numbers =
-            self.words.numbers.iter().filter(|it| it.cost == IN_ONE_VERSION).map(|it| it.value.to_string());
+            self.words.numbers.iter().filter(|it| it.cost < ELSEWHERE).map(|it| it.value.to_string());
         let strings = self.words.added.iter().map(|word| serde_json::Value::from(word.as_str()).to_string());
-        let results = numbers.chain(strings).take(MOST_RESULTS).map(|result| format!("={result}"));
+        let results =
+            numbers.take(MOST_RESULTS).chain(strings.take(MOST_RESULTS)).map(|result| format!("={result}"));
         let errors: Vec<_> =
             ["above", "below", "slight", "kind"].map(String::from).into_iter().chain(results).collect();
         for (path, calls) in &surface.functions {

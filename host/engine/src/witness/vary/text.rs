@@ -158,6 +158,9 @@ impl<'a> Editor<'a> {
         }
         for literal in words.numbers.iter().filter(|it| (8.0..=1e6).contains(&it.value)) {
             let more = literal.value as usize + 1;
+            self.insert(end, " ".repeat((more - 1).saturating_sub(text.len())), 3 * literal.cost);
+            let last_line = text[..end].rsplit('\n').next().unwrap_or_default().len();
+            self.insert(end, " ".repeat((more - 1).saturating_sub(last_line)), 3 * literal.cost);
             self.insert(text.len(), " ".repeat(more), 4 * literal.cost);
             self.insert(end, " x".repeat(more), 6 * literal.cost);
         }
@@ -189,8 +192,10 @@ impl<'a> Editor<'a> {
         let limits =
             self.words.numbers.iter().filter(|it| at + 1 == items.len() && it.value >= items.len() as f64);
         for literal in limits.filter(|it| it.value * (text.len() + 1) as f64 <= LONGEST_REPEAT as f64) {
-            let copies = format!("{separator}{text}").repeat(literal.value as usize + 1 - items.len());
-            self.insert(item.end, copies, 3 * literal.cost * factor);
+            for total in [literal.value as usize, literal.value as usize + 1] {
+                let copies = format!("{separator}{text}").repeat(total - items.len());
+                self.insert(item.end, copies, 3 * literal.cost * factor);
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Other values for one number, word or field, each with what it costs to try. The first is the plainest.
 
 use super::spans;
-use super::words::{ELSEWHERE, Words};
+use super::words::{ELSEWHERE, IN_ONE_VERSION, Words};
 
 pub type Values = Vec<(String, u32)>;
 
@@ -61,6 +61,11 @@ pub fn for_number(token: &str, value: f64, words: &Words) -> Values {
             values.extend([value + number, value - number].map(|near| (near, 6 * cost)));
             values.extend([value + 0.9 * number, value * (1.0 + 0.9 * number)].map(|near| (near, 6 * cost)));
         }
+    }
+    // A total that may now be another number gets there when one of its terms moves by the difference.
+    let near = || words.numbers.iter().filter(|it| it.cost < ELSEWHERE).take(4);
+    for (new, old) in near().flat_map(|new| near().map(move |old| (new, old))) {
+        values.extend((new.cost == IN_ONE_VERSION).then_some((value + new.value - old.value, 5)));
     }
     let mut values: Values = values.into_iter().map(|(value, cost)| (written(value, token), cost)).collect();
     let forms = [format!("\"{token}\""), "null".into(), "x".into(), String::new(), format!("{token}0")];
