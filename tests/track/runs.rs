@@ -171,3 +171,31 @@ fn a_start_keeps_no_secret_and_goes_with_its_episode() {
     project.run(&["forget", "claude-code/s"]).exits(0);
     assert_eq!(kept(), "");
 }
+
+#[test]
+fn a_checker_of_files_scores_an_agent_without_hooks_in_a_folder_of_a_linked_work_tree() {
+    let project = Project::new();
+    project.write(NOTES, "no\n").write("checks/check.sh", "cmp -s said wanted\n");
+    let linked = "git init -q main; git -C main commit -qm first --allow-empty; git -C main worktree add -q ../top; \
+                  mv project top/app; ln -s top/app project; cd top; git add .; git commit -qm second";
+    sh(&project, &format!("cd ..; {linked}"));
+    for [key, value] in [["native_checkers", "on"], ["min_protected", "1"]] {
+        project.run(&["config", "set", key, value]).exits(0);
+    }
+    project.run(&["track", NOTES, "checks/check.sh"]).exits(0);
+    let agent = "grep -x \"$(cat wanted)\" CLAUDE.md > said; touch ~/stray";
+    for word in ["no", "yes"] {
+        project.write("wanted", format!("{word}\n"));
+        let session = Session::unattended(&project, word);
+        sh(&project, &format!("set +e; {agent}; rm ~/stray"));
+        session.stop();
+        session.agent.end();
+    }
+    project.run(&["config", "set", "agent", agent]).exits(0);
+    let session = Session::unattended(&project, "edit");
+    session.write(NOTES, "no\nyes\n");
+    session.agent.end();
+    assert_eq!(decided(&project)["decision"], "admitted");
+    assert_eq!((read(&project, NOTES), read(&project, "said")), ("no\nyes\n".into(), String::new()));
+    assert!(!project.home().join("stray").exists());
+}

@@ -36,14 +36,20 @@ pub(crate) fn open_plain(folder: &Dir, path: &str) -> io::Result<File> {
 pub struct Folder {
     pub(crate) dir: Dir,
     /// Where it was opened, with every link followed.
-    pub(crate) path: PathBuf,
+    pub(crate) path: Option<PathBuf>,
     uncaptured: BTreeMap<String, NodeKind>,
 }
 
 impl Folder {
     pub fn open_ambient(path: &Path) -> io::Result<Self> {
+        let folder = Self::open_unnamed(path)?;
+        Ok(Self { path: Some(path.canonicalize()?), ..folder })
+    }
+
+    /// For a folder to which no other process has a path, such as a view that is mounted nowhere.
+    pub fn open_unnamed(path: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-        Ok(Self { dir, path: path.canonicalize()?, uncaptured: BTreeMap::new() })
+        Ok(Self { dir, path: None, uncaptured: BTreeMap::new() })
     }
 
     /// The folder as a copy of one that also held these entries, of which nothing more is known.

@@ -179,7 +179,7 @@ impl Workspace for Recorder {
     }
 
     fn folder(&self) -> Option<&std::path::Path> {
-        Some(&self.folder.path)
+        self.folder.path.as_deref()
     }
 
     fn read(&self, path: &str) -> Result<Lookup<Bytes>, HostError> {

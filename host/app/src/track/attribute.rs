@@ -34,7 +34,10 @@ impl Observer<'_> {
             let Some(made) = rewrite.apply(&before).filter(|made| *made != before) else { continue };
             let both = merge(&before, &made, now);
             if both.conflicts.is_empty() && both.files.is_like(now) {
-                before = if made.is_like(now) { now.clone() } else { made };
+                let made = if made.is_like(now) { now.clone() } else { made };
+                // A stash can take the edit away and bring it back before the call reports.
+                remember(self.edits, Fingerprint::of(differing(&before, &made), &[before]));
+                before = made;
                 steps
                     .push((Author::OneOf(vec![Suspect { call: call.number, likely: true }]), before.clone()));
                 // Its one change is found, so it made no other.
@@ -71,6 +74,9 @@ impl Observer<'_> {
             Suspect { call: call.number, likely }
         };
         let suspects: Vec<_> = calls.iter().map(suspect).collect();
+        if suspects.iter().any(|suspect| suspect.likely) {
+            remember(self.edits, Fingerprint::of(differing(&before, now), &[before]));
+        }
         steps.push((if suspects.is_empty() { Author::Other } else { Author::OneOf(suspects) }, now.clone()));
         Ok(steps)
     }

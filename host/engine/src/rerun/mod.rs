@@ -192,7 +192,7 @@ impl<'e> RunSeries<'e> {
         if let Some(redactor) = &self.redactor {
             redactor.episode(&mut returned.episode);
         }
-        let scene = scene_of(&returned.episode)?;
+        let scene = scene_of(&returned.episode, self.settings.uses_agent())?;
         let score = match returned.episode.label {
             Some(Label::Pass) => Fraction::ONE,
             Some(Label::Fail) => Fraction::ZERO,
@@ -253,8 +253,9 @@ fn run_key(task: &str, round: u32, arms: [&Arm; 2], side: usize) -> Digest {
         .finish()
 }
 
-fn scene_of(episode: &Episode) -> Result<UnstoredScene, String> {
-    let open = |path: &String| match Folder::open_ambient(path.as_ref()) {
+fn scene_of(episode: &Episode, is_on_view: bool) -> Result<UnstoredScene, String> {
+    let folder = if is_on_view { Folder::open_unnamed } else { Folder::open_ambient };
+    let open = |path: &String| match folder(path.as_ref()) {
         Ok(folder) => {
             Ok(Arc::new(Recorder::new(folder.lacking(episode.uncaptured.clone()), Default::default()))
                 as Arc<dyn Workspace>)
