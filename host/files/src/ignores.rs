@@ -26,13 +26,14 @@ impl Ignores {
     /// Otherwise a home folder that is a repository and ignores `*` would empty every snapshot.
     pub fn around(folder: &Folder) -> Result<Self, HostError> {
         let mut ignores = Self { outer: Vec::new(), inner: Vec::new() };
-        let Some(Checkout { top, repository }) = Checkout::around(&folder.path).next() else {
+        let Some(path) = &folder.path else { return Ok(ignores) };
+        let Some(Checkout { top, repository }) = Checkout::around(path).next() else {
             return Ok(ignores);
         };
         let excludes = gitconfig_excludes_path().into_iter().chain([repository.join("info/exclude")]);
         ignores.outer.push((PathBuf::new(), patterns_in(excludes)?));
         let mut above = top.clone();
-        for name in folder.path.components().skip(top.components().count()) {
+        for name in path.components().skip(top.components().count()) {
             ignores.outer.push((PathBuf::new(), patterns_in(IGNORE_FILES.map(|file| above.join(file)))?));
             if ignores.is_ignored(&name.as_os_str().to_string_lossy(), NodeKind::Dir) {
                 ignores.outer.clear();
