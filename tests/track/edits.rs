@@ -172,3 +172,14 @@ fn a_new_test_is_not_held_against_earlier_states_of_the_work_tree() {
     assert_told(&session.stop(), &["was admitted"]);
     assert_eq!((read(&project, "test_calc.py"), session.stop()), (new, json!({})));
 }
+
+#[test]
+fn a_persons_edit_to_the_next_line_during_a_file_tools_call_stays() {
+    let project = with_notes("one\ntwo\nthree\n");
+    let session = Session::unattended(&project, "s");
+    session.open("Edit", json!({"file_path": project.path(NOTES), "old_string": "two\n", "new_string": ""}));
+    project.write(NOTES, "one\nmine\n");
+    session.finish();
+    assert_told(&session.stop(), &["back on disk"]);
+    assert_eq!(read(&project, NOTES), "one\ntwo\nmine\n");
+}

@@ -33,13 +33,17 @@ impl Observer<'_> {
             let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
             let Some(made) = rewrite.apply(&before).filter(|made| *made != before) else { continue };
             let both = merge(&before, &made, now);
-            if both.conflicts.is_empty() && both.files.is_like(now) {
+            if both.files.is_like(now) {
+                // Where the same lines changed further, a person may have refused the call and done it differently.
+                let likely = both.conflicts.is_empty() || !call.attended;
                 let made = if made.is_like(now) { now.clone() } else { made };
-                // A stash can take the edit away and bring it back before the call reports.
-                remember(self.edits, Fingerprint::of(differing(&before, &made), &[before]));
+                if likely {
+                    // A stash can take the edit away and bring it back before the call reports.
+                    remember(self.edits, Fingerprint::of(differing(&before, &made), &[before]));
+                }
                 before = made;
-                steps
-                    .push((Author::OneOf(vec![Suspect { call: call.number, likely: true }]), before.clone()));
+                let suspect = Suspect { call: call.number, likely, described: true };
+                steps.push((Author::OneOf(vec![suspect]), before.clone()));
                 // Its one change is found, so it made no other.
                 call.reach.remove(&watch.form);
             }
@@ -71,7 +75,7 @@ impl Observer<'_> {
                 }
                 _ => came_with_git || (!call.attended && in_time),
             };
-            Suspect { call: call.number, likely }
+            Suspect { call: call.number, likely, described: false }
         };
         let suspects: Vec<_> = calls.iter().map(suspect).collect();
         if suspects.iter().any(|suspect| suspect.likely) {
@@ -114,7 +118,8 @@ impl Observer<'_> {
                 if let Author::OneOf(suspects) = &mut step.by
                     && let Some(at) = suspects.iter().position(|suspect| suspect.call == call.number)
                 {
-                    let is_own = suspects.remove(at).likely || ran;
+                    let Suspect { likely, described, .. } = suspects.remove(at);
+                    let is_own = likely || ran || (described && ending == Ending::Succeeded);
                     // An approval covers only what the person was shown, so no other call may have had a hand in it.
                     if is_own && call.asked && ending == Ending::Succeeded && suspects.is_empty() {
                         (step.by, is_approved) = (Author::Other, true);

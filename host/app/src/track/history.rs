@@ -24,6 +24,8 @@ pub struct Suspect {
     pub call: u64,
     /// Whether the change is the call's even if no result ever comes.
     pub likely: bool,
+    /// Whether the change is just the one that the call's input describes.
+    pub described: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
