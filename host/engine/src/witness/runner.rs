@@ -86,6 +86,11 @@ impl Runner {
         self.cases >= if self.is_native() { ENOUGH_NATIVE_CASES } else { ENOUGH_CASES }
     }
 
+    /// Writes off what a slow module spent beyond the budget, so that a later stage still gets its share.
+    pub fn forgive_stretch(&mut self) {
+        self.spent = self.spent.min(self.budget);
+    }
+
     /// Whether less than `percent` of the budget is spent.
     pub fn is_within(&self, percent: u64) -> bool {
         let longest = MOST_NATIVE_STRETCH * self.budget;

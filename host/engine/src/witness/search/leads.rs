@@ -96,6 +96,7 @@ impl Searcher {
             let seconds = switches(&case.start.surface, &case.change, &self.runner.words.added);
             switched.extend(seconds.into_iter().map(|second| case.followed_by(second)));
         }
+        self.runner.forgive_stretch();
         self.explore(&switched, FOR_SWITCHES, true).map(drop)
     }
 }
