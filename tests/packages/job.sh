@@ -37,6 +37,16 @@ CALL
 answer=$(sprag hook claude-code <../call.json 2>&1 || true)
 grep destructive-git <<<"$answer" >/dev/null
 
+cp -r ../demo/shop ../shop
+(
+    cd ../shop
+    rm -rf .store .data sprag.toml
+    git init --quiet
+    echo "Run the tests." >CLAUDE.md
+    sprag setup --yes --host claude-code >../setup.txt
+    grep '^SET UP' ../setup.txt >/dev/null || { cat ../setup.txt; exit 1; }
+)
+
 if [ "$1" = python ]; then
     if command -v rustc cargo; then exit 1; fi
     python -c '
