@@ -24,8 +24,9 @@ fn pages() -> Vec<(String, String)> {
         .collect()
 }
 
-/// Lines that need another machine, a real agent or a build of Sprag, or that never end.
-const NOT_RUN: [&str; 6] = ["cargo ", "registry.example.org", "ssh ", " run -- ", "sprag serve", "--every"];
+/// Lines that need another machine, a real agent, a project's tests or a build of Sprag, or that never end.
+const NOT_RUN: [&str; 7] =
+    ["cargo ", "registry.example.org", "ssh ", " run -- ", "sprag serve", "--every", "pytest"];
 
 /// Runs one line of shell in the project, with `sprag` and the project's `bin` on the path.
 fn shell(project: &Project, line: &str) -> Finished {

@@ -79,7 +79,7 @@ pub enum Reason {
     // These admit.
     NoWeaker,
     OnlyAddsBlocks {
-        /// The episodes in which it blocks a call.
+        /// The episodes in which it newly blocks a call.
         recorded: u64,
     },
     Improves {
@@ -116,7 +116,7 @@ impl fmt::Display for Reason {
                 write!(f, "watches the tool `{tool}`, which no episode calls; did you mean `{recorded}`?")
             }
             Self::NeverActs { misspelt: None } => {
-                write!(f, "blocks no recorded call, and has no example of a call that it blocks")
+                write!(f, "changes nothing in any recording, and has no example of a call that it blocks")
             }
             Self::Wholesale(call) => write!(f, "would stop everyday calls, such as `{call}`"),
             Self::Weaker(Kind::Rule) => write!(f, "allows a call that the version in force stops"),

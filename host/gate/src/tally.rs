@@ -80,7 +80,7 @@ pub struct Tally {
     /// Episodes labelled `fail` that a candidate checker flags.
     pub failures_flagged: u64,
     pub flaky: u64,
-    /// Episodes in which a candidate rule blocks a call, or that a candidate checker passes.
+    /// Episodes in which a candidate rule newly blocks a call, or that a candidate checker passes.
     pub acts: u64,
     pub reach: Reach,
 }

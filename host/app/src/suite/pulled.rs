@@ -46,15 +46,23 @@ pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) 
         }
         let changes = text(&["diff-tree", "-r", "-z", "--relative", earlier.commit, step.commit])?;
         for [facts, path] in changes.split('\0').collect::<Vec<_>>().as_chunks().0 {
-            let [_, mode, _, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else { continue };
-            let kept = || archive.put_content(&git(root, &["cat-file", "blob", blob])?).ok();
-            let node = match mode {
-                "100644" => Some(Node::File(kept()?)),
-                "100755" => Some(Node::Program(kept()?)),
-                "120000" => Some(Node::Link(text(&["cat-file", "blob", blob])?)),
-                _ => None,
+            let [old_mode, mode, old_blob, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
             };
-            set(start, path, node);
+            let node = |mode: &str, blob: &str| {
+                let kept = || archive.put_content(&git(root, &["cat-file", "blob", blob])?).ok();
+                Some(match mode.trim_start_matches(':') {
+                    "100644" => Some(Node::File(kept()?)),
+                    "100755" => Some(Node::Program(kept()?)),
+                    "120000" => Some(Node::Link(text(&["cat-file", "blob", blob])?)),
+                    _ => None,
+                })
+            };
+            // The reflog counts whole seconds, so a step in the turn's first second may have come before it. Then
+            // the turn did not begin with the file as the step found it.
+            if step.time > since || start.get(*path) == node(old_mode, old_blob)?.as_ref() {
+                set(start, path, node(mode, blob)?);
+            }
         }
     }
     Some(())

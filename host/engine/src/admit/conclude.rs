@@ -7,7 +7,8 @@ use sprag_gate::{Decided, Decision, Outcome, Plan, Policy, Proposal, Reason, Sho
 use sprag_model::{Digest, Kind, Module};
 use sprag_store::Weighed;
 
-use crate::admit::evaluate::{Detail, Evaluation};
+use crate::admit::evaluate::Evaluation;
+use crate::admit::weigh::Detail;
 use crate::{Candidate, HeldOut, Report, RerunReport, Tasks};
 
 impl Evaluation {

@@ -11,6 +11,7 @@ pub(crate) mod probation;
 pub(crate) mod report;
 mod texts;
 mod unrecorded;
+pub(crate) mod weigh;
 
 use sprag_gate::{Author, Decision};
 use sprag_model::text::nearest;

@@ -5,7 +5,7 @@ use sprag_model::{Digest, Episode, Event, Package};
 use sprag_store::{ActiveSet, StoredEpisode};
 
 use super::agent::{Repeatable, Suites};
-use crate::admit::evaluate::digest_of;
+use crate::admit::weigh::digest_of;
 use crate::judge::sweep::Visit;
 use crate::{Candidate, Engine, Panel, Result, Scene};
 
