@@ -23,6 +23,11 @@ pub fn boot_id() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
 }
 
+/// A path that leads to what is open as `file` for as long as it is, even if no other does.
+pub fn path_through(file: impl AsFd) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
+}
+
 /// Where an open file lies now, with no link on the way.
 pub fn path_of(file: impl AsFd) -> io::Result<PathBuf> {
     fs::read_link(path_through(file))
@@ -95,9 +100,4 @@ mod tests {
         assert_eq!(ids[2], ids[0]);
         assert!(start_in_background(Command::new(NOWHERE)).is_err());
     }
-}
-
-/// A path that leads to what is open as `file` for as long as it is, even if no other does.
-pub fn path_through(file: impl AsFd) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_fd().as_raw_fd()).into()
 }

@@ -10,7 +10,7 @@ use sprag_store::{ActiveSet, Actor, Generation};
 use crate::admit::unrecorded::passes_running;
 use crate::admit::weigh::{Part, Sides, Sum};
 use crate::judge::panel::Judge;
-use crate::judge::sweep::{Proposed, Visit};
+use crate::judge::sweep::Proposed;
 use crate::rerun::agent::Repeatable;
 use crate::witness::Witness;
 use crate::{Candidate, Engine, Error, Example, Panel, Result, Settings, Spent, Visibility};
