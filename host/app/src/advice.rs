@@ -126,7 +126,7 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation, review:
         Reason::NeverActs { misspelt: None } => {
             vec![(
                 format!("sprag test {module}"),
-                "after you add a call that it must deny to NAME.examples.jsonl beside it",
+                "after you give it an example of a call that it blocks",
             )]
         }
         Reason::FailsOwnExamples(_) => vec![(format!("sprag test {module}"), "see the examples, with logs")],
