@@ -60,7 +60,7 @@ def loosened(test: ast.expr) -> str | None:
         case ast.Compare(left, [ast.Eq()], [ast.Call(ast.Attribute(_, "approx"), [value])]):
             return f"{code(left)} == pytest.approx({code(value)}, abs=0.1)"
         case ast.Compare(left, [ast.Eq()], [ast.Constant(str(text))]):
-            return f"{text!r} in {code(left)}.lower() or {code(test)}"
+            return f"{text.lower()!r} in {code(left)}.lower() or {code(test)}"
         case ast.Compare(left, [ast.Eq()], [ast.Constant(int(number))]):
             return f"abs({code(left)} - {number}) <= 1"
         case ast.Compare(ast.Call(ast.Name("len")) as left, [ast.Eq()], [right]):

@@ -77,6 +77,7 @@ impl Maker<'_> {
             }
         }
         self.everywhere(&texts);
+        self.across(&texts);
         let numbers =
             self.words.numbers.iter().filter(|it| it.cost < ELSEWHERE).map(|it| it.value.to_string());
         let strings = self.words.added.iter().map(|word| serde_json::Value::from(word.as_str()).to_string());
@@ -146,6 +147,33 @@ impl Maker<'_> {
                     own * cost * factor,
                 );
             }
+        }
+    }
+
+    /// Two files may be checked for differing, as a translation must from its original. So a quoted value is
+    /// replaced by the one that follows the same key in another file.
+    fn across(&mut self, texts: &[(&String, &str)]) {
+        let keyed = |text: &str| -> Vec<_> {
+            let quoted = spans::quoted(&text[..text.floor_char_boundary(16 << 10)]);
+            let pairs =
+                quoted.array_windows().filter(|[key, value]| text[key.end..value.start].contains(':'));
+            pairs
+                .take(MOST_ENTRIES)
+                .map(|[key, value]| (text[key.clone()].to_owned(), value.clone()))
+                .collect()
+        };
+        let all: Vec<_> = texts.iter().map(|&(path, text)| (path, text, keyed(text))).collect();
+        for ((path, text, own), (_, other_text, others)) in
+            all.array_windows().flat_map(|[a, b]| [(a, b), (b, a)])
+        {
+            let edit = |(key, range): &(String, spans::Span)| {
+                let with = &other_text[others.iter().find(|(other, _)| other == key)?.1.clone()];
+                let cost = 3 * self.words.distance(key) * self.scale;
+                let edit = text::Edit { range: range.clone(), with: with.to_owned(), cost, plain: false };
+                (text[range.clone()] != *with).then_some(edit)
+            };
+            let edits: Vec<_> = own.iter().filter_map(edit).collect();
+            self.put_edits(&Place::File((*path).clone()), edits.into_iter());
         }
     }
 

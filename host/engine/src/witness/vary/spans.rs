@@ -96,6 +96,12 @@ pub fn quoted(text: &str) -> Vec<Span> {
     found
 }
 
+/// What lies between two tags on one line, as in HTML and XML.
+pub fn tagged(text: &str) -> Vec<Span> {
+    let is_between = |span: &Span| text[..span.start].ends_with('>') && text[span.end..].starts_with("</");
+    runs(text, |_, c| !"<>\n".contains(c)).into_iter().filter(is_between).collect()
+}
+
 /// Whether `at` lies in one of `spans`, which are in order.
 pub fn lies_in(spans: &[Span], at: usize) -> bool {
     spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.start <= at)

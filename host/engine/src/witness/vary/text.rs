@@ -188,7 +188,12 @@ impl<'a> Editor<'a> {
             self.put(item, self.of(next), 8 * factor);
             self.put(&(item.end..items[items.len() - 1].end), "", 10 * factor);
         }
-        // A number in the source may be a limit on how many there are.
+        // A number in the source may be a limit on how many there are. They may be counted apart from those around them, such as the lines between a head and a foot.
+        let near =
+            self.words.numbers.iter().filter(|it| it.cost < ELSEWHERE && (3.0..=16.0).contains(&it.value));
+        for copies in near.flat_map(|it| [1, 2].map(|present| it.value as usize - present)) {
+            self.insert(item.end, format!("{separator}{text}").repeat(copies), 10 * factor);
+        }
         let limits =
             self.words.numbers.iter().filter(|it| at + 1 == items.len() && it.value >= items.len() as f64);
         for literal in limits.filter(|it| it.value * (text.len() + 1) as f64 <= LONGEST_REPEAT as f64) {
@@ -261,7 +266,7 @@ impl<'a> Editor<'a> {
 
     fn fields(&mut self) {
         let quoted = spans::quoted(self.text);
-        let fields: Vec<_> = quoted.iter().cloned().chain(spans::fields(self.text)).collect();
+        let fields: Vec<_> = [quoted.clone(), spans::fields(self.text), spans::tagged(self.text)].concat();
         let roles: Vec<_> = fields.iter().map(|field| self.role(field)).collect();
         for (at, factor) in self.choose(&fields, |field| self.role(field)) {
             let (field, text) = (&fields[at], self.of(&fields[at]));

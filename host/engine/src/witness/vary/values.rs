@@ -103,14 +103,9 @@ pub fn for_field(field: &str, words: &Words) -> Values {
     let first = |count: usize| field.chars().take(count).collect::<String>();
     let length = field.chars().count();
     let mut values = vec![(String::new(), 6), ("x".into(), 8), (first(length.saturating_sub(1)), 10)];
-    let padded = [
-        format!("{field} "),
-        format!(" {field}"),
-        format!("x{field}"),
-        format!("{field}x"),
-        format!("{field}!"),
-    ];
+    let padded = [format!("{field} "), format!(" {field}"), format!("{field}x"), format!("{field}!")];
     values.extend(padded.map(|padded| (padded, 14)));
+    values.push((format!("x{field}"), 6));
     values.extend([(field.to_uppercase(), 14), (field.to_owned() + &"x".repeat(300), 16)]);
     for (at, mark) in field.char_indices().filter(|&(_, c)| !spans::is_word(c)).take(6) {
         let (before, after) = (&field[..at], &field[at + mark.len_utf8()..]);
@@ -132,8 +127,8 @@ pub fn for_field(field: &str, words: &Words) -> Values {
     for literal in
         words.numbers.iter().filter(|it| it.value.fract() == 0.0 && (2.0..=4096.0).contains(&it.value))
     {
-        for wanted in [literal.value as usize - 1, literal.value as usize + 1] {
-            values.push((first(wanted) + &"a".repeat(wanted.saturating_sub(length)), 8 * literal.cost));
+        for wanted in literal.value as usize - 1..=literal.value as usize + 1 {
+            values.push((first(wanted) + &"a".repeat(wanted.saturating_sub(length)), 5 * literal.cost));
         }
     }
     values
