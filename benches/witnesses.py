@@ -83,7 +83,7 @@ def rows(work: str, decided: list[Decided], admitted: bool) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graders", nargs="?", default="unseen/*", help="a pattern, such as `tuning/*`")
+    parser.add_argument("graders", nargs="?", default="newest/*", help="a pattern, such as `tuning/*`")
     parser.add_argument("--sprag", type=Path, help="a binary to measure, instead of building one")
     arguments = parser.parse_args()
     graders = sorted(GRADERS.glob(f"{arguments.graders}.txt"))

@@ -124,10 +124,7 @@ fn for_reason(reason: &Reason, report: &Report, invocation: &Invocation, review:
             [about(Outcome::Regressed, &read), settle].concat()
         }
         Reason::NeverActs { misspelt: None } => {
-            vec![(
-                format!("sprag test {module}"),
-                "after you give it an example of a call that it blocks",
-            )]
+            vec![(format!("sprag test {module}"), "after you give it an example of a call that it blocks")]
         }
         Reason::FailsOwnExamples(_) => vec![(format!("sprag test {module}"), "see the examples, with logs")],
         Reason::FailsInheritedExamples(_) => {
