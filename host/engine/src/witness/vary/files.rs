@@ -173,7 +173,7 @@ impl Maker<'_> {
                 (text[range.clone()] != *with).then_some(edit)
             };
             let edits: Vec<_> = own.iter().filter_map(edit).collect();
-            self.put_edits(&Place::File((*path).clone()), edits.into_iter());
+            self.put_edits(&Place::File((*path).clone()), edits);
         }
     }
 
