@@ -18,14 +18,16 @@ pub fn between(old: Option<&Package>, new: &Package) -> String {
             (path.unwrap_or(&new.entry), [&before, &after].map(|side| side.get(path).copied()));
         match sides.map(|side| str::from_utf8(side.unwrap_or_default())) {
             _ if sides[0] == sides[1] => String::new(),
-            [Ok(before), Ok(after)] => {
-                let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
-                diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
-            }
+            [Ok(before), Ok(after)] => unified(name, before, after),
             _ => format!("The binary file {name} differs.\n"),
         }
     };
     paths.into_iter().map(of_file).collect()
+}
+
+pub(crate) fn unified(path: &str, before: &str, after: &str) -> String {
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
+    diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
 }
 
 fn files(package: &Package) -> BTreeMap<Option<&str>, &[u8]> {

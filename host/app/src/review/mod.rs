@@ -1,6 +1,6 @@
 //! What a person should look at, and what their answers do.
 
-mod diff;
+pub(crate) mod diff;
 mod dispute;
 mod ledger;
 mod news;

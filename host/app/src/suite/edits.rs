@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use similar::TextDiff;
 use sprag_confine::Entry;
 use sprag_engine::Operator;
 use sprag_gate::Decision;
@@ -18,10 +17,8 @@ use super::listed;
 use super::operator::unknown;
 use super::tree::{Archive, Node, Tree, differing};
 use crate::review::Edit;
+use crate::review::diff::unified;
 use crate::{App, output, refusal};
-
-/// Past this time, a diff is made quickly rather than short.
-const DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(1);
 
 /// The `kind` of an edit to a suite.
 pub const KIND: &str = "suite";
@@ -198,11 +195,7 @@ fn diff(archive: &Archive, old: &Tree, new: &Tree) -> Result<String> {
             None => "(a large file)\n".to_owned(),
         })
     };
-    let file = |path: &String| {
-        let (before, after) = (text(old.get(path))?, text(new.get(path))?);
-        let changes = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
-        Ok(changes.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string())
-    };
+    let file = |path: &String| Ok(unified(path, &text(old.get(path))?, &text(new.get(path))?));
     differing(old, new).map(file).collect()
 }
 
