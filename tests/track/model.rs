@@ -101,11 +101,12 @@ impl<'a> World<'a> {
     fn person_edits(&mut self) {
         let change = self.some_change("person");
         // Doing by hand just what an open call is about to do is that call's doing, for all that anyone can see.
+        // And if its line is gone before it reports, it seems to have written whatever else is new.
         let is_meant = |line: &String| {
             self.slots
                 .iter()
                 .flat_map(|slot| &slot.open)
-                .any(|open| matches!(&open.change, Change::Remove(its) if its == line))
+                .any(|open| matches!(&open.change, Change::Remove(its) | Change::Add(its) if its == line))
         };
         self.story.push("the person edits".into());
         match &change {
@@ -305,5 +306,8 @@ fn play(seed: u64) {
 
 #[test]
 fn nothing_is_lost_a_persons_edit_stays_and_an_agents_needs_a_decision() {
-    (0..std::env::var("SPRAG_TEST_SEEDS").map_or(2, |seeds| seeds.parse().unwrap())).for_each(play);
+    // In seed 27, two sessions and a person add lines at one spot before any of their calls reports.
+    (0..std::env::var("SPRAG_TEST_SEEDS").map_or(2, |seeds| seeds.parse().unwrap()))
+        .chain([27])
+        .for_each(play);
 }

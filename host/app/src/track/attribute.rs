@@ -48,6 +48,27 @@ impl Observer<'_> {
                 call.reach.remove(&watch.form);
             }
         }
+        // Where several writers changed one spot, a call's lines are not just where its input puts them. They are
+        // then known by their words, and its step goes after the rest of the change.
+        let (mut rest, mut last_steps) = (now.clone(), Vec::new());
+        for call in &mut self.tree.calls {
+            let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
+            let Some(made) = rewrite.apply(&before) else { continue };
+            let (meant, found) = (differing(&before, &made), differing(&before, &rest));
+            let is_there =
+                meant.iter().zip(&found).all(|(meant, found)| meant.iter().all(|it| found.contains(it)));
+            let edit = Fingerprint::of(meant, std::slice::from_ref(&before));
+            let others = without(std::slice::from_ref(&edit), &before, &rest, &before);
+            if is_there && others != rest {
+                let suspect = Suspect { call: call.number, likely: !call.attended, described: true };
+                if suspect.likely {
+                    remember(self.edits, edit);
+                }
+                last_steps.push((Author::OneOf(vec![suspect]), std::mem::replace(&mut rest, others)));
+                call.reach.remove(&watch.form);
+            }
+        }
+        let now = &rest;
         let calls: Vec<_> =
             self.tree.calls.iter().filter_map(|call| Some((call, call.reach(&watch.form)?))).collect();
         let mut commands = calls.iter().filter(|(_, reach)| !matches!(reach, Reach::Tool(_))).peekable();
@@ -82,6 +103,7 @@ impl Observer<'_> {
             remember(self.edits, Fingerprint::of(differing(&before, now), &[before]));
         }
         steps.push((if suspects.is_empty() { Author::Other } else { Author::OneOf(suspects) }, now.clone()));
+        steps.extend(last_steps.into_iter().rev());
         Ok(steps)
     }
 
