@@ -42,6 +42,8 @@ struct World<'a> {
     serial: u32,
     /// A killed session has left an opaque call open.
     is_haunted: bool,
+    /// What the open calls of killed sessions were to do.
+    left_open: Vec<Change>,
     /// People's lines, and the lines that they removed, where no opaque call spanned the change.
     theirs: Lines,
     removed: Lines,
@@ -103,10 +105,9 @@ impl<'a> World<'a> {
         // Doing by hand just what an open call is about to do is that call's doing, for all that anyone can see.
         // And if its line is gone before it reports, it seems to have written whatever else is new.
         let is_meant = |line: &String| {
-            self.slots
-                .iter()
-                .flat_map(|slot| &slot.open)
-                .any(|open| matches!(&open.change, Change::Remove(its) | Change::Add(its) if its == line))
+            let open = self.slots.iter().flat_map(|slot| &slot.open).map(|open| &open.change);
+            open.chain(&self.left_open)
+                .any(|it| matches!(it, Change::Remove(its) | Change::Add(its) if its == line))
         };
         self.story.push("the person edits".into());
         match &change {
@@ -173,6 +174,7 @@ impl<'a> World<'a> {
     fn kill(&mut self, at: usize) {
         let (open, delay) = (self.slots[at].open.take(), Duration::from_micros(self.random.u64(..40_000)));
         self.is_haunted |= open.as_ref().is_some_and(|open| open.is_opaque);
+        self.left_open.extend(open.as_ref().map(|open| open.change.clone()));
         if open.is_none() {
             self.sprag(&format!("{at}'s stop is killed after {delay:?}"), |it| {
                 let mut hook = it.slots[at].session.agent.start("Stop", json!({}));
@@ -247,6 +249,7 @@ impl<'a> World<'a> {
             });
         });
         self.is_haunted = false;
+        self.left_open.clear();
         self.check(self.disk().is_disjoint(&self.undecided), "an agent's line is in force undecided");
         self.check(self.theirs.is_subset(&self.disk()), "an agent's removal is in force undecided");
     }
@@ -274,6 +277,7 @@ fn play(seed: u64) {
         slots: (0..2).map(slot).collect(),
         serial: 0,
         is_haunted: false,
+        left_open: Vec::new(),
         theirs: ["title", "first.", "second."].map(Into::into).into(),
         removed: Lines::new(),
         undecided: Lines::new(),
