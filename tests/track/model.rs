@@ -1,6 +1,6 @@
 //! Two sessions, a person, git and kills, in a seeded random order, against a model that knows who wrote each line.
 //!
-//! Every line is unique. `SPRAG_TEST_SEEDS=N` runs more seeds.
+//! Every line is unique. `SPRAG_TEST_SEEDS=N` or `FROM..TO` runs other seeds.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -311,7 +311,9 @@ fn play(seed: u64) {
 #[test]
 fn nothing_is_lost_a_persons_edit_stays_and_an_agents_needs_a_decision() {
     // In seed 27, two sessions and a person add lines at one spot before any of their calls reports.
-    (0..std::env::var("SPRAG_TEST_SEEDS").map_or(2, |seeds| seeds.parse().unwrap()))
-        .chain([27])
-        .for_each(play);
+    let Ok(seeds) = std::env::var("SPRAG_TEST_SEEDS") else { return [0, 1, 27].into_iter().for_each(play) };
+    let (from, to) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    let seeds = from.parse().unwrap()..to.parse().unwrap();
+    let failed: Vec<u64> = seeds.filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
