@@ -13,18 +13,12 @@ pub struct Remote {
 
 impl Remote {
     pub fn access(&self) -> Access {
-        let variable = |name: &str| {
-            [name.to_owned(), name.to_lowercase()]
-                .iter()
-                .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-        };
-        let docker =
-            variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".docker")));
+        let named = std::env::var_os("DOCKER_CONFIG").filter(|folder| !folder.is_empty());
+        let docker = named.map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".docker")));
         Access {
             plain_http: self.plain_http,
             docker_config: docker.map(|folder| folder.join("config.json")),
-            proxy: variable("HTTPS_PROXY"),
-            no_proxy: variable("NO_PROXY").unwrap_or_default(),
+            proxy: sprag_bundle::registry::Proxy::from_environment(),
         }
     }
 }

@@ -4,6 +4,7 @@ mod envelope;
 mod files;
 mod peers;
 mod proxy;
+mod remote;
 pub mod rig;
 mod run;
 mod server;

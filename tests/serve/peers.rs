@@ -27,7 +27,7 @@ static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
         .join("bin/python")
 });
 
-fn python(project: &crate::support::Project, arguments: &[&str]) -> Finished {
+pub(super) fn python(project: &crate::support::Project, arguments: &[&str]) -> Finished {
     let mut command = beside(project, &*PYTHON);
     command.args(arguments).env("PYTHONPATH", repository("guest-sdk/python"));
     // Nothing is written beside the sources, and no trace is sent anywhere.

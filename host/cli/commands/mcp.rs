@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use sprag_api::heal::SKILL;
 use sprag_api::server::{Gate, McpEpisode};
 use sprag_files::Exact;
 use sprag_live::Mode;
 use sprag_sandbox::THREAD_STACK_BYTES;
-use sprag_serve::mcp::Files;
+use sprag_serve::mcp::{Endpoint, Files, proxy, proxy_remote};
 
 use super::run;
 use crate::context::Context;
@@ -23,15 +23,21 @@ pub type Execute = fn(&Context, Vec<String>) -> Result<u8>;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Run an MCP server, and judge and record each call to it
+    /// Run an MCP server, or reach a remote one, and judge and record each call to it
     Proxy {
         #[command(flatten)]
         recording: Recording,
         /// Judge and record, but block nothing
         #[arg(long)]
         shadow: bool,
+        /// The address of a remote server that speaks Streamable HTTP
+        #[arg(long, conflicts_with = "server")]
+        url: Option<String>,
+        /// Send this header to the remote server, such as 'Authorization: Bearer TOKEN'
+        #[arg(long, env = "SPRAG_MCP_HEADERS", hide_env_values = true, value_delimiter = '\n')]
+        header: Vec<String>,
         /// The server's command line
-        #[arg(required = true, trailing_var_arg = true)]
+        #[arg(required_unless_present = "url", trailing_var_arg = true)]
         server: Vec<OsString>,
     },
     /// Serve file tools that Sprag judges and performs itself
@@ -62,11 +68,15 @@ pub struct Recording {
 impl Command {
     pub fn run(self, context: &Context, execute: Execute) -> Result<Exit> {
         match self {
-            Self::Proxy { recording, shadow, server } => {
+            Self::Proxy { recording, shadow, url, header, server } => {
                 let mode = if shadow { Mode::Shadow } else { Mode::Enforce };
-                let status = recording.episode(context).around(None, mode, |judging| {
-                    sprag_serve::mcp::proxy(run::command(&server), judging, THREAD_STACK_BYTES)
-                        .with_context(|| run::failure(&server))
+                let is_url = server.first().is_some_and(|word| word.to_string_lossy().contains("://"));
+                ensure!(!is_url, "that is an address and not a program: give it with `--url`");
+                let remote = url.map(|url| Endpoint::new(&url, &header)).transpose()?;
+                let status = recording.episode(context).around(None, mode, |judging| match remote {
+                    Some(remote) => Ok(proxy_remote(remote, judging, THREAD_STACK_BYTES).map(|()| 0)?),
+                    None => proxy(run::command(&server), judging, THREAD_STACK_BYTES)
+                        .with_context(|| run::failure(&server)),
                 })?;
                 std::process::exit(status.into())
             }

@@ -14,6 +14,7 @@ use sprag_model::{Digest, Hinted};
 
 pub use client::{MANIFEST_TYPE, MAX_MANIFEST_BYTES, Repository};
 pub use reference::Reference;
+pub use sprag_web::Proxy;
 
 /// How registries may be reached.
 #[derive(Clone, Debug, Default)]
@@ -22,9 +23,7 @@ pub struct Access {
     pub plain_http: bool,
     /// Docker's `config.json`, which need not exist.
     pub docker_config: Option<PathBuf>,
-    pub proxy: Option<String>,
-    /// The hosts that are reached without the proxy, in the form of `NO_PROXY`.
-    pub no_proxy: String,
+    pub proxy: Proxy,
 }
 
 #[derive(Debug, thiserror::Error)]

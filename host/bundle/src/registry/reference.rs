@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use sprag_model::Digest;
-use url::{Host, Url};
+use sprag_web::is_loopback;
+use url::Url;
 
 use crate::registry::Error;
 
@@ -41,15 +42,6 @@ impl Reference {
         let with = |scheme| Url::parse(&format!("{scheme}://{host}/v2/{}/", self.repository));
         let secure = with("https")?;
         if self.secure.unwrap_or(!plain_http && !is_loopback(&secure)) { Ok(secure) } else { with("http") }
-    }
-}
-
-pub(in crate::registry) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 

@@ -9,15 +9,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use docker_credential::DockerCredential;
 use serde_json::Value;
 use sprag_model::text::clip;
-use ureq::{Agent, AgentBuilder, OrAnyStatus, Proxy, Request, Response};
+use sprag_web::{Client, is_loopback};
+use ureq::{OrAnyStatus, Request, Response};
 use url::Url;
 
 use crate::registry::challenge::Challenge;
-use crate::registry::reference::is_loopback;
 use crate::registry::retry::{asked_pause, is_temporary, patiently};
 use crate::registry::{Access, Error, Reference, Result, credentials};
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 8;
 /// For a token, or the body of an error.
@@ -28,8 +27,7 @@ pub(in crate::registry) struct Session {
     pub root: Url,
     access: Access,
     pushes: bool,
-    direct: Agent,
-    proxied: Option<Agent>,
+    client: Client,
     authorization: Option<String>,
 }
 
@@ -47,28 +45,14 @@ impl Session {
         let root = reference
             .url(access.plain_http)
             .map_err(|cause| Error::Reference { text: reference.to_string(), cause: cause.to_string() })?;
-        let agent = || {
-            AgentBuilder::new()
-                .redirects(0)
-                .timeout_connect(CONNECT_WITHIN)
-                .timeout_read(LONGEST_SILENCE)
-                .timeout_write(LONGEST_SILENCE)
-                .user_agent(concat!("sprag/", env!("CARGO_PKG_VERSION")))
-        };
-        let proxy =
-            access.proxy.as_ref().filter(|_| !is_loopback(&root)).map(Proxy::new).transpose().map_err(
-                |_| Error::Unreachable {
-                    host: reference.host.clone(),
-                    cause: "`HTTPS_PROXY` is not a proxy's URL".into(),
-                },
-            )?;
+        let client = Client::new(&root, &access.proxy, Some(LONGEST_SILENCE))
+            .map_err(|cause| Error::Unreachable { host: reference.host.clone(), cause: cause.into() })?;
         Ok(Self {
             reference: reference.clone(),
             root,
             access: access.clone(),
             pushes,
-            direct: agent().build(),
-            proxied: proxy.map(|proxy| agent().proxy(proxy).build()),
+            client,
             authorization: None,
         })
     }
@@ -115,8 +99,7 @@ impl Session {
         if url.scheme() != "https" && !local && !self.access.plain_http {
             return Err(Error::PlainHttp(url.origin().ascii_serialization()));
         }
-        let proxied = self.proxied.as_ref().filter(|_| !is_exempt(url, &self.access.no_proxy));
-        Ok(proxied.unwrap_or(&self.direct).request_url(method, url))
+        Ok(self.client.request(method, url))
     }
 
     fn log_in(&self, challenge: Challenge) -> Result<Option<String>> {
@@ -201,20 +184,8 @@ impl Session {
     }
 }
 
-/// The library's own message has the whole URL, whose query may be a secret, and quotes a bad header.
 fn unreachable(url: &Url, error: &ureq::Transport) -> Error {
-    let cause =
-        std::error::Error::source(error).map_or_else(|| error.kind().to_string(), ToString::to_string);
-    Error::Unreachable { host: url.origin().ascii_serialization(), cause }
-}
-
-fn is_exempt(url: &Url, no_proxy: &str) -> bool {
-    let host = format!(".{}", url.host_str().unwrap_or_default());
-    let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-    no_proxy.split(',').map(str::trim).any(|name| {
-        let suffix = format!(".{}", name.trim_start_matches(['*', '.']).to_lowercase());
-        name == "*" || host.ends_with(&suffix) || with_port.ends_with(&suffix)
-    })
+    Error::Unreachable { host: url.origin().ascii_serialization(), cause: sprag_web::cause(error) }
 }
 
 #[cfg(test)]
@@ -233,12 +204,5 @@ mod tests {
         assert!(!allows("http://a.example.org/a", "http://a.example.org/", false));
         assert!(!allows("localhost:1/a", "http://a.example.org/", false));
         assert!(!allows("a.example.org/a", "http://localhost/", false));
-    }
-
-    #[test]
-    fn an_exemption_from_the_proxy_takes_whole_labels() {
-        let url = "https://a.example.org".parse().unwrap();
-        assert!(["*", "x, .Example.org", "a.example.org:443"].iter().all(|list| is_exempt(&url, list)));
-        assert!(!["", "ample.org", "example.org:80"].iter().any(|list| is_exempt(&url, list)));
     }
 }

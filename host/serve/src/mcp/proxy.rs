@@ -3,9 +3,9 @@
 //! Each direction has a thread that reads, judges or records, and writes.
 //! Tokio watches over the server's life.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::{shell_status, stop_signal};
@@ -15,25 +15,25 @@ use tokio::process::Child;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::mcp::Judging;
 use crate::mcp::relay::{Relay, Send};
 use crate::mcp::wire::{self, INVALID_REQUEST};
+use crate::mcp::{Judging, locked};
 
 /// How long the server has to end by itself, and then again after SIGTERM.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// Returns the server's exit status. `stack_bytes` is what a thread needs in order to judge.
 pub fn proxy(mut server: Command, judging: Judging, stack_bytes: usize) -> io::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let _inside = runtime.enter();
-    let ((its_input, to_server), (from_server, its_output)) = (io::pipe()?, io::pipe()?);
+    let ((its_input, mut to_server), (from_server, its_output)) = (io::pipe()?, io::pipe()?);
     server.stdin(its_input).stdout(its_output);
     let mut child = tokio::process::Command::from(server).kill_on_drop(true).spawn()?;
-    let tag = format!("sprag-{:016x}", getrandom::u64().map_err(io::Error::other)?);
-    let relay = Arc::new(Mutex::new(Relay::new(judging, tag)));
+    let relay = Arc::new(Mutex::new(Relay::new(judging)?));
     let shared = relay.clone();
-    let client_left =
-        aside(stack_bytes, move || relay_client(&shared, BufReader::new(io::stdin()), to_server))?;
+    let client_left = aside(stack_bytes, move || {
+        relay_client(&shared, BufReader::new(io::stdin()), |line| wire::send(&mut to_server, &line))
+    })?;
     let server_fell_silent = aside(stack_bytes, move || relay_server(&relay, BufReader::new(from_server)))?;
     runtime.block_on(async {
         tokio::select! {
@@ -51,7 +51,7 @@ pub fn proxy(mut server: Command, judging: Judging, stack_bytes: usize) -> io::R
 }
 
 /// The receiver is ready when `work` has ended.
-fn aside(
+pub(super) fn aside(
     stack_bytes: usize,
     work: impl FnOnce() -> io::Result<()> + std::marker::Send + 'static,
 ) -> io::Result<oneshot::Receiver<io::Result<()>>> {
@@ -70,11 +70,7 @@ async fn end(child: &mut Child) -> io::Result<u8> {
     child.wait().await.map(shell_status)
 }
 
-fn locked(relay: &Mutex<Relay>) -> MutexGuard<'_, Relay> {
-    relay.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn tell_client(line: &[u8]) -> io::Result<()> {
+pub(super) fn tell_client(line: &[u8]) -> io::Result<()> {
     wire::send(&mut io::stdout().lock(), line)
 }
 
@@ -82,10 +78,10 @@ fn refusal(reason: &str) -> Vec<u8> {
     wire::line(&wire::error(&Value::Null, INVALID_REQUEST, reason))
 }
 
-fn relay_client(
+pub(super) fn relay_client(
     relay: &Mutex<Relay>,
     input: impl BufRead + std::marker::Send,
-    mut server: impl Write,
+    mut tell_server: impl FnMut(Vec<u8>) -> io::Result<()>,
 ) -> io::Result<()> {
     wire::hear_lines(input, |line, came| {
         let sends = match line {
@@ -94,7 +90,7 @@ fn relay_client(
         };
         for send in sends {
             match send {
-                Send::ToServer(line) => wire::send(&mut server, &line)?,
+                Send::ToServer(line) => tell_server(line)?,
                 Send::ToClient(line) => tell_client(&line)?,
             }
         }

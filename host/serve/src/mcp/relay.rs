@@ -4,6 +4,7 @@ mod asking;
 mod outcome;
 
 use std::collections::HashMap;
+use std::io;
 use std::time::SystemTime;
 
 use serde_json::Value;
@@ -62,9 +63,10 @@ pub(in crate::mcp) struct Relay {
 }
 
 impl Relay {
-    pub fn new(judging: Judging, tag: String) -> Self {
+    pub fn new(judging: Judging) -> io::Result<Self> {
+        let tag = format!("sprag-{:016x}", getrandom::u64().map_err(io::Error::other)?);
         let (awaited, held, unfinished, tasks) = Default::default();
-        Self {
+        Ok(Self {
             judging,
             tag,
             made: 0,
@@ -74,7 +76,7 @@ impl Relay {
             unfinished,
             tasks,
             batches: None,
-        }
+        })
     }
 
     pub fn hear_client(&mut self, line: Vec<u8>, came: SystemTime) -> Vec<Send> {
@@ -122,7 +124,7 @@ impl Relay {
     /// What the client gets for this line now. A response to a request of a batch waits for the others.
     fn batched(&mut self, line: Vec<u8>) -> Option<Vec<u8>> {
         let Some(batches) = &mut self.batches else { return Some(line) };
-        match outcome::response_id(&line) {
+        match wire::response_id(&line) {
             Some(id) => batches.settle(&id, Some(line)),
             None => Some(line),
         }
@@ -164,7 +166,7 @@ impl Relay {
         };
         lines.iter().for_each(|line| self.record(line));
         let is_awaited = |line: &Vec<u8>| {
-            outcome::response_id(line)
+            wire::response_id(line)
                 .zip(self.batches.as_ref())
                 .is_some_and(|(id, batches)| batches.awaits(&id))
         };
@@ -175,7 +177,7 @@ impl Relay {
     }
 
     fn record(&mut self, line: &[u8]) {
-        let Some(id) = outcome::response_id(line) else { return };
+        let Some(id) = wire::response_id(line) else { return };
         let read = || outcome::of_response(line);
         let (id, output, failed) = match self.awaited.remove(&id) {
             Some(Awaited::Call(call)) => match read() {

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::sync_channel;
 use std::time::SystemTime;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 /// The revision without a handshake.
@@ -15,6 +17,7 @@ pub(in crate::mcp) const PARSE_ERROR: i32 = -32700;
 pub(in crate::mcp) const INVALID_REQUEST: i32 = -32600;
 pub(in crate::mcp) const METHOD_NOT_FOUND: i32 = -32601;
 pub(in crate::mcp) const INVALID_PARAMS: i32 = -32602;
+pub(in crate::mcp) const INTERNAL_ERROR: i32 = -32603;
 
 /// A line with its line feed, or the reason why it is refused. None at the end of the input.
 pub(in crate::mcp) fn read_line(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, String>>> {
@@ -63,6 +66,20 @@ pub(in crate::mcp) fn line(message: &Value) -> Vec<u8> {
 pub(in crate::mcp) fn send(output: &mut impl Write, line: &[u8]) -> io::Result<()> {
     output.write_all(line)?;
     output.flush()
+}
+
+#[derive(Deserialize)]
+struct Heading {
+    id: Value,
+    method: Option<IgnoredAny>,
+}
+
+/// If the line is a response, the JSON of its id.
+pub(in crate::mcp) fn response_id(line: &[u8]) -> Option<String> {
+    // Serde would also read a list as the fields of a struct.
+    let object = Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?;
+    let heading = serde_json::from_slice::<Heading>(object).ok()?;
+    heading.method.is_none().then(|| heading.id.to_string())
 }
 
 /// A reserved field of a request's `_meta`.

@@ -1,27 +1,11 @@
 //! What a server's response says of a call.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 pub(super) enum Outcome {
     Done { output: String, failed: bool },
     NeedsInput { state: Value },
     Running { task: String },
-}
-
-#[derive(Deserialize)]
-struct Heading {
-    id: Value,
-    method: Option<IgnoredAny>,
-}
-
-/// If the line is a response, the JSON of its id.
-pub(super) fn response_id(line: &[u8]) -> Option<String> {
-    // Serde would also read a list as the fields of a struct.
-    let object = Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?;
-    let heading = serde_json::from_slice::<Heading>(object).ok()?;
-    heading.method.is_none().then(|| heading.id.to_string())
 }
 
 pub(super) fn of_response(line: &[u8]) -> Outcome {
