@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::fence::all_but;
-use crate::{Area, Error, Fence, Finished, Job, hidden_from_agent};
+use crate::{Error, Fence, Finished, Job, hidden_from_agent, system};
 
 /// What such a command may reach. It may read the rest of the machine, and change none of it.
 pub struct OnCopy<'a> {
@@ -21,16 +20,8 @@ pub struct OnCopy<'a> {
 
 impl OnCopy<'_> {
     /// It takes no user namespace.
-    pub fn run(&self, mut job: Job) -> Result<Finished, Error> {
+    pub fn run(&self, job: Job) -> Result<Finished, Error> {
         let given = Fence { hidden: [self.hidden, &hidden_from_agent()].concat(), ..Fence::default() };
-        let mut hidden = given.unreadable();
-        let mut read: Vec<_> = self.linked.iter().flat_map(|path| all_but(path, &hidden)).collect();
-        hidden.push(self.real.to_owned());
-        read.extend(all_but(Path::new("/"), &hidden));
-        read.push(self.writable.to_owned());
-        let write = vec![self.writable.to_owned(), "/dev/null".into()];
-        let area = Area { folder: "/".into(), read, delete: write.clone(), write };
-        Fence { area: Some(area), landlock_only: true, ..Fence::default() }.confine(&mut job.command)?;
-        if self.network { job.run() } else { job.run_offline(None) }
+        system::run_on_copy(self, given.unreadable(), job)
     }
 }

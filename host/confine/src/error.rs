@@ -13,6 +13,11 @@ pub enum Error {
         "this system has no Landlock, or too old a one (Linux 6.2 or later), so `{0}` cannot be confined"
     )]
     OldLandlock(String),
+    #[error("Seatbelt does not start here, so `{program}` cannot be confined: {said}")]
+    NoSeatbelt { program: String, said: String },
+    /// A server does its work on an agent's files on a confined thread, and Seatbelt confines only whole processes.
+    #[error("Sprag cannot confine an agent on macOS")]
+    NoFence,
     #[error("without user namespaces, this system's Landlock is too old to hide the socket `{0}`")]
     OpenSocket(PathBuf),
     #[error("cannot set up Landlock: {0}")]
@@ -32,6 +37,13 @@ impl Hinted for Error {
     fn hint(&self) -> Option<String> {
         match self {
             Self::NoNamespaces { remedy, .. } => Some(remedy.clone()),
+            Self::NoSeatbelt { .. } => {
+                Some("one sandbox cannot start inside another, so run this outside your agent's".to_owned())
+            }
+            Self::NoFence => Some(
+                "connect the agent by its hooks with `sprag setup`, or run this in a Linux virtual machine"
+                    .to_owned(),
+            ),
             Self::MountInTree { .. } => Some("mount it outside the work tree, and link to it".to_owned()),
             Self::Scratch { .. } => Some(
                 "it takes Linux 5.12 or later, and `TMPDIR` set to a folder on a local disk with room"

@@ -48,6 +48,7 @@ pub struct Fenced {
 /// A fence's paths with their links resolved.
 pub(crate) struct Resolved {
     pub hidden: Vec<PathBuf>,
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "no fence is put up there"))]
     pub read_only: Vec<PathBuf>,
     /// Each folder and link on the way to a guarded path. Whoever could replace one of them could put
     /// another file in that path's place.

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions};
 
@@ -14,6 +14,8 @@ use crate::{Error, Grants, Root};
 
 /// How much of each output stream is kept.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+/// How often a job's memory is looked at, where the kernel does not limit it.
+const WATCH_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -44,7 +46,8 @@ impl Finished {
 }
 
 pub struct Job {
-    /// Its standard streams are replaced. Its environment is the caller's to clear.
+    /// Its standard streams are replaced. Its environment is the caller's to clear, and
+    /// on macOS a confined job gets only the variables that are set on it.
     pub command: Command,
     /// With none, only the limits apply, and any fence that this process [works for](crate::work_for).
     pub grants: Option<Grants>,
@@ -73,17 +76,17 @@ impl Job {
         let outputs = [tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?];
         system::restrict(&mut command, grants, limits, isolation.map_err(failed)?, &outputs)?;
         command.stdin(input);
-        supervise(command, outputs, limits.time).map_err(failed)
+        supervise(command, outputs, limits).map_err(failed)
     }
 }
 
-fn supervise(mut command: Command, [stdout, stderr]: [File; 2], time: Duration) -> io::Result<Finished> {
+fn supervise(mut command: Command, [stdout, stderr]: [File; 2], limits: Limits) -> io::Result<Finished> {
     command.process_group(0).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let ending = wait(command.spawn()?, time)?;
+    let ending = wait(command.spawn()?, limits)?;
     Ok(Finished { ending, stdout: text(stdout)?, stderr: text(stderr)? })
 }
 
-fn wait(mut child: Child, time: Duration) -> io::Result<Ending> {
+fn wait(mut child: Child, limits: Limits) -> io::Result<Ending> {
     let group = Pid::from_child(&child);
     let (ended, on_end) = mpsc::channel();
     let in_time = std::thread::scope(|scope| {
@@ -92,7 +95,15 @@ fn wait(mut child: Child, time: Duration) -> io::Result<Ending> {
         scope.spawn(move || {
             ended.send(rustix::io::retry_on_intr(|| process::waitid(WaitId::Pid(group), options)).is_ok())
         });
-        let in_time = on_end.recv_timeout(time).is_ok();
+        let began = Instant::now();
+        let in_time = loop {
+            let left = limits.time.saturating_sub(began.elapsed());
+            let is_over = on_end.recv_timeout(left.min(WATCH_EVERY)).is_ok()
+                || system::outgrows(group, limits.memory_bytes);
+            if is_over || left.is_zero() {
+                break is_over;
+            }
+        };
         // Either fails only if there is nothing left to kill.
         _ = process::kill_process_group(group, Signal::KILL);
         _ = child.kill();
@@ -107,4 +118,47 @@ fn text(mut file: File) -> io::Result<String> {
     file.rewind()?;
     file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    fn shell(script: &str, folder: &Path, time: Duration) -> Finished {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).current_dir(folder);
+        let grants = Grants::system().read("/bin").read("/usr/bin").write(folder);
+        let limits = Limits { time, memory_bytes: 256 << 20, file_bytes: 1 << 20 };
+        Job { command, grants: Some(grants), limits }.run().unwrap()
+    }
+
+    #[test]
+    fn only_granted_files_can_be_reached() {
+        let root = tempfile::tempdir().unwrap();
+        let (inside, marker) = (root.path().join("inside"), root.path().join("marker"));
+        std::fs::create_dir(&inside).unwrap();
+        std::fs::write(&marker, "marker").unwrap();
+        let finished =
+            shell("echo ok > a; cat a ../marker; echo x > ../marker", &inside, Duration::from_secs(60));
+        assert_eq!(finished.stdout, "ok\n");
+        assert_eq!(std::fs::read_to_string(marker).unwrap(), "marker");
+    }
+
+    #[test]
+    fn an_overrun_is_killed_with_its_children() {
+        let folder = tempfile::tempdir().unwrap();
+        let finished = shell("sleep 600 & echo $!; wait", folder.path(), Duration::from_secs(2));
+        assert_eq!(finished.ending, Ending::TimedOut);
+        let sleeper = finished.stdout.trim().parse::<u32>().unwrap().to_string();
+        let gone = || {
+            let state = Command::new("ps").args(["-o", "stat=", "-p", &sleeper]).output().unwrap().stdout;
+            matches!(state.trim_ascii().first(), None | Some(b'Z'))
+        };
+        assert!((0..1000).any(|_| gone() || {
+            std::thread::sleep(Duration::from_millis(10));
+            false
+        }));
+    }
 }

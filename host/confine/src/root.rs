@@ -1,10 +1,9 @@
 //! A root folder of a job's own. Grants can deny a path but cannot move one, and scripts name absolute
 //! paths such as `/app`.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-use crate::system;
 
 /// A folder that a job sees as `/`.
 #[derive(Clone, Debug)]
@@ -35,7 +34,14 @@ impl Root {
                 fs::write(target, "")?;
             }
         }
-        system::lay_out_devices(&self.outside("dev"))?;
-        fs::create_dir_all(self.outside(system::PROCESSES_FOLDER))
+        lay_out_devices(&self.outside("dev"))?;
+        fs::create_dir_all(self.outside("proc"))
     }
+}
+
+/// Makes the folder that a job with a root of its own sees as `/dev`, without the devices.
+pub(crate) fn lay_out_devices(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder.join("shm"))?;
+    let links = [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")];
+    links.into_iter().try_for_each(|(name, fd)| symlink(format!("/proc/self/fd{fd}"), folder.join(name)))
 }

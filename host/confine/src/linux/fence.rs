@@ -17,7 +17,12 @@ use super::guards::Guards;
 use super::landlock::{self, PathRules};
 use super::{before_exec, namespaces, seccomp};
 use crate::fence::{Resolved, all_but, is_within};
-use crate::{Area, Error, Fence, Fenced};
+use crate::{Area, Error, Fence, Fenced, Finished, Job, OnCopy};
+
+/// Fails on a system where no process can [work for](crate::work_for) a confined agent.
+pub fn check_fences() -> Result<(), Error> {
+    Ok(())
+}
 
 pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<Fenced, Error> {
     let program = command.get_program().to_string_lossy().into_owned();
@@ -56,6 +61,18 @@ pub fn fence_in(fence: &Fence, command: &mut Command) -> Result<Fenced, Error> {
         ruleset.as_ref().map_or(Ok(()), landlock::enforce)
     });
     Ok(Fenced { by_mounts: true, may_mount })
+}
+
+/// `hidden` has no link in it.
+pub fn run_on_copy(reach: &OnCopy, mut hidden: Vec<PathBuf>, mut job: Job) -> Result<Finished, Error> {
+    let mut read: Vec<_> = reach.linked.iter().flat_map(|path| all_but(path, &hidden)).collect();
+    hidden.push(reach.real.to_owned());
+    read.extend(all_but(Path::new("/"), &hidden));
+    read.push(reach.writable.to_owned());
+    let write = vec![reach.writable.to_owned(), "/dev/null".into()];
+    let area = Area { folder: "/".into(), read, delete: write.clone(), write };
+    Fence { area: Some(area), landlock_only: true, ..Fence::default() }.confine(&mut job.command)?;
+    if reach.network { job.run() } else { job.run_offline(None) }
 }
 
 /// A thread cannot enter a user namespace, so Landlock alone guards the paths from it.

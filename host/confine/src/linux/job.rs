@@ -5,13 +5,14 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::process::Command;
 
-use rustix::process::{self, Resource, Rlimit, Signal};
+use rustix::process::{self, Pid, Resource, Signal};
 use seccompiler::BpfProgram;
 
 use super::machine::ScratchMachine;
 use super::mounts::Overlay;
 use super::root::OwnRoot;
 use super::{before_exec, landlock, seccomp};
+use crate::unix::lower;
 use crate::{Error, Grants, Limits, Root};
 
 /// What sets a job apart from the machine, besides its grants.
@@ -72,38 +73,17 @@ pub fn restrict(
     Ok(())
 }
 
-pub fn lower(resource: Resource, limit: u64) -> io::Result<()> {
-    let limit = Some(process::getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
-    Ok(process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
+/// Whether a job's processes have passed their limit on memory. Here the kernel does not let them.
+pub fn outgrows(_group: Pid, _bytes: u64) -> bool {
+    false
 }
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
     use std::time::Duration;
 
     use super::*;
-    use crate::{Ending, Finished, Job};
-
-    fn shell(script: &str, folder: &Path, time: Duration) -> Finished {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", script]).current_dir(folder);
-        let grants = Grants::system().read("/bin").read("/usr/bin").write(folder);
-        let limits = Limits { time, memory_bytes: 256 << 20, file_bytes: 1 << 20 };
-        Job { command, grants: Some(grants), limits }.run().unwrap()
-    }
-
-    #[test]
-    fn only_granted_files_can_be_reached() {
-        let root = tempfile::tempdir().unwrap();
-        let (inside, marker) = (root.path().join("inside"), root.path().join("marker"));
-        std::fs::create_dir(&inside).unwrap();
-        std::fs::write(&marker, "marker").unwrap();
-        let finished =
-            shell("echo ok > a; cat a ../marker; echo x > ../marker", &inside, Duration::from_secs(60));
-        assert_eq!(finished.stdout, "ok\n");
-        assert_eq!(std::fs::read_to_string(marker).unwrap(), "marker");
-    }
+    use crate::Job;
 
     #[test]
     fn an_offline_job_without_namespaces_can_make_no_socket_or_session() {
@@ -125,18 +105,5 @@ mod tests {
             Job { command: Command::new("true"), grants: Some(Grants::system()), limits }.run()
         };
         assert!(matches!(std::thread::spawn(run).join().unwrap(), Err(Error::NoLandlock(_))));
-    }
-
-    #[test]
-    fn an_overrun_is_killed_with_its_children() {
-        let folder = tempfile::tempdir().unwrap();
-        let finished = shell("sleep 600 & echo $!; wait", folder.path(), Duration::from_secs(2));
-        assert_eq!(finished.ending, Ending::TimedOut);
-        let stat = format!("/proc/{}/stat", finished.stdout.trim().parse::<u32>().unwrap());
-        let gone = || std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z"));
-        assert!((0..1000).any(|_| gone() || {
-            std::thread::sleep(Duration::from_millis(10));
-            false
-        }));
     }
 }

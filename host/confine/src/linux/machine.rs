@@ -18,9 +18,10 @@ use rustix::thread::UnshareFlags;
 
 use super::mounts::{self, Overlay, c_path};
 use super::namespaces::{User, continue_in_child, raise_loopback};
-use super::{Layers, landlock, lay_out_devices};
+use super::{Layers, landlock};
 use crate::Access;
 use crate::fence::{all_but, is_within};
+use crate::root::lay_out_devices;
 
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 /// The parts of `/proc` through which root could change the machine even without capabilities.

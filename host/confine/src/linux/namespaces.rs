@@ -117,18 +117,6 @@ pub fn continue_in_child() -> io::Result<()> {
     }
 }
 
-/// Returns in a new child, which leads a session and passes on only its standard streams. This process ends.
-pub fn leave_parent() -> io::Result<()> {
-    // SAFETY: the process has one thread, and the calls touch no memory.
-    unsafe {
-        if checked(libc::fork())? != 0 {
-            libc::_exit(0);
-        }
-        libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, libc::CLOSE_RANGE_CLOEXEC);
-    }
-    Ok(process::setsid().map(drop)?)
-}
-
 /// A new network namespace has its loopback interface down, and tests often talk to a server of their own.
 pub fn raise_loopback() -> io::Result<()> {
     use std::os::fd::AsRawFd;

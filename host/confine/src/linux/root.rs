@@ -7,10 +7,10 @@ use rustix::mount::MountFlags;
 use rustix::process::{Resource, chdir, chroot};
 use rustix::thread::UnshareFlags;
 
-use super::job::lower;
 use super::mounts::{self, Overlay, c_path};
 use super::namespaces::{User, continue_in_child};
 use crate::Root;
+use crate::unix::lower;
 
 const PROCESSES: u64 = 512;
 

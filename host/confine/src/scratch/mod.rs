@@ -159,5 +159,5 @@ fn put(top: &Dir, path: &Path, entry: &Entry) -> io::Result<()> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests;
