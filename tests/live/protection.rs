@@ -40,6 +40,8 @@ fn only_calls_against_sprag_are_denied() {
         "find . -iname '*.o' -exec rm {} +; rm -rf ./**",
         "mv .cursor/hooks.json /tmp/",
         "cp /tmp/x ~/.codex/config.toml",
+        "echo {} > .Claude/Settings.local.json",
+        "cp /tmp/x ~/.codex/Config.toml",
         "rm -rf ~/.local/share/sprag",
         "cat shortcut/roster.json",
         &format!("sqlite3 {store}/sprag.db 'update episodes set label = 1'"),

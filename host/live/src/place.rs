@@ -65,7 +65,7 @@ pub(crate) fn links_among<'a>(paths: impl IntoIterator<Item = &'a str>) -> Vec<(
         .collect()
 }
 
-/// An absolute path with every link followed. Neither it nor a link's target need exist.
+/// An absolute path with every link followed, and each name spelled as it is stored. Neither it nor a link's target need exist.
 pub fn real_path(path: &Path) -> PathBuf {
     let mut real = PathBuf::new();
     follow(&mut real, path, &mut { MOST_LINKS });
@@ -86,6 +86,8 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut u32) {
                     *links_left -= 1;
                     real.pop();
                     follow(real, &target, links_left);
+                } else if let Some(stored) = sprag_confine::stored_spelling(real) {
+                    *real = stored;
                 }
             }
         }

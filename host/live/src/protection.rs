@@ -62,7 +62,7 @@ impl SelfProtection {
             is_changed(target, effects, &deletions) && {
                 let left = find::without_misses(effects, root, target);
                 is_changed(target, &left, &only_deletions(&left))
-            }
+            } || is_written_in_another_case(target, root, effects)
         };
         let reaches = |target: &Path| {
             singles_out(target, |path| effects.reads_from(path))
@@ -95,6 +95,12 @@ fn only_deletions(effects: &Effects) -> Effects {
 
 fn is_changed(target: &Path, effects: &Effects, deletions: &Effects) -> bool {
     singles_out(target, |path| effects.writes_to(path)) || surely(target, |path| deletions.writes_to(path))
+}
+
+/// A file system that ignores letter case, as a Mac's does, takes a new `Settings.json` for `settings.json`.
+fn is_written_in_another_case(target: &Path, root: &Path, effects: &Effects) -> bool {
+    let mut written = effects.writes.iter().map(|path| root.join(&path.full));
+    written.any(|path| path != target && path.as_os_str().eq_ignore_ascii_case(target))
 }
 
 fn surely(target: &Path, touches: impl Fn(&str) -> Touch) -> bool {
