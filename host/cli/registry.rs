@@ -14,7 +14,7 @@ pub struct Remote {
 impl Remote {
     pub fn access(&self) -> Access {
         let named = std::env::var_os("DOCKER_CONFIG").filter(|folder| !folder.is_empty());
-        let docker = named.map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".docker")));
+        let docker = named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".docker")));
         Access {
             plain_http: self.plain_http,
             docker_config: docker.map(|folder| folder.join("config.json")),

@@ -72,6 +72,7 @@ impl Failure {
             (Bundle, hint::<sprag_bundle::registry::Error>(error)),
             (System, hint::<sprag_live::Error>(error)),
             (System, hint::<sprag_serve::Error>(error)),
+            (System, hint::<sprag_confine::Error>(error)),
             (System, hint::<HostError>(error)),
             (System, error.is::<std::io::Error>().then_some(None)),
         ];

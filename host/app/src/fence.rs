@@ -51,6 +51,7 @@ pub struct Confinement {
 impl Confinement {
     /// From here on, this process [works for](work_for) the agent.
     pub fn start(_: Operator, app: App, options: &Options, parse: Parse) -> Result<Self> {
+        sprag_confine::check_fences()?;
         let mode = if options.shadow { Mode::Shadow } else { Mode::Enforce };
         let service = server::local_service(app.engine.folder().to_owned(), app.workspace, mode)?;
         let folder = tempfile::Builder::new().prefix("sprag-").tempdir()?;
@@ -158,8 +159,7 @@ fn fence(service: &LocalService, options: &Options) -> Result<Fence> {
         })?;
     }
     // Every project's store is out of reach, and not only this one's. A read-only home may hold none.
-    let stores =
-        dirs::data_dir().map(|data| data.join("sprag")).filter(|all| fs::create_dir_all(all).is_ok());
+    let stores = crate::folders::data().filter(|all| fs::create_dir_all(all).is_ok());
     let own = [cache].into_iter().chain(stores).collect();
     let mut fence = Fence { hidden: own, landlock_only: options.landlock_only, ..Fence::default() };
     // Code that was built inside the fence never runs outside it.

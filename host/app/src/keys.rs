@@ -31,7 +31,7 @@ pub struct Keys {
 
 /// Holds a link to each private key that was made or used on this machine.
 fn known() -> Option<PathBuf> {
-    Some(dirs::data_dir()?.join("sprag/keys"))
+    Some(crate::folders::data()?.join("keys"))
 }
 
 /// Where nothing can be written, the key is only searched for.

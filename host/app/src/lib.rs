@@ -37,6 +37,7 @@ pub mod envelope;
 mod episodes;
 mod error;
 pub mod fence;
+mod folders;
 pub mod forbid;
 pub mod gc;
 pub mod heal;

@@ -60,9 +60,9 @@ impl Project {
         match &self.store {
             Some(store) => Ok(self.root.join(store)),
             None => {
-                let data = dirs::data_dir()
+                let data = crate::folders::data()
                     .with_context(|| refusal!("there is no home folder"; "name a store with `--store`"))?;
-                Ok(data.join("sprag/stores").join(&self.id))
+                Ok(data.join("stores").join(&self.id))
             }
         }
     }

@@ -156,7 +156,7 @@ pub fn live(
 /// Holds what can be made again: the built SDK, the interpreter and native code. All stores share it.
 pub fn cache_folder() -> Result<PathBuf> {
     let named = std::env::var_os("SPRAG_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = named.or_else(|| Some(dirs::cache_dir()?.join("sprag")));
+    let folder = named.or_else(crate::folders::cache);
     Ok(std::path::absolute(
         folder.context("there is no home folder; set `SPRAG_CACHE` to a folder for built code")?,
     )?)

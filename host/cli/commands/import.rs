@@ -58,7 +58,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         } else {
             args.from.into_iter().collect()
         },
-        home: dirs::home_dir().unwrap_or_default(),
+        home: std::env::home_dir().unwrap_or_default(),
         project: args.here.then(sprag_api::project::workspace_here).transpose()?,
         format: args.format,
         scoring: Scoring {

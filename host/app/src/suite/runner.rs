@@ -42,9 +42,7 @@ pub fn variables_here() -> BTreeMap<String, String> {
 
 /// What no suite may read: the stores, Sprag's built code and the operator's private keys.
 pub fn hidden_here(store: &Path, root: &Path) -> Result<Vec<PathBuf>> {
-    let own = [store.to_owned(), crate::cache_folder()?]
-        .into_iter()
-        .chain(dirs::data_dir().map(|data| data.join("sprag")));
+    let own = [store.to_owned(), crate::cache_folder()?].into_iter().chain(crate::folders::data());
     Ok(own.chain(crate::keys::find(root).private).collect())
 }
 
