@@ -75,3 +75,18 @@ fn taking_an_old_version_of_the_file_is_an_edit() {
     assert_told(&session.stop(), &["back on disk"]);
     assert_eq!(read(&project, NOTES), "new\n");
 }
+
+#[test]
+fn a_line_that_a_stash_took_and_returned_stays_removed_by_the_person() {
+    let project = with_notes("one\ntwo\n");
+    project.write(NOTES, "new\none\ntwo\n").run(&["track", "--accept"]).exits(0);
+    let session = Session::unattended(&project, "s");
+    session.write(NOTES, "one\ntwo\n");
+    session.stop();
+    session.write(NOTES, "new\n");
+    ["git stash", "git stash pop"].into_iter().for_each(|command| session.shell(command));
+    project.write(NOTES, "mine\n");
+    session.stop();
+    let left = read(&project, NOTES);
+    assert!(["mine", "one", "two"].iter().all(|line| left.contains(line)) && !left.contains("new"), "{left}");
+}

@@ -1,6 +1,6 @@
 //! Finds an agent's earlier edit again in what git brings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use sprag_model::Digest;
@@ -42,6 +42,8 @@ impl Fingerprint {
 
 /// `after`, without whichever of the `edits` it brings that `before` lacked. What `accepted` has of them stays.
 pub fn without(edits: &[Fingerprint], before: &Files, after: &Files, accepted: &Files) -> Files {
+    let in_order = accepted.0.values().flat_map(|content| lines(Some(content))).filter_map(line_key);
+    let ranks: BTreeMap<String, usize> = in_order.zip(0..).collect();
     let [old, new, accepted] = [before, after, accepted].map(line_keys);
     let (arrived, left) = (&(&new - &old) - &accepted, &(&old - &new) & &accepted);
     let mut found = Fingerprint::default();
@@ -63,7 +65,8 @@ pub fn without(edits: &[Fingerprint], before: &Files, after: &Files, accepted: &
             let (restored, _) = split(&old[hunk.old.clone()], &found.removed);
             let (dropped, others) = split(hunk.new, &found.added);
             is_touched |= !restored.is_empty() || !dropped.is_empty();
-            kept.extend(old[done..hunk.old.start].iter().copied().chain(restored).chain(others));
+            kept.extend_from_slice(&old[done..hunk.old.start]);
+            kept.extend(interleaved(restored, &others, |line| ranks.get(&line_key(line)?).copied()));
             done = hunk.old.end;
         }
         kept.extend_from_slice(&old[done..]);
@@ -74,6 +77,26 @@ pub fn without(edits: &[Fingerprint], before: &Files, after: &Files, accepted: &
         }
     }
     files
+}
+
+/// Each of the `restored` lines goes after those of the `others` that have a lower rank.
+fn interleaved<'a>(
+    restored: Vec<&'a [u8]>,
+    others: &[&'a [u8]],
+    rank: impl Fn(&[u8]) -> Option<usize>,
+) -> Vec<&'a [u8]> {
+    let ranked = others.iter().enumerate().filter_map(|(at, line)| Some((at, rank(line)?)));
+    let (mut ranked, mut all, mut done) = (ranked.peekable(), Vec::new(), 0);
+    for line in restored {
+        let own = rank(line).unwrap_or(0);
+        while let Some((at, _)) = ranked.next_if(|&(_, other)| other < own) {
+            all.extend_from_slice(&others[done..=at]);
+            done = at + 1;
+        }
+        all.push(line);
+    }
+    all.extend_from_slice(&others[done..]);
+    all
 }
 
 /// The lines that are among `keys`, and the others. A line with no words goes with them only if all others do.
@@ -100,5 +123,11 @@ mod tests {
         assert!(left("a x y", "a b") == file("a b y"));
         assert!(left("a y", "a b") == file("a y"));
         assert!(left("a x y", "a x") == file("a x y"));
+    }
+
+    #[test]
+    fn a_restored_line_keeps_its_place_among_those_that_arrive() {
+        let edit = Fingerprint::of(differing(&file("a b c d"), &file("a b d")), &[file("a b c d")]);
+        assert!(without(&[edit], &file("a c"), &file("a b d"), &file("a b c d")) == file("a b c d"));
     }
 }

@@ -6,7 +6,7 @@ use sprag_model::Digest;
 
 use super::disk::Files;
 use super::ledger::Versions;
-use super::lines::merge;
+use super::lines::{merge, without_returning};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Author {
@@ -75,7 +75,7 @@ impl History {
         for step in &self.steps {
             let after = versions.get(step.after)?;
             if kept(&step.by) {
-                files = merge(&before, &files, &after).files;
+                files = merge(&before, &without_returning(&files, &before, &after), &after).files;
                 replayed.push(step.by.clone(), versions.put(&files)?);
             }
             before = after;

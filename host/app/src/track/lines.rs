@@ -1,6 +1,6 @@
 //! Changes to files, line by line: merging two of them, and saying what one does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -119,6 +119,27 @@ fn merge_lines(base: &[&[u8]], ours: &[&[u8]], theirs: &[&[u8]]) -> (Bytes, bool
     (joined(&merged), is_clean)
 }
 
+/// `files` without the lines that the change from `before` to `after` brings back. Where one change removes a
+/// line and another returns it at a different spot, undoing the first must not leave it twice.
+pub fn without_returning(files: &Files, before: &Files, after: &Files) -> Files {
+    let mut left = files.clone();
+    for (name, content) in &mut left.0 {
+        let [own, old, new] = [files, before, after].map(|files| {
+            let mut counts = HashMap::new();
+            bare(&lines(files.0.get(name))).into_iter().for_each(|line| *counts.entry(line).or_insert(0) += 1);
+            counts
+        });
+        let returns = |line: &[u8]| {
+            let line = line.strip_suffix(b"\n").unwrap_or(line);
+            [&own, &old, &new].map(|counts| counts.get(line)) == [Some(&1), None, Some(&1)] && words(line).is_some()
+        };
+        let mut kept = lines(files.0.get(name));
+        kept.retain(|line| !returns(line));
+        *content = joined(&kept);
+    }
+    left
+}
+
 /// The lines that differ between two versions, if they hold a letter or a digit, without their margins.
 pub fn differing(before: &Files, after: &Files) -> [Vec<String>; 2] {
     let (mut removed, mut added) = (Vec::new(), Vec::new());
@@ -176,6 +197,12 @@ pub mod tests {
             assert!(merged.files == file(result), "{base} | {ours} | {theirs}");
             assert_eq!(merged.conflicts.is_empty(), is_clean, "{base} | {ours} | {theirs}");
         }
+    }
+
+    #[test]
+    fn a_line_that_returns_at_another_spot_is_there_once() {
+        let (undone, before, after) = (file("a x b"), file("a b"), file("a b x"));
+        assert!(merge(&before, &without_returning(&undone, &before, &after), &after).files == after);
     }
 
     #[test]
