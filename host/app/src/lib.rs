@@ -40,6 +40,7 @@ pub mod fence;
 mod folders;
 pub mod forbid;
 pub mod gc;
+mod git;
 pub mod heal;
 pub mod hook;
 pub mod import;

@@ -4,9 +4,8 @@ use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::refusal;
+use crate::{git, refusal};
 use anyhow::{Context as _, Result, ensure};
 use sprag_files::{Folder, LeftOut, Snapshot};
 use tempfile::{NamedTempFile, TempDir};
@@ -81,10 +80,8 @@ fn is_private_key(path: &Path) -> bool {
 
 /// In a work tree, an agent's `git add -A` would publish the file. The list that prevents it is the clone's own.
 fn keep_out_of_git(path: &Path) -> Option<()> {
-    let mut git = Command::new("git");
-    git.args(["rev-parse", "--show-prefix", "--git-path", "info/exclude"]).current_dir(folder_of(path));
-    let said = String::from_utf8(git.output().ok()?.stdout).ok()?;
-    let (prefix, list) = said.strip_suffix('\n')?.split_once('\n')?;
+    let said = git::line(&folder_of(path), &["rev-parse", "--show-prefix", "--git-path", "info/exclude"])?;
+    let (prefix, list) = said.split_once('\n')?;
     let name = format!("/{prefix}{}", path.file_name()?.to_str().filter(|name| !name.contains('\n'))?);
     let escape = |c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
     let (pattern, list) = (name.chars().flat_map(escape).collect::<String>(), folder_of(path).join(list));

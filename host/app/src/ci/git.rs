@@ -176,9 +176,7 @@ impl Repository {
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
-        git.args(["--no-replace-objects", "--literal-pathspecs"]).args(arguments).current_dir(&self.root);
-        git
+        crate::git::command(&self.root, arguments)
     }
 
     fn output(&self, arguments: &[&str]) -> Result<Output> {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::tree::{Archive, Node, Tree, differing};
+use crate::git::{self, Move};
 
 /// The steps of git's reflog that bring in other commits.
 const BRINGERS: [&str; 4] = ["pull", "merge", "rebase", "checkout"];
+/// How much of the end of the reflog is read. A mark from the turn's start would not do, as `git gc` shortens it.
+const REFLOG_BYTES: u64 = 256 << 10;
 
 /// Takes into `start` the files that were written after the agent was last heard.
 pub fn add_users_edits(start: &mut Tree, now: &Tree, root: &Path, last_heard: SystemTime) {
@@ -29,28 +31,28 @@ pub fn add_users_edits(start: &mut Tree, now: &Tree, root: &Path, last_heard: Sy
 /// Takes into `start` what a pull, merge, rebase or change of branch has brought since the time `since`, in
 /// seconds from 1970. Commits that were made here since then are the agent's, however they arrive.
 pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) -> Option<()> {
-    let text = |arguments: &[&str]| String::from_utf8(git(root, arguments)?).ok();
-    let log = text(&["reflog", "-n", "100", "--date=unix", "--format=%H %gd %gs", "--no-show-signature"])?;
-    let steps: Vec<_> = log.lines().filter_map(Step::parse).collect();
-    let recent = || steps.array_windows().filter(|[step, _]| step.time >= since);
-    let own: BTreeSet<_> =
-        recent().filter(|[step, _]| step.action.starts_with("commit")).map(|[step, _]| step.commit).collect();
-    for [step, earlier] in recent().rev().filter(|[step, _]| step.brings()) {
+    let text = |arguments: &[&str]| git::text(root, arguments);
+    let mut steps = git::moves_since(root, git::position(root).saturating_sub(REFLOG_BYTES));
+    steps.retain(|step| step.time >= since);
+    let own = steps.iter().filter(|step| step.action.starts_with("commit"));
+    let own: BTreeSet<_> = own.map(|step| step.commit.as_str()).collect();
+    let brings = |step: &&Move| BRINGERS.iter().any(|bringer| step.action.starts_with(bringer));
+    for step in steps.iter().filter(brings) {
         // A rebase picks commits anew, under other names.
         if step.action.ends_with("(pick)") && !own.is_empty() {
             continue;
         }
-        let brought = text(&["rev-list", &format!("{}..{}", earlier.commit, step.commit)])?;
+        let brought = text(&["rev-list", &format!("{}..{}", step.from, step.commit)])?;
         if brought.lines().any(|commit| own.contains(commit)) {
             continue;
         }
-        let changes = text(&["diff-tree", "-r", "-z", "--relative", earlier.commit, step.commit])?;
+        let changes = text(&["diff-tree", "-r", "-z", "--relative", &step.from, &step.commit])?;
         for [facts, path] in changes.split('\0').collect::<Vec<_>>().as_chunks().0 {
             let [old_mode, mode, old_blob, blob, _] = facts.split(' ').collect::<Vec<_>>()[..] else {
                 continue;
             };
             let node = |mode: &str, blob: &str| {
-                let kept = || archive.put_content(&git(root, &["cat-file", "blob", blob])?).ok();
+                let kept = || archive.put_content(&git::output(root, &["cat-file", "blob", blob])?).ok();
                 Some(match mode.trim_start_matches(':') {
                     "100644" => Some(Node::File(kept()?)),
                     "100755" => Some(Node::Program(kept()?)),
@@ -73,31 +75,4 @@ fn set(tree: &mut Tree, path: &str, node: Option<Node>) {
         Some(node) => tree.insert(path.to_owned(), node),
         None => tree.remove(path),
     };
-}
-
-struct Step<'a> {
-    commit: &'a str,
-    time: u64,
-    action: &'a str,
-}
-
-impl<'a> Step<'a> {
-    /// From a line such as `1f3a… HEAD@{1700000000} pull: Fast-forward`.
-    fn parse(line: &'a str) -> Option<Self> {
-        let (commit, rest) = line.split_once(" HEAD@{")?;
-        let (time, subject) = rest.split_once("} ")?;
-        Some(Self { commit, time: time.parse().ok()?, action: subject.split(':').next()? })
-    }
-
-    fn brings(&self) -> bool {
-        BRINGERS.iter().any(|bringer| self.action.starts_with(bringer))
-    }
-}
-
-/// These commands run no hook or filter of the repository's.
-fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let mut command = Command::new("git");
-    sprag_confine::confine_like_agent(command.args(arguments).current_dir(folder)).ok()?;
-    let output = command.stdin(Stdio::null()).output().ok()?;
-    output.status.success().then_some(output.stdout)
 }

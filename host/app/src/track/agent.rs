@@ -13,9 +13,9 @@ use sprag_model::{Episode, HostError, Kind};
 use sprag_store::{Store, StoredEpisode};
 
 use super::disk::{Files, Place};
-use super::git;
 use super::places::is_skills_folder;
 use super::start::{self, Start};
+use crate::git;
 use crate::words::{excerpt, quoted};
 use crate::{explain, project, suite};
 
@@ -130,7 +130,8 @@ impl ProjectAgent {
 /// Ignored files, such as a virtual environment, stay as they are today. So does what connects an agent to Sprag.
 fn restore(view: &mut ScratchTree, start: &Start, access: &Access, limits: Limits) -> Result<()> {
     let top = view.path().to_owned();
-    let untracked = git::git(&top, &["ls-files", "-z", "--others", "--exclude-standard"]).unwrap_or_default();
+    let untracked =
+        git::output(&top, &["ls-files", "-z", "--others", "--exclude-standard"]).unwrap_or_default();
     let later = start::paths(&untracked).filter(|path| !start.unkept.contains(*path));
     view.put(later.map(|path| (path, Entry::Absent)))?;
     // Every file is written anew, so that the user's further work in the real tree does not show through.

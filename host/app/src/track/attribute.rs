@@ -5,14 +5,15 @@ use std::time::Duration;
 use anyhow::Result;
 use sprag_store::Store;
 
+use super::commits;
 use super::disk::Files;
 use super::fingerprint::{Fingerprint, without};
-use super::git;
 use super::history::{Author, Suspect};
 use super::lines::{differing, merge};
 use super::places::Watch;
 use super::reach::Reach;
 use super::tree::{Ending, Observer, OpenCall, Seen};
+use crate::git;
 
 /// Hosts end a command after at most this long, so a later change is not that of a call that never reported.
 const LONGEST_CALL: Duration = Duration::from_secs(10 * 60);
@@ -74,11 +75,11 @@ impl Observer<'_> {
         let mut commands = calls.iter().filter(|(_, reach)| !matches!(reach, Reach::Tool(_))).peekable();
         let came_with_git = commands.peek().is_some() && {
             let moved =
-                |call: &OpenCall| git::moves_since(self.root, call.reflog).iter().any(|it| !it.is_authored);
+                |call: &OpenCall| git::moves_since(self.root, call.reflog).iter().any(|it| !it.is_authored());
             commands.clone().all(|(_, reach)| **reach == Reach::Brings)
                 || commands.clone().any(|(call, reach)| is_return && call.runs_git && **reach == Reach::Runs)
                 || (commands.any(|(call, _)| moved(call))
-                    && git::head_holds(self.root, &watch.place, &before, now))
+                    && commits::head_holds(self.root, &watch.place, &before, now))
         };
         if came_with_git {
             let admitted = |module| watch.place.admitted(&Store::open(self.store)?, module);
@@ -110,7 +111,7 @@ impl Observer<'_> {
     /// Remembers what the call committed. It may have gone back to another branch since, leaving no trace on disk.
     pub fn note_commits(&mut self, call: usize) -> Result<()> {
         let commits = git::moves_since(self.root, self.tree.calls[call].reflog);
-        for commit in commits.iter().filter(|commit| commit.is_authored) {
+        for commit in commits.iter().filter(|commit| commit.is_authored()) {
             let known = self.watches.iter().map(|watch| self.files(watch)).collect::<Result<Vec<_>>>()?;
             let places = self.watches.iter().flat_map(|watch| watch.place.paths(self.names(watch)));
             let paths: Vec<_> =
@@ -118,7 +119,7 @@ impl Observer<'_> {
             if paths.iter().any(|path| path.starts_with(self.root)) {
                 remember(
                     self.edits,
-                    Fingerprint::of(git::differing(self.root, &commit.commit, &paths), &known),
+                    Fingerprint::of(commits::differing(self.root, &commit.commit, &paths), &known),
                 );
             }
         }

@@ -18,7 +18,8 @@ use super::reach::Reach;
 use super::submit::put_back;
 use super::tree::{Ending, Observer, OpenCall};
 use super::weigh::{Gate, Verdict};
-use super::{background, git, start};
+use super::{background, start};
+use crate::git;
 
 /// The workspaces in which the run's calls are watched.
 fn roots(run: &Run) -> Result<BTreeSet<PathBuf>> {

@@ -126,12 +126,15 @@ pub fn without_returning(files: &Files, before: &Files, after: &Files) -> Files 
     for (name, content) in &mut left.0 {
         let [own, old, new] = [files, before, after].map(|files| {
             let mut counts = HashMap::new();
-            bare(&lines(files.0.get(name))).into_iter().for_each(|line| *counts.entry(line).or_insert(0) += 1);
+            bare(&lines(files.0.get(name)))
+                .into_iter()
+                .for_each(|line| *counts.entry(line).or_insert(0) += 1);
             counts
         });
         let returns = |line: &[u8]| {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
-            [&own, &old, &new].map(|counts| counts.get(line)) == [Some(&1), None, Some(&1)] && words(line).is_some()
+            [&own, &old, &new].map(|counts| counts.get(line)) == [Some(&1), None, Some(&1)]
+                && words(line).is_some()
         };
         let mut kept = lines(files.0.get(name));
         kept.retain(|line| !returns(line));

@@ -15,7 +15,7 @@ use sprag_live::{InForce, Mode, Run, if_present};
 use sprag_model::{Digest, Hasher};
 
 use super::disk::Files;
-use super::git;
+use crate::git;
 use crate::output::replace_file;
 
 const FOLDER: &str = "starts";
@@ -57,7 +57,7 @@ pub fn record(run: &mut Run) -> Result<()> {
     let (folder, refs) = (run.store().join(FOLDER), refs(&in_force.roster.secret));
     let mut earlier = listed(&folder);
     if earlier.iter().all(|kept| kept.commit != start.commit) {
-        git::git(&root, &["update-ref", &format!("{refs}/{}", start.commit), &start.commit]);
+        git::output(&root, &["update-ref", &format!("{refs}/{}", start.commit), &start.commit]);
     }
     let mut files = start.files.clone();
     files.0.insert(HEAD.to_owned(), serde_json::to_vec(&start)?.into());
@@ -82,7 +82,7 @@ fn remove(folder: &Path, old: &[Kept], root: &Path, refs: &str) -> Result<()> {
     old.iter().try_for_each(|kept| if_present(fs::remove_file(&kept.path)).map(drop))?;
     let needed: BTreeSet<_> = listed(folder).into_iter().map(|kept| kept.commit).collect();
     for commit in &BTreeSet::from_iter(old.iter().map(|kept| kept.commit.clone())) - &needed {
-        git::git(root, &["update-ref", "-d", &format!("{refs}/{commit}")]);
+        git::output(root, &["update-ref", "-d", &format!("{refs}/{commit}")]);
     }
     Ok(())
 }
@@ -130,7 +130,7 @@ impl Start {
         let [top, prefix, commit]: [&str; 3] = said.split('\n').collect::<Vec<_>>().try_into().ok()?;
         let status =
             ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules"];
-        let status = git::git(root, &status)?;
+        let status = git::output(root, &status)?;
         let changed: BTreeSet<_> = paths(&status).filter_map(|entry| entry.get(3..)).collect();
         let (mut start, mut room) =
             (Self { commit: commit.into(), prefix: prefix.into(), ..Self::default() }, MAX_BYTES);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sprag_model::{Digest, Hasher};
 use sprag_store::{Roster, Store};
 
+use super::commits;
 use super::disk::Place;
-use super::git;
 use super::history::Author;
 use super::ledger::Ledger;
 use super::lines::{differing, merge};
@@ -162,8 +162,8 @@ impl Observer<'_> {
         };
         let history = seen.history.with_only(self.versions, |by| !by.is(episode))?;
         let wanted = self.versions.get(history.last())?;
-        let is_committed = git::head_holds(self.root, &watch.place, &wanted, &now);
-        let commit = is_committed.then(|| git::last_commit(self.root, &watch.place)).flatten();
+        let is_committed = commits::head_holds(self.root, &watch.place, &wanted, &now);
+        let commit = is_committed.then(|| commits::last_commit(self.root, &watch.place)).flatten();
         let restored = watch.place.restore(&now, &wanted).map(|()| seen.history = history);
         Ok(PutBack { submission, commit, failure: restored.err().map(|error| explain(&error)) })
     }
