@@ -142,7 +142,7 @@ fn what_the_agent_cannot_mend_goes_to_the_user() {
 }
 
 #[test]
-fn a_fault_goes_to_the_agent_once_and_to_the_user_if_it_stays() {
+fn a_fault_goes_to_the_agent_once_unless_the_checker_has_scored_its_work() {
     let project = Project::new();
     project.run(&["config", "set", "native_checkers", "true"]).exits(0);
     project.write("works.sh", "sh solution.sh").run(&["promote", "works.sh", "--reason", "a test"]).exits(0);
@@ -154,6 +154,9 @@ fn a_fault_goes_to_the_agent_once_and_to_the_user_if_it_stays() {
         (is_sent_back(&reply), reply["systemMessage"].to_string().contains("no_such_program"))
     };
     let broken = "no_such_program";
-    let expected = [(true, false), (false, true), (false, true), (false, false), (true, false)];
-    assert_eq!([broken, broken, broken, "", broken].map(stop_with), expected);
+    let expected = [(true, false), (false, true), (false, true), (false, false)];
+    assert_eq!([broken, broken, broken, ""].map(stop_with), expected);
+    // Now to crash the checker is no quicker way out than to fail it.
+    let expected = [(true, false), (true, false), (true, false), (false, true)];
+    assert_eq!([broken; 4].map(stop_with), expected);
 }

@@ -1,6 +1,6 @@
 //! The end of a turn, when the checkers have their say, and the end of a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -24,6 +24,8 @@ const UNASKED: Limits = Limits { file_bytes: 4 << 20, total_bytes: 16 << 20, ent
 
 /// The note that has each checker's fault at the last stop, by the digest of its message.
 const FAULTS: &str = "faults";
+/// The note that has the version of each checker which has scored this session's workspace.
+const SCORED: &str = "scored";
 
 /// Why the agent should not stop yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -60,14 +62,7 @@ impl Run<'_> {
     /// In one turn it is sent back at most `stop_retries` times.
     pub fn stop(&mut self, mut complaints: Vec<Complaint>) -> Result<Stopping> {
         let findings = if self.mode == Mode::Paused { Vec::new() } else { self.score_turn()? };
-        let (earlier, faults) = (self.note::<Faults>(FAULTS)?.unwrap_or_default(), faults(&findings));
-        if faults != earlier {
-            self.set_note(FAULTS, &faults)?;
-        }
-        let is_new = |finding: &Finding| faults.get(&finding.checker) != earlier.get(&finding.checker);
-        let (for_agent, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| {
-            finding.recorded.is_ok() || (may_be_the_agents_fault(finding) && is_new(finding))
-        });
+        let (for_agent, others) = self.for_agent_and_user(findings)?;
         complaints.extend(for_agent.into_iter().filter_map(|finding| self.complaint(finding)));
         let unanswered: Vec<_> = others.into_iter().filter_map(|finding| self.complaint(finding)).collect();
         let may_retry =
@@ -91,6 +86,31 @@ impl Run<'_> {
             _ = self.file_turn().inspect_err(|error| tracing::warn!("the run is filed later: {error}"));
         }
         Ok(Stopping { send_back, complaints, for_user })
+    }
+
+    /// A checker that has scored this session's workspace can run here, so its fault comes of the work, and
+    /// must cost the agent as much as a low score does. Another may lack a package, so the agent is told of
+    /// its fault once, and the user if that comes back word for word.
+    fn for_agent_and_user(&mut self, findings: Vec<Finding>) -> Result<(Vec<Finding>, Vec<Finding>)> {
+        let (earlier, faults) = (self.note::<Faults>(FAULTS)?.unwrap_or_default(), faults(&findings));
+        if faults != earlier {
+            self.set_note(FAULTS, &faults)?;
+        }
+        let in_force = self.in_force.clone();
+        let version = |finding: &Finding| Some(in_force.roster.active.set.get(&finding.checker)?.digest);
+        let mut scored: BTreeSet<Digest> = self.note(SCORED)?.unwrap_or_default();
+        let known = scored.len();
+        let has_scored = |it: &&Finding| it.read_workspace && matches!(it.recorded, Ok(Score { value: Some(_), .. }));
+        scored.extend(findings.iter().filter(has_scored).filter_map(version));
+        if scored.len() > known {
+            self.set_note(SCORED, &scored)?;
+        }
+        let can_be_mended = |it: &Finding| {
+            faults.get(&it.checker) != earlier.get(&it.checker)
+                || version(it).is_some_and(|version| scored.contains(&version))
+        };
+        let is_for_agent = |it: &Finding| it.recorded.is_ok() || (may_be_the_agents_fault(it) && can_be_mended(it));
+        Ok(findings.into_iter().partition(is_for_agent))
     }
 
     /// The episode and its workspace as they are now, for the gate to weigh an edit that was made in it.
@@ -204,7 +224,6 @@ impl Run<'_> {
 
 type Faults = BTreeMap<String, Digest>;
 
-/// The agent is told of a fault once. One that comes back word for word is beyond it, as a missing package is.
 fn faults(findings: &[Finding]) -> Faults {
     let fault =
         |it: &Finding| Some((it.checker.clone(), Digest::of(it.recorded.as_ref().err()?.to_string())));
