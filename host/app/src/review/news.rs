@@ -15,7 +15,7 @@ pub fn news(folder: &Path) -> Result<Option<String>> {
     let (store, mark) = (Store::open(folder)?, folder.join(TOLD));
     let told = sprag_live::if_present(std::fs::read_to_string(&mark))?.and_then(|text| text.parse().ok());
     let (entries, newest) = store.decisions_since(told.unwrap_or(0))?;
-    if entries.is_empty() {
+    if newest == told.unwrap_or(0) {
         return Ok(None);
     }
     let waiting: Vec<_> = store.waiting()?.iter().map(|entry| entry.seq).collect();
