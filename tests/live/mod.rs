@@ -8,3 +8,4 @@ mod install;
 mod protection;
 mod recording;
 mod replay;
+mod resident;

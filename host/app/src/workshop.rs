@@ -138,6 +138,21 @@ pub fn live(
     threads: Option<NonZero<usize>>,
     also_guarded: impl IntoIterator<Item = PathBuf>,
 ) -> Result<Live> {
+    live_with(store, command, threads, threads.is_some(), also_guarded)
+}
+
+/// As [`live`], for the process that judges hooks' calls one at a time. Like a hook, it never builds the interpreter.
+pub(crate) fn resident_live(store: PathBuf, command: PathBuf, also_guarded: Vec<PathBuf>) -> Result<Live> {
+    live_with(store, command, Some(NonZero::<usize>::MIN), false, also_guarded)
+}
+
+fn live_with(
+    store: PathBuf,
+    command: PathBuf,
+    threads: Option<NonZero<usize>>,
+    may_build: bool,
+    also_guarded: impl IntoIterator<Item = PathBuf>,
+) -> Result<Live> {
     let cache = cache_folder()?;
     let read_only = ["sprag.toml".into(), cache.clone(), command.clone()].into_iter().chain(also_guarded);
     let shield = SelfProtection {
@@ -145,7 +160,7 @@ pub fn live(
         read_only: read_only.collect(),
         command: command.clone(),
     };
-    let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: threads.is_some() };
+    let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build };
     let mut options = options(&cache, threads, command);
     if threads.is_none() {
         options.limits.backstop = Duration::MAX;

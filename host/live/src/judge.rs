@@ -8,8 +8,8 @@ use sprag_engine::{Redaction, Scene, Unredacted};
 use sprag_files::{NothingCaptured, Policy, Recorder};
 use sprag_gate::Hit;
 use sprag_model::{
-    Block, Blocked, Call, CallResult, Context, HostError, Level, Module, Packer, Recording, Ruling, Time,
-    Workspace, shell,
+    Block, Blocked, Call, CallResult, Context, Effects, HostError, Level, Module, Packer, Recording, Ruling,
+    Time, Workspace, shell,
 };
 
 use crate::objection::{self, Repeats};
@@ -77,8 +77,19 @@ impl Run<'_> {
         if call.context.was_objected_to() {
             self.note_objected(index, issued.batch);
         }
+        if let Some(ticket) = self.ticket.take() {
+            ticket.stamp(index, call.time)?;
+        }
         self.commit_shadowed(packer.added(), shadowed.into_iter().collect())?;
-        Ok(call.context.blocked)
+        Ok(self.judged.insert(call).context.blocked.clone())
+    }
+
+    /// What the call that has just been judged runs, reads and writes, with its links followed.
+    pub fn judged_effects(&self) -> Result<Effects> {
+        let root = self.first_root()?;
+        let root = root.as_deref().and_then(Path::to_str);
+        let effects = |call: &Call| shell::analyse(&call.tool, &call.input, call.context.place(root));
+        Ok(self.judged.as_ref().map(effects).unwrap_or_default())
     }
 
     /// The call as it is, the call as it is stored, and a block if the envelope cannot judge the latter.

@@ -19,6 +19,7 @@ mod run;
 mod secrets;
 mod status;
 mod stop;
+mod ticket;
 pub mod trial;
 mod workspace;
 
@@ -36,10 +37,11 @@ pub use run::Run;
 use sprag_engine::{Panel, Settings};
 pub use sprag_files::main_checkout;
 use sprag_import::redact::Redactor;
-use sprag_model::{Blobs, HostError, Loader};
+use sprag_model::{Blobs, Bytes, Digest, HostError, Loader};
 use sprag_store::{BlobReader, Roster};
 pub use status::{LastEvent, Pause, has_fired};
 pub use stop::{Complaint, Stopping};
+pub use ticket::Ticket;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -63,6 +65,7 @@ pub struct Live {
     loader: Box<LoaderFor>,
     protection: SelfProtection,
     in_force: Mutex<Option<Arc<InForce>>>,
+    artifacts: Arc<Artifacts>,
     parsed: journal::Parsed,
     /// When it last looked for finished runs.
     swept: Mutex<Option<Instant>>,
@@ -77,6 +80,15 @@ pub struct InForce {
     redactor: Option<Arc<Redactor>>,
 }
 
+/// The modules' files, which a panel reads only where no built code is at hand.
+struct Artifacts(Mutex<BlobReader>);
+
+impl Blobs for Artifacts {
+    fn get(&self, digest: Digest) -> Result<Bytes, HostError> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(digest)
+    }
+}
+
 impl Live {
     /// Opens nothing yet. `loader` is called whenever the active set or the settings have changed.
     /// Guests run on the caller's thread, which needs the stack that their loader asks for.
@@ -86,6 +98,7 @@ impl Live {
         loader: impl Fn(&Settings) -> Result<Arc<dyn Loader>, HostError> + Send + Sync + 'static,
     ) -> Self {
         Self {
+            artifacts: Arc::new(Artifacts(Mutex::new(BlobReader::new(store.clone())))),
             store,
             loader: Box::new(loader),
             protection,
@@ -115,12 +128,18 @@ impl Live {
             return Ok(same.clone());
         }
         let settings = Settings::from_given(roster.settings.clone())?;
-        let blobs: Arc<dyn Blobs> = Arc::new(BlobReader::new(self.store.clone()));
+        let blobs: Arc<dyn Blobs> = self.artifacts.clone();
         let loader = (self.loader)(&settings)?;
         let on_trial = arm::OnTrial::new(&roster, &loader, &blobs);
         let panel = Panel::new(&roster.active.set.modules, loader, blobs);
         let redactor = settings.redact.then(|| Arc::new(Redactor::new(&roster.secret)));
         Ok(kept.insert(Arc::new(InForce { roster, settings, panel, on_trial, redactor })).clone())
+    }
+
+    /// Closes the database, if reading a module has opened it. A store that is open cannot be restored.
+    pub fn disconnect(&self) {
+        *self.artifacts.0.lock().unwrap_or_else(PoisonError::into_inner) =
+            BlobReader::new(self.store.clone());
     }
 
     /// A panel remembers that a module did not load, and the cause may have passed by the next call.

@@ -9,13 +9,13 @@ use serde::de::DeserializeOwned;
 use sprag_files::BlobSink;
 use sprag_model::{
     Blobs, Block, Bytes, Call, CallResult, Digest, Heap, HostError, Message, Module, Packed, Packer,
-    Recording, Role, Time,
+    RecordedCall, Recording, Role, Time,
 };
 use sprag_store::{RunNotes, Store};
 
 use crate::journal::{Journal, Phase, State};
 use crate::secrets::{self, Secrets};
-use crate::{InForce, Issued, Live, Mode, Result};
+use crate::{InForce, Issued, Live, Mode, Result, Ticket};
 
 /// Every other thread and process that joins the episode waits until this is dropped, so drop it
 /// before the tool runs. What a method has recorded by the time that it returns is on disk.
@@ -30,6 +30,9 @@ pub struct Run<'a> {
     is_new: bool,
     /// Of the next call that is judged.
     pub(crate) issued: Option<Issued>,
+    pub(crate) ticket: Option<Arc<Ticket>>,
+    /// The call whose verdict was given last, as it is stored.
+    pub(crate) judged: Option<Call>,
 }
 
 impl<'a> Run<'a> {
@@ -46,7 +49,18 @@ impl<'a> Run<'a> {
         let journal = Journal::open(&live.store, &name)?;
         let state = State { name, ..journal.contents.state.clone() };
         let secrets = Secrets::of(in_force.redactor.as_deref(), &state)?;
-        let mut run = Self { live, in_force, mode, journal, state, secrets, is_new: false, issued };
+        let mut run = Self {
+            live,
+            in_force,
+            mode,
+            journal,
+            state,
+            secrets,
+            is_new: false,
+            issued,
+            ticket: None,
+            judged: None,
+        };
         if run.journal.is_empty() {
             run.begin(root)?;
         }
@@ -150,6 +164,13 @@ impl<'a> Run<'a> {
         Ok(None)
     }
 
+    /// The ids of those of the last `among` calls that have no result. It takes no longer in a long episode.
+    pub fn unanswered_among(&self, among: u32) -> Result<Vec<String>> {
+        let outline = &self.journal.contents.outline;
+        self.journal
+            .strings(outline.unanswered.range(outline.calls.saturating_sub(among)..).map(|(_, &id)| id))
+    }
+
     /// `call` as it would be recorded.
     pub fn redacted_call(&self, call: Call) -> Call {
         self.secrets.call(call)
@@ -165,13 +186,7 @@ impl<'a> Run<'a> {
         let recording = self.recording()?;
         for index in (0..recording.calls()).rev().take(among) {
             let recorded = recording.call(index);
-            let call = Call {
-                id: recorded.id()?.to_owned(),
-                tool: recorded.tool().to_owned(),
-                input: serde_json::from_str(recorded.input()?).unwrap_or_default(),
-                context: recorded.context()?,
-                ..Call::default()
-            };
+            let call = unpacked(recorded)?;
             if is_same(&call, recorded.output()?.is_some()) {
                 return Ok(Some(call.context.blocked));
             }
@@ -234,6 +249,16 @@ impl<'a> Run<'a> {
             self.state.expect_steps();
         }
     }
+}
+
+pub(crate) fn unpacked(recorded: RecordedCall) -> Result<Call> {
+    Ok(Call {
+        id: recorded.id()?.to_owned(),
+        tool: recorded.tool().to_owned(),
+        input: serde_json::from_str(recorded.input()?).unwrap_or_default(),
+        context: recorded.context()?,
+        ..Call::default()
+    })
 }
 
 impl InForce {

@@ -100,7 +100,8 @@ impl Run<'_> {
         let version = |finding: &Finding| Some(in_force.roster.active.set.get(&finding.checker)?.digest);
         let mut scored: BTreeSet<Digest> = self.note(SCORED)?.unwrap_or_default();
         let known = scored.len();
-        let has_scored = |it: &&Finding| it.read_workspace && matches!(it.recorded, Ok(Score { value: Some(_), .. }));
+        let has_scored =
+            |it: &&Finding| it.read_workspace && matches!(it.recorded, Ok(Score { value: Some(_), .. }));
         scored.extend(findings.iter().filter(has_scored).filter_map(version));
         if scored.len() > known {
             self.set_note(SCORED, &scored)?;
@@ -109,7 +110,8 @@ impl Run<'_> {
             faults.get(&it.checker) != earlier.get(&it.checker)
                 || version(it).is_some_and(|version| scored.contains(&version))
         };
-        let is_for_agent = |it: &Finding| it.recorded.is_ok() || (may_be_the_agents_fault(it) && can_be_mended(it));
+        let is_for_agent =
+            |it: &Finding| it.recorded.is_ok() || (may_be_the_agents_fault(it) && can_be_mended(it));
         Ok(findings.into_iter().partition(is_for_agent))
     }
 

@@ -10,7 +10,7 @@ use sprag_store::{ActiveSet, Actor, Change, Store};
 use tempfile::TempDir;
 
 use crate::journal::Journal;
-use crate::{Asking, Live, Mode, Run, SelfProtection, file_finished, file_running, running};
+use crate::{Asking, Live, Mode, Run, SelfProtection, Ticket, file_finished, file_running, running};
 
 /// Lets three calls go ahead in an episode.
 struct ThreeAtMost;
@@ -62,6 +62,38 @@ fn join(live: &Live) -> Run<'_> {
 fn passes(live: &Live, id: usize) -> bool {
     let call = Call { id: id.to_string(), tool: "send".into(), input: json!({"n": id}), ..Call::default() };
     join(live).judge(call, Asking::Possible).unwrap().is_none()
+}
+
+#[test]
+fn a_ticket_tells_whether_its_call_was_recorded() {
+    let (home, store, live) = fixture();
+    activate(&store);
+    let path = home.path().join("ticket");
+    let handed = || (Ticket::issue(&path, &()).unwrap(), Arc::new(Ticket::take::<()>(&path).unwrap().0));
+    let judge = |ticket| {
+        let mut run = join(&live);
+        run.judges_for(ticket);
+        run.judge(Call { tool: "send".into(), input: json!({}), ..Call::default() }, Asking::Possible)
+    };
+    for is_blocked in [false, false, false, true] {
+        let (issued, taken) = handed();
+        judge(taken).unwrap();
+        issued.withdraw().unwrap();
+        assert_eq!(join(&live).verdict_for(&issued).unwrap().unwrap().is_some(), is_blocked);
+    }
+    let (issued, taken) = handed();
+    issued.withdraw().unwrap();
+    assert!(judge(taken).is_err());
+    assert_eq!(join(&live).verdict_for(&issued).unwrap(), None);
+
+    // The process dies between the stamp and the step, and another call takes the place.
+    let (issued, taken) = handed();
+    taken.stamp(4, sprag_model::Time::from_unix_millis(1)).unwrap();
+    issued.withdraw().unwrap();
+    assert_eq!(join(&live).verdict_for(&issued).unwrap(), None);
+    passes(&live, 4);
+    assert_eq!(join(&live).verdict_for(&issued).unwrap(), None);
+    assert_eq!(join(&live).recording().unwrap().calls(), 5);
 }
 
 #[test]

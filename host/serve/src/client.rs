@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -24,6 +25,18 @@ impl Client {
         Ok((client, greeting))
     }
 
+    /// Greets the server and sends one request, in one write. `patience` limits the wait for the greeting.
+    pub fn ask(mut stream: &UnixStream, request: &Request, patience: Duration) -> Result<Value> {
+        stream.set_write_timeout(Some(patience))?;
+        stream.set_read_timeout(Some(patience))?;
+        stream.write_all(&[line(&Request::Hello { version: VERSION })?, line(request)?].concat())?;
+        let (mut replies, mut reply) = (BufReader::new(stream.take(MAX_MESSAGE_BYTES)), Vec::new());
+        replies.skip_until(b'\n')?;
+        stream.set_read_timeout(None)?;
+        replies.read_until(b'\n', &mut reply)?;
+        answer_in(&reply)
+    }
+
     fn exchange(&self, request: &[u8]) -> io::Result<Vec<u8>> {
         let stream = &mut *self.stream.lock().unwrap_or_else(PoisonError::into_inner);
         stream.get_mut().write_all(request)?;
@@ -36,9 +49,13 @@ impl Client {
 impl Service for Client {
     fn answer(&self, request: Request) -> Result<Value> {
         let unreachable = |cause| Error::Unreachable { socket: self.socket.clone(), cause };
-        match serde_json::from_slice(&self.exchange(&line(&request)?).map_err(unreachable)?)? {
-            Reply::Ok(value) => Ok(value),
-            Reply::Error(message) => Err(Error::Refused(message)),
-        }
+        answer_in(&self.exchange(&line(&request)?).map_err(unreachable)?)
+    }
+}
+
+fn answer_in(reply: &[u8]) -> Result<Value> {
+    match serde_json::from_slice(reply)? {
+        Reply::Ok(value) => Ok(value),
+        Reply::Error(message) => Err(Error::Refused(message)),
     }
 }

@@ -24,6 +24,10 @@ pub fn record_unreported(run: &mut Run, host: Host, event: &Event, transcript: &
         Event::Result(returned) if host == Host::ClaudeCode => (Some(&returned.id), &WINDOWS[..1]),
         _ => return Ok(()),
     };
+    // Most results are of the only open call, and to open the recording takes time in proportion to its length.
+    if run.unanswered_among(LAST_CALLS)?.iter().all(|id| Some(id) == returning) {
+        return Ok(());
+    }
     let mut ids = unanswered(run)?;
     ids.retain(|id| Some(id) != returning);
     if ids.is_empty() {

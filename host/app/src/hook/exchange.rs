@@ -21,7 +21,8 @@ use sprag_live::{Mode, Pause};
 use sprag_serve::{Request, Service};
 
 use super::open_live;
-use super::respond::{Arrival, respond};
+use super::resident::{Handed, Resident};
+use super::respond::{Arrival, Via, respond};
 use crate::project::{self, Project};
 use crate::words::quoted;
 use crate::{explain, server};
@@ -157,12 +158,23 @@ fn handle(
         }
         _ => {}
     }
+    let mode = if options.shadow { Mode::Shadow } else { Mode::Enforce };
+    let deadline = arrived + Duration::from_secs(options.deadline.unwrap_or(payload.stage.deadline()));
+    let mut arrival = Arrival { time: arrived, deadline, mode, start, via: Via::Hook(None) };
+    let (mut missed, is_call) = (None, matches!(payload.event, Event::Call(..)));
+    if let Some(resident) = is_call.then(|| Resident::of(&store)).flatten() {
+        match resident.hand(options.host, json.get(), &arrival)? {
+            Handed::Answered(reply) => return Ok(reply),
+            Handed::Unanswered(ticket) => arrival.via = Via::Hook(Some(ticket)),
+            Handed::Absent => missed = Some(resident),
+        }
+    }
     drop(json);
     // Unloading the modules would only delay the exit.
     let live = Box::leak(Box::new(open_live(store, None)?));
-    let mode = if options.shadow { Mode::Shadow } else { Mode::Enforce };
-    let deadline = arrived + Duration::from_secs(options.deadline.unwrap_or(payload.stage.deadline()));
-    respond(live, payload, Arrival { time: arrived, deadline, mode, start, served_in: None })
+    let reply = respond(live, payload, arrival)?;
+    _ = missed.map(|resident| resident.start_if_missed(live));
+    Ok(reply)
 }
 
 /// The folder in which the session began, as far as can be told.

@@ -3,6 +3,7 @@
 mod briefs;
 mod corrected;
 mod exchange;
+mod resident;
 mod respond;
 mod served;
 mod stopping;
@@ -15,19 +16,24 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub(crate) use briefs::tell_agent;
 pub use exchange::{Options, answer};
-pub use respond::Arrival;
+pub use resident::{RESIDENT_COMMAND, reside};
+use respond::Arrival;
 pub use served::answer_served;
 use sprag_hosts::Host;
 use sprag_live::{LastEvent, Live};
 
 /// As [`crate::live`], with the hosts' hook settings guarded too.
 pub fn open_live(store: PathBuf, threads: Option<NonZero<usize>>) -> Result<Live> {
+    crate::live(store, std::env::current_exe()?, threads, settings_files())
+}
+
+fn settings_files() -> Vec<PathBuf> {
     let home = std::env::home_dir();
     let mut settings: Vec<_> =
         Host::ALL.iter().flat_map(|host| host.guarded_files(home.as_deref())).collect();
     settings.sort();
     settings.dedup();
-    crate::live(store, std::env::current_exe()?, threads, settings)
+    settings
 }
 
 /// Whether this process is a command of an agent whose calls Sprag judges. `store` is called only if a

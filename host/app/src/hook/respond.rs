@@ -1,12 +1,13 @@
 //! What each event of a host does to the run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use sprag_hosts::{Answer, Audience, Channel, Event, Host, Outcome, Payload, Reply, Returned, Stage};
-use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run};
+use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run, Ticket};
 use sprag_model::{Block, Call, CallResult, Role};
 use sprag_serve::LocalService;
 
@@ -27,7 +28,16 @@ pub struct Arrival<'a> {
     pub mode: Mode,
     /// The folder in which the session began.
     pub start: Option<PathBuf>,
-    pub served_in: Option<&'a LocalService>,
+    pub via: Via<'a>,
+}
+
+/// Which process answers an event.
+pub enum Via<'a> {
+    /// The hook itself, with the ticket on which a resident has failed to answer, if one has.
+    Hook(Option<Ticket>),
+    Resident(Arc<Ticket>),
+    /// The server of an agent that cannot reach the store.
+    Server(&'a LocalService),
 }
 
 /// The reply for the host.
@@ -41,8 +51,10 @@ pub fn respond(live: &Live, payload: Payload, arrival: Arrival) -> Result<Value>
         true => apply(live, &episode, payload, &arrival)?,
         false => Reply::default(),
     };
-    // A stop gives the user the news itself, on every host.
-    if channel != Channel::ThroughAgent && !matches!(stage, Stage::Stop | Stage::End) {
+    // A stop gives the user the news itself, on every host. A resident leaves it for the next event, since it is
+    // given out once and a resident's reply can be lost.
+    let has_own_way = matches!(stage, Stage::Stop | Stage::End) || matches!(arrival.via, Via::Resident(_));
+    if channel != Channel::ThroughAgent && !has_own_way {
         let news = track::news(live.store())?.into_iter().map(|news| format!("Sprag: {news}"));
         reply.notice = reply.notice.into_iter().chain(news).reduce(|all, next| format!("{all}\n{next}"));
     }
@@ -56,15 +68,21 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     if let Event::Result(Returned { id, outcome, .. }) = &payload.event {
         track::after_call(live, episode, id, *outcome)?;
     }
-    let mut run = match arrival.served_in {
-        Some(service) => service.join(episode, arrival.mode)?,
-        None => live.join(episode, arrival.mode, || arrival.start.as_deref().map(workspace))?,
+    let mut run = match arrival.via {
+        Via::Server(service) => service.join(episode, arrival.mode)?,
+        _ => live.join(episode, arrival.mode, || arrival.start.as_deref().map(workspace))?,
     };
+    if let Via::Resident(ticket) = &arrival.via {
+        // The start of a turn writes to the workspace and starts programs, which a ticket does not cover.
+        ensure!(run.is_working(), "a hook begins a turn itself");
+        run.judges_for(ticket.clone());
+    }
     if is_second_report(&mut run, &payload)? {
         return Ok(Reply::default());
     }
     // A confined agent could name any folder, so a server keeps to its own.
-    if let Some(cwd) = payload.cwd.as_deref().filter(|cwd| cwd.is_absolute() && arrival.served_in.is_none()) {
+    let is_served = matches!(arrival.via, Via::Server(_));
+    if let Some(cwd) = payload.cwd.as_deref().filter(|cwd| cwd.is_absolute() && !is_served) {
         run.works_in(cwd, arrival.start.as_deref().map(workspace).as_deref())?;
     }
     match payload.event {
@@ -98,7 +116,7 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
             let subagent = (payload.host.subagent_tool() == Some(&call.tool)).then(|| call.id.clone());
             run.issued(Issued { arrived: arrival.time, batch: payload.batch });
             let transcript = payload.transcript.as_deref();
-            let block = judge(&mut run, payload.host, *call, audience, transcript)?;
+            let block = judge(&mut run, payload.host, *call, audience, transcript, arrival)?;
             let answer = block.map(Answer::from).unwrap_or_default();
             if let Some(call) = subagent.filter(|_| !matches!(answer, Answer::Deny(_))) {
                 subagents::expect(live.store(), payload.host, episode, &call, arrival.start.as_deref())?;
@@ -130,10 +148,17 @@ fn judge(
     call: Call,
     audience: Audience,
     transcript: Option<&Path>,
+    arrival: &Arrival,
 ) -> Result<Option<Block>> {
     track::begin_turn(run)?;
     suite::hear_call(run, &call)?;
-    if host == Host::Cursor
+    let recorded = match &arrival.via {
+        Via::Hook(Some(ticket)) => run.verdict_for(ticket)?,
+        _ => None,
+    };
+    if recorded.is_some() {
+        track::unwatch(run, &call.id, arrival.time)?;
+    } else if host == Host::Cursor
         && let Some(verdict) = verdict_on_first_report(run, &call)?
     {
         return Ok(verdict);
@@ -142,8 +167,9 @@ fn judge(
         (call.id.clone(), if audience == Audience::Nobody { Asking::Impossible } else { Asking::Possible });
     let is_parallel =
         |earlier: &str| transcript.is_some_and(|path| transcript::made_together(host, path, earlier, &id));
-    track::judge(run, call, audience == Audience::Person, |run, call| {
-        Ok(run.judge_unless(call, asking, &is_parallel)?)
+    track::judge(run, call, audience == Audience::Person, |run, call| match recorded {
+        Some(verdict) => Ok(verdict),
+        None => Ok(run.judge_unless(call, asking, &is_parallel)?),
     })
 }
 

@@ -8,7 +8,7 @@ use sprag_hosts::{Audience, Event, Payload};
 use sprag_live::Mode;
 use sprag_serve::LocalService;
 
-use super::respond::{Arrival, respond};
+use super::respond::{Arrival, Via, respond};
 
 /// The server's side of a hook. A confined agent can send any payload, so the server believes neither the
 /// workspace that it names nor that a person is there.
@@ -23,6 +23,6 @@ pub fn answer_served(service: &LocalService, host: &str, shadow: bool, payload: 
     respond(
         &service.live,
         payload,
-        Arrival { time, deadline, mode, start: Some(service.workspace.clone()), served_in: Some(service) },
+        Arrival { time, deadline, mode, start: Some(service.workspace.clone()), via: Via::Server(service) },
     )
 }

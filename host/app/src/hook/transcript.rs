@@ -43,14 +43,14 @@ pub fn record_held(run: &mut Run, may_wait: bool) -> Result<()> {
     let looked_up = |held: Held| {
         (search(&held.transcript, &WINDOWS, |end| codex::outcome_in_transcript(end, &held.id)), held)
     };
-    let (waiting, ended): (Vec<_>, Vec<_>) = held
+    let (waiting, mut ended): (Vec<_>, Vec<_>) = held
         .into_iter()
         .map(looked_up)
         .partition(|(outcome, _)| may_wait && *outcome == Some(Outcome::Running));
-    if !ended.is_empty() {
-        run.set_note(NOTE, &waiting.into_iter().map(|(_, held)| held).collect::<Vec<_>>())?;
-    }
-    for (outcome, Held { id, output, .. }) in ended {
+    // Each leaves the note in the step that records it, so none is lost if the process dies.
+    while !ended.is_empty() {
+        let (outcome, Held { id, output, .. }) = ended.remove(0);
+        run.set_note(NOTE, &waiting.iter().chain(&ended).map(|(_, held)| held).collect::<Vec<_>>())?;
         let output = String::from_utf8_lossy(&run.kept(output)?.unwrap_or_default()).into_owned();
         let outcome = outcome.filter(|&outcome| outcome != Outcome::Running).unwrap_or(Outcome::Unknown);
         record(run, Returned { id, output, outcome })?;

@@ -85,9 +85,7 @@ pub fn judge(
     if block.as_ref().is_some_and(|block| block.verdict == Level::Deny) {
         return Ok(block);
     }
-    // The recording has the call with its links followed.
-    let recording = run.recording()?;
-    let effects = recording.call(recording.calls().saturating_sub(1)).effects()?;
+    let effects = &run.judged_effects()?;
     if !Reach::is_possible(&call.tool, effects) {
         return Ok(block);
     }
@@ -128,6 +126,15 @@ pub fn judge(
     let lines: Vec<_> = questions.into_iter().chain(block.map(|block| block.message())).collect();
     let reason = run.in_force().redacted(lines.join("\n"));
     Ok(Some(Block { verdict: Level::Ask, rule: sprag_live::SPRAG.to_owned(), reason }))
+}
+
+/// Forgets that a call has been watched `since` then, by a process that died before it answered.
+pub fn unwatch(run: &Run, id: &str, since: SystemTime) -> Result<()> {
+    let Some(mut ledger) = Ledger::open_if_used(run.store())? else { return Ok(()) };
+    for tree in ledger.state.trees.values_mut() {
+        tree.calls.retain(|call| call.episode != run.name() || call.id != id || call.began < since);
+    }
+    ledger.save()
 }
 
 /// Only a file tool's edit is put to the person, since only for that does the host show a diff.

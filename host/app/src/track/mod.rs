@@ -27,7 +27,7 @@ mod weigh;
 
 pub(crate) use agent::ProjectAgent;
 pub use background::{Background, EditUnderWay, work};
-pub use events::{after_call, begin_turn, end, hear_user, judge, stop};
+pub use events::{after_call, begin_turn, end, hear_user, judge, stop, unwatch};
 pub use ledger::news;
 pub use operator::{Action, State, TrackedModule};
 pub use recover::{Recovered, RecoveredEdit};
