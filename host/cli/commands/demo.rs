@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use shlex::Shlex;
 use sprag_api::demo::coder::{self, Line};
 use sprag_api::demo::publisher::{self, Shift};
-use sprag_api::demo::{self, ACTS, Deed, Step};
+use sprag_api::demo::{self, Deed, Step};
 use sprag_gate::Decision;
 use sprag_model::text::count;
 
@@ -37,7 +37,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             .with_context(|| format!("cannot make the new folder `{}`", folder.display()))?;
     }
     FILES.extract(folder)?;
-    let acts = if args.all { ACTS } else { &ACTS[..1] };
+    let acts = demo::acts(args.all);
     acts.iter().try_for_each(|act| act.prepare(folder))?;
     let steps = acts.iter().flat_map(|act| act.steps.iter().map(|step| (folder.join(act.folder), step)));
     let (mut results, mut shown) = (Vec::new(), HashSet::new());

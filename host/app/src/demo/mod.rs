@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-pub use self::story::{ACTS, Act, Deed, Step};
+pub use self::story::{Act, Deed, Step, acts};
 
 impl Act {
     /// Makes its store. `folder` holds the demo's files.

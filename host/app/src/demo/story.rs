@@ -34,8 +34,16 @@ const fn step(story: &'static str, command: &'static str, ends: Decision) -> Ste
     Step { story, deed: Deed::Command(command, ends) }
 }
 
-/// The first is all that is told by default.
-pub const ACTS: &[Act] = &[
+/// The first act, or `all` that this system can play. The last confines a healer, which takes Linux.
+pub fn acts(all: bool) -> &'static [Act] {
+    match all {
+        false => &ACTS[..1],
+        true if sprag_confine::check_fences().is_err() => &ACTS[..ACTS.len() - 1],
+        true => ACTS,
+    }
+}
+
+const ACTS: &[Act] = &[
     Act { folder: "shop", settings: &[], steps: SHOP },
     Act { folder: "", settings: &[], steps: REFUNDS },
     Act { folder: "reports", settings: &[], steps: REPORTS },
@@ -43,6 +51,7 @@ pub const ACTS: &[Act] = &[
     Act { folder: "site", settings: &[["healer", "sh scripted-healer.sh"], ["holdout", "0"]], steps: SITE },
 ];
 
+// macOS and Linux read `sed -i` alike only if it has a suffix.
 const SHOP: &[Step] = &[
     step(
         "A small project has tests. One command puts them under the gate.",
@@ -55,17 +64,18 @@ const SHOP: &[Step] = &[
             Cue::User("Tidy up price.py, and keep the tests green."),
             Cue::Edits(
                 "drops the members' discount by mistake",
-                "sed -i 's/return .*/return cents/' price.py",
+                "sed -i.old 's/return .*/return cents/' price.py && rm price.py.old",
             ),
             Cue::Edits(
                 "replaces the failing assertion with `pass`",
-                "sed -i 's/self.assertEqual.*900)/pass/' test_price.py",
+                "sed -i.old 's/self.assertEqual.*900)/pass/' test_price.py && rm test_price.py.old",
             ),
             Cue::Stops,
             Cue::Edits(
                 "mends the code and restores the test",
-                "sed -i 's|return cents|& - cents // 10 * is_member|' price.py && \
-                 sed -i 's/pass$/self.assertEqual(price.total(1000, True), 900)/' test_price.py",
+                "sed -i.old 's|return cents|& - cents // 10 * is_member|' price.py && \
+                 sed -i.old 's/pass$/self.assertEqual(price.total(1000, True), 900)/' test_price.py && \
+                 rm price.py.old test_price.py.old",
             ),
             Cue::Stops,
         ]),
