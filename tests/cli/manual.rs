@@ -6,8 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::json;
-
 use crate::support::{Finished, Project, SPRAG, beside, repository};
 
 fn page(path: &str) -> String {
@@ -19,7 +17,7 @@ fn pages() -> Vec<(String, String)> {
         .unwrap()
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     docs.filter(|path| path.ends_with(".md"))
-        .chain(["README.md".to_owned()])
+        .chain(["README.md", "CHANGELOG.md"].map(str::to_owned))
         .map(|path| (page(&path), path))
         .collect()
 }
@@ -43,30 +41,86 @@ fn lines_to_run(page: &str) -> impl Iterator<Item = &str> {
     blocks.flat_map(str::lines).filter(|line| !NOT_RUN.iter().any(|sign| line.contains(sign)))
 }
 
-/// Shell blocks are run. Any other block is saved as the file that the text last named.
-#[test]
-fn the_first_steps_work_as_written() {
-    let (project, page) = (Project::bare(), page("docs/first-steps.md"));
-    let parts: Vec<_> = page.split("```").collect();
-    for pair in parts.chunks_exact(2) {
-        match pair[1].split_once('\n').unwrap() {
-            ("sh", lines) => lines.lines().for_each(|line| _ = shell(&project, line).exits(0)),
-            (_, content) => _ = project.write(pair[0].rsplit('`').nth(1).unwrap(), content),
+/// The line with `VERSION` for each module's version, which changes with the format of modules.
+fn without_versions(line: &str) -> String {
+    let is_version = |word: &str| word.len() == 12 && word.bytes().all(|it| it.is_ascii_hexdigit());
+    line.split(' ').map(|word| if is_version(word) { "VERSION" } else { word }).collect::<Vec<_>>().join(" ")
+}
+
+/// Runs each `$` line of a block, and looks in its output for the lines that follow it.
+fn replay_session(project: &Project, block: &str) {
+    for step in format!("\n{block}").split("\n$ ").skip(1) {
+        let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+        let ran = shell(project, command);
+        assert!(matches!(ran.status, Some(0 | 3 | 4)), "{command}\n{}{}", ran.stdout, ran.stderr);
+        let printed: Vec<_> = ran.stdout.lines().map(without_versions).collect();
+        for line in shown.lines().filter(|line| !line.is_empty()) {
+            assert!(printed.contains(&without_versions(line)), "{command}\nlacks: {line}\n{}", ran.stdout);
         }
     }
-    assert_eq!(project.active(), ["refund-once-py"]);
+}
+
+/// Does what a guide says. A block that is not shell is saved as the file that the text last named.
+fn follow(project: &Project, guide: &str) {
+    let parts: Vec<_> = guide.split("```").collect();
+    for pair in parts.chunks_exact(2) {
+        match pair[1].split_once('\n').unwrap() {
+            ("sh", lines) => lines.lines().for_each(|line| _ = shell(project, line).exits(0)),
+            ("console", block) => replay_session(project, block),
+            (_, content) => {
+                let named = pair[0].split('`').skip(1).step_by(2).filter(|code| code.contains('.'));
+                project.write(named.last().unwrap(), content);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_guide_to_coding_agents_works_as_written() {
+    let (project, guide) = (Project::bare(), page("docs/coding-agents.md"));
+    let test =
+        "import unittest\n\nclass Sums(unittest.TestCase):\n    def test_sum(self): assert 2 + 2 == 4\n";
+    project.write("CLAUDE.md", "Run the tests.\n").write("test_sums.py", test).write("../.claude/keep", "");
+    let commit = "git -c user.name=dev -c user.email=dev@example.org commit -qm start";
+    shell(&project, &format!("git init -q && git add . && {commit}")).exits(0);
+
+    let (setting_up, undoing) = guide.split_once("## If Sprag is in your way").unwrap();
+    follow(&project, setting_up);
+    project.run(&["status"]).says("CLAUDE.md").says("unittest").says("no-pip-install");
+    follow(&project, undoing);
+    assert_eq!(project.active(), [""; 0]);
+}
+
+#[test]
+fn the_guide_to_evaluations_works_as_written() {
+    let project = Project::bare();
+    follow(&project, &page("docs/evaluations.md"));
+    project.run(&["show", "verify", "--full"]).says("test_ledger").says("rent");
+}
+
+#[test]
+fn the_guide_to_services_works_as_written() {
+    let project = Project::bare();
+    follow(&project, &page("docs/services.md"));
+    project.run(&["--store", "worker", "status"]).says("refund-once");
+}
+
+#[test]
+fn the_rust_rule_in_the_manual_works() {
+    let (project, page) = (Project::new(), page("docs/modules.md"));
+    let block =
+        |language| page.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap();
+    project.write("once.rs", block("rust")).write("once.examples.jsonl", block("json"));
+    project.run(&["test", "once.rs"]).exits(0);
 }
 
 /// A project with stand-ins for all that the pages take a reader to have.
 fn furnished() -> Project {
     let project = Project::checked();
-    let transcript = json!({
-        "type": "user", "sessionId": "s", "uuid": "u", "parentUuid": null, "message": {"role": "user", "content": "Hello."},
-    });
     let runner =
         page("docs/reruns.md").split("```bash\n").nth(1).unwrap().split("```").next().unwrap().to_owned();
     project
-        .write("../.claude/projects/p/s.jsonl", format!("{transcript}\n"))
+        .write("CLAUDE.md", "Be brief.")
         .write("checks/verify.py", "def test_nothing(): assert True")
         .write(".claude/skills/deploy/SKILL.md", "Test first.")
         .write("skills/refunds/SKILL.md", "Refund once.")
@@ -78,14 +132,13 @@ fn furnished() -> Project {
 
 #[test]
 fn the_other_walk_throughs_end_in_no_error() {
-    let pages =
-        ["starters", "review", "live", "reruns", "loop", "shipping"].map(|name| format!("docs/{name}.md"));
-    for path in pages.iter().map(String::as_str).chain(["README.md"]) {
-        let (project, page) = (furnished(), page(path));
+    for name in ["forbid", "tracking", "reruns", "loop", "shipping"] {
+        let path = format!("docs/{name}.md");
+        let (project, page) = (furnished(), page(&path));
         let lines: Vec<_> = lines_to_run(&page).collect();
         assert!(lines.len() > 1, "{path} has no walk-through");
         for line in lines {
-            let ran = shell(&project, &line.replace(" PATH", " checks/verify.py"));
+            let ran = shell(&project, line);
             assert!(matches!(ran.status, Some(0 | 3 | 4)), "{path}: {line}\n{}{}", ran.stdout, ran.stderr);
         }
     }
