@@ -105,7 +105,7 @@ pub fn names(store: &Path) -> Result<Vec<String>> {
 /// Notes a workspace before an agent works in it. None if no suite is tracked.
 pub fn snapshot(store: &Path, workspace: &Path) -> Result<Option<Digest>> {
     let archive = Archive::of(store);
-    (!names(store)?.is_empty()).then(|| archive.put_tree(&archive.capture(workspace)?)).transpose()
+    (!names(store)?.is_empty()).then(|| archive.keep(workspace)).transpose()
 }
 
 #[derive(Debug, Serialize)]

@@ -4,10 +4,11 @@
 //! suite's own command is run on throw-away views of the work tree, with the tests of one moment laid over
 //! the code of another.
 //!
-//! `tree` remembers states of a work tree, and `files` tells its tests from its code. `runner` runs the
+//! `capture` finds the state of a work tree, `tree` remembers it, and `files` tells its tests from its code. `runner` runs the
 //! command on one state, `report` and `formats` read what it printed, and `compare` draws conclusions. The other files are
 //! the use cases.
 
+mod capture;
 mod check;
 mod compare;
 mod copy;

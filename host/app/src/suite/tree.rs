@@ -18,15 +18,10 @@ use sprag_confine::Entry;
 use sprag_model::Digest;
 use sprag_store::{Store, Transaction};
 
-use super::files::OBEYED_IF_IGNORED;
+use super::capture::stamp;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const KEPT_FOR: Duration = Duration::from_secs(3 * 24 * 3600);
-/// A file that changed this recently could change again without a new time, so it is read again next time.
-const CLOCK_STEP_SECONDS: i64 = 2;
-/// Folders that tools fill, by their names and by a file in them. A `.git` marks another repository.
-const TOOL_FOLDERS: [&str; 3] = [".git", "node_modules", "__pycache__"];
-const TOOL_MARKS: [&str; 3] = [".git", "pyvenv.cfg", "CACHEDIR.TAG"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Node {
@@ -38,7 +33,7 @@ pub enum Node {
 }
 
 /// A file's inode, size and time of last change.
-type Stamp = (u64, u64, i64, i64);
+pub type Stamp = (u64, u64, i64, i64);
 
 /// Files by their path from the top of the work tree.
 pub type Tree = BTreeMap<String, Node>;
@@ -98,8 +93,9 @@ impl Archive {
     }
 
     pub fn put_tree(&self, tree: &Tree) -> Result<Digest> {
-        let digest = digest_of(tree);
-        self.write("trees", digest, tree).map(|()| digest)
+        let json = serde_json::to_vec(tree)?;
+        let digest = Digest::of(&json);
+        write_whole(&self.path("trees", digest), &json).map(|()| digest)
     }
 
     pub fn tree(&self, digest: Digest) -> Result<Tree> {
@@ -132,26 +128,6 @@ impl Archive {
         }))
     }
 
-    /// The work tree as it is now. Only the files that changed since the last call are read.
-    pub fn capture(&self, root: &Path) -> Result<Tree> {
-        let key = Digest::of(root.as_os_str().as_encoded_bytes());
-        let known: BTreeMap<String, (Stamp, Node)> = self.read("stamps", key).unwrap_or_default();
-        let (mut tree, mut stamps, settled) =
-            (Tree::new(), BTreeMap::new(), super::now().cast_signed() - CLOCK_STEP_SECONDS);
-        for (name, path) in named(root, self.walk(root)) {
-            let Ok(found) = path.symlink_metadata() else { continue };
-            let stamp = (found.ino(), found.len(), found.ctime(), found.ctime_nsec());
-            let same = known.get(&name).filter(|(then, _)| *then == stamp).map(|(_, node)| node.clone());
-            let Some(node) = same.map_or_else(|| self.node(&path), |node| Ok(Some(node)))? else { continue };
-            if found.ctime() < settled {
-                stamps.insert(name.clone(), (stamp, node.clone()));
-            }
-            tree.insert(name, node);
-        }
-        // Writing them also keeps the sweep from removing the contents that they name.
-        self.write("stamps", key, &stamps).map(|()| tree)
-    }
-
     /// Every file below a folder that holds nothing but a revision's files.
     pub fn capture_all(&self, root: &Path) -> Result<Tree> {
         let paths = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
@@ -160,23 +136,8 @@ impl Archive {
         nodes.filter_map(Result::transpose).collect()
     }
 
-    fn walk(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
-        let store = self.store.clone();
-        let is_wanted = move |entry: &ignore::DirEntry| {
-            let is_marked = || TOOL_MARKS.iter().any(|mark| entry.path().join(mark).exists());
-            !TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name)
-                && !(is_folder(entry) && (entry.path() == store || is_marked()))
-        };
-        let entries =
-            ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build();
-        entries.flatten().flat_map(|entry| match is_folder(&entry) {
-            true => OBEYED_IF_IGNORED.iter().map(|name| entry.path().join(name)).collect(),
-            false => vec![entry.into_path()],
-        })
-    }
-
     /// None for what is neither a file nor a link, or cannot be read.
-    fn node(&self, path: &Path) -> Result<Option<Node>> {
+    pub fn node(&self, path: &Path) -> Result<Option<Node>> {
         if let Ok(target) = path.read_link() {
             return Ok(target.to_str().map(|target| Node::Link(target.to_owned())));
         }
@@ -185,7 +146,7 @@ impl Archive {
             return Ok(None);
         }
         if found.len() > MAX_FILE_BYTES {
-            return Ok(Some(Node::Large((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))));
+            return Ok(Some(Node::Large(stamp(&found))));
         }
         let mut content = Vec::new();
         file.take(MAX_FILE_BYTES).read_to_end(&mut content)?;
@@ -201,8 +162,10 @@ impl Archive {
                 .and_then(|found| found.modified())
                 .is_ok_and(|time| time + KEPT_FOR < SystemTime::now())
         };
-        let old =
-            ["trees", "stamps", "reports", "jobs", "verdicts"].into_iter().flat_map(files).filter(is_old);
+        let old = ["trees", "stamps", "listings", "reports", "jobs", "verdicts"]
+            .into_iter()
+            .flat_map(files)
+            .filter(is_old);
         if old.filter(|file| fs::remove_file(file.path()).is_ok()).count() == 0 {
             return Ok(());
         }
@@ -229,10 +192,6 @@ pub fn open_plain(path: &Path) -> io::Result<(File, fs::Metadata)> {
     let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
     let found = file.metadata()?;
     if found.is_file() { Ok((file, found)) } else { Err(io::ErrorKind::InvalidInput.into()) }
-}
-
-fn is_folder(entry: &ignore::DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
 fn named(root: &Path, paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = (String, PathBuf)> {

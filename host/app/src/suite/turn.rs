@@ -86,11 +86,7 @@ pub fn begin_turn(run: &mut Run) -> Result<()> {
         *note = Note { jobs: std::mem::take(&mut note.jobs), ..Note::default() };
         let accepted =
             run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
-        note.start = Some(Start {
-            time: SystemTime::now(),
-            tree: archive.put_tree(&archive.capture(&root)?)?,
-            accepted,
-        });
+        note.start = Some(Start { time: SystemTime::now(), tree: archive.keep(&root)?, accepted });
         Ok(())
     })
 }
@@ -114,7 +110,7 @@ pub fn hear_user(run: &mut Run) -> Result<()> {
 fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
     with_note(run, |run, note, archive, root| {
         let Some(Start { tree, time, accepted }) = &note.start else { return Ok(()) };
-        let now = archive.put_tree(&archive.capture(&root)?)?;
+        let now = archive.keep(&root)?;
         if now == note.checked.unwrap_or(*tree) || writers::are_only_others(archive, &root, run.name(), *time)
         {
             return Ok(());
