@@ -44,14 +44,11 @@ impl<'a> RecordedCall<'a> {
 
     /// Whether the call passes a rule's `tools` and `programs` filters.
     pub fn wakes(self, manifest: &Manifest) -> Result<bool, HostError> {
-        if !manifest.wants_tool(self.tool()) {
+        if !manifest.may_wake(self.tool()) {
             return Ok(false);
         }
         if manifest.programs.is_empty() {
             return Ok(true);
-        }
-        if !sprag_shell::is_shell(self.tool()) {
-            return Ok(false);
         }
         let effects = self.effects()?;
         let wanted = |program: &str| manifest.programs.iter().any(|pattern| wildcard(pattern, program));

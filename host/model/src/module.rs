@@ -42,6 +42,11 @@ impl Manifest {
         self.tools.is_empty() || self.tools.iter().any(|pattern| wildcard(pattern, tool))
     }
 
+    /// False if no call of `tool` can pass both filters.
+    pub fn may_wake(&self, tool: &str) -> bool {
+        self.wants_tool(tool) && (self.programs.is_empty() || sprag_shell::is_shell(tool))
+    }
+
     /// Whether these filters may miss a call that those of `old` take.
     pub fn narrows(&self, old: &Self) -> bool {
         // A pattern takes all that another does if it matches the other's text, stars included.

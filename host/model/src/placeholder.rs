@@ -12,6 +12,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 use sha2::{Digest, Sha256};
@@ -136,7 +137,9 @@ impl Found {
 }
 
 fn all(text: &[u8]) -> impl Iterator<Item = Found> {
-    memmem::find_iter(text, PREFIX).filter_map(|start| {
+    // Every text that a module reads in replay is searched, and most take less time than making a finder.
+    static FINDER: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(PREFIX));
+    FINDER.find_iter(text).filter_map(|start| {
         let (layout, rest) = match &text[start + PREFIX.len()..] {
             rest @ [b'A'..=b'Z', ..] => read_layout(rest)?,
             rest => (Vec::new(), rest),

@@ -9,7 +9,7 @@ use sprag_model::text::nearest;
 use sprag_model::{Annotations, Blobs, Digest, Episode, Packed, Prose, Recording};
 
 use crate::columns::{Json, Word, digest, number};
-use crate::{Error, Result, Store};
+use crate::{Error, Outline, Result, Store};
 
 /// What is stored beside an episode's content.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,12 +27,14 @@ pub struct StoredEpisode {
     #[serde(skip)]
     pub(crate) prose: Digest,
     pub workspace: Option<Digest>,
+    #[serde(skip)]
+    pub(crate) outline: Option<Outline>,
 }
 
 /// The start of a query whose rows [`StoredEpisode::read`] takes.
 macro_rules! select_episodes {
     ($rest:literal) => {
-        concat!("SELECT id, name, task, digest, label, marks, calls, hints, prose, workspace", $rest)
+        concat!("SELECT id, name, task, digest, label, marks, calls, hints, prose, workspace, outline", $rest)
     };
 }
 pub(crate) use select_episodes;
@@ -51,6 +53,7 @@ impl StoredEpisode {
             hints: row.get(7)?,
             prose: digest(row, 8)?,
             workspace: row.get::<_, Option<_>>(9)?.map(Digest),
+            outline: row.get_ref(10)?.as_blob().ok().and_then(Outline::unsealed),
         })
     }
 
@@ -95,6 +98,13 @@ impl Store {
     pub fn episode_ids(&self) -> Result<Range<i64>> {
         let sql = "SELECT (SELECT coalesce(min(id), 0) FROM episodes), (SELECT coalesce(max(id) + 1, 0) FROM episodes)";
         Ok(self.db.query_one(sql, [], |row| Ok(row.get(0)?..row.get(1)?))?)
+    }
+
+    /// Tunes this connection for reading each episode once. Pages then pass through a few buffers, which stay in
+    /// the processor's cache and leave room there for the modules.
+    pub fn for_one_pass(self) -> Result<Self> {
+        self.db.execute_batch("PRAGMA cache_size = 8")?;
+        Ok(self)
     }
 
     pub fn episodes_in(&self, ids: Range<i64>) -> Result<Vec<StoredEpisode>> {

@@ -7,7 +7,7 @@ use sprag_model::{Annotations, Digest, Episode, Event, Label, PackError, Packed,
 
 use crate::columns::{Json, json};
 use crate::episodes::{checksum, select_episodes};
-use crate::{Actor, Change, Logged, Result, StoredEpisode, Transaction};
+use crate::{Actor, Change, Logged, Outline, Result, StoredEpisode, Transaction};
 
 /// How many episodes one blob of the log lists.
 const LISTED_PER_BLOB: usize = 4_096;
@@ -218,8 +218,9 @@ impl Transaction<'_> {
             prose.0,
             workspace.map(|tree| tree.0),
             origin,
+            Outline::of(&packed.index, &packed.text).sealed(),
         );
-        self.run("INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        self.run("INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         let id = self.db.last_insert_rowid();
         let content = (id, checksum(&packed.index, &packed.text), &packed.index, &packed.text);
         self.run("INSERT INTO contents VALUES (?, ?, ?, ?)", content)?;

@@ -12,7 +12,7 @@ use crate::{Error, Result, Store};
 pub(crate) type Step = fn(&Connection) -> rusqlite::Result<()>;
 
 /// The first leads from format 1 to format 2.
-pub(crate) const STEPS: &[Step] = &[];
+pub(crate) const STEPS: &[Step] = &[crate::outline::add_outlines];
 
 /// The store format that this release writes.
 pub const FORMAT: u32 = format_after(STEPS);

@@ -1,4 +1,4 @@
--- Store format 1. Digests are 32 bytes; columns marked JSON hold the serde form of the named type.
+-- Store format 2. Digests are 32 bytes; columns marked JSON hold the serde form of the named type.
 
 -- `project`, and the `secret` that keys redaction placeholders and the choice of held-out tasks.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value ANY NOT NULL) STRICT;
@@ -29,7 +29,8 @@ CREATE TABLE episodes (
     hints     INTEGER NOT NULL,
     prose     BLOB NOT NULL,    -- the blob of its messages
     workspace BLOB,             -- its final snapshot
-    origin    TEXT NOT NULL     -- the name under which it arrived
+    origin    TEXT NOT NULL,    -- the name under which it arrived
+    outline   BLOB              -- its tools, each with the number of its calls
 ) STRICT;
 CREATE INDEX episodes_by_origin ON episodes (origin, digest);
 

@@ -184,10 +184,21 @@ impl Store {
                     .push(format!("the messages of episode `{name}`, blob {}, are missing", episode.prose));
             }
             let content = self.content(&episode, |index, text| {
-                Packed::digest(index, text, episode.prose, episode.workspace)
+                (
+                    Packed::digest(index, text, episode.prose, episode.workspace),
+                    crate::Outline::of(index, text),
+                )
             });
-            if found.note(content)?.is_some_and(|digest| digest != episode.digest) {
-                found.problems.push(format!("the content of episode `{name}` does not match its digest"));
+            match found.note(content)? {
+                Some((digest, _)) if digest != episode.digest => {
+                    found.problems.push(format!("the content of episode `{name}` does not match its digest"));
+                }
+                Some((_, outline)) if episode.outline.as_ref().is_some_and(|stored| *stored != outline) => {
+                    found
+                        .problems
+                        .push(format!("the list of tools of episode `{name}` does not match its content"));
+                }
+                _ => {}
             }
             Ok::<_, Error>(())
         })?;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 
 use sprag_gate::{Baseline, CallChange, Case, Cause, Change, Evidence, Outcome, Policy, Reach, Run, Tally};
-use sprag_model::{Digest, Hasher, Kind, Mark, Module, Recording};
-use sprag_store::StoredEpisode;
+use sprag_model::{Digest, Hasher, Kind, Mark, Module};
+use sprag_store::{Outline, StoredEpisode};
 
+use crate::judge::scene::LazyScene;
 use crate::judge::sweep::Visit;
 use crate::{CaseReport, Panel, Result, Scene, Visibility};
 
@@ -33,7 +33,7 @@ pub(super) struct Weighing {
     acts: bool,
     reach: Reach,
     /// Only where a rule is weighed.
-    recording: Option<Arc<Recording>>,
+    outline: Option<Outline>,
     detail: Option<Box<Detail>>,
 }
 
@@ -56,7 +56,9 @@ impl Part {
 
     /// Sorting makes it independent of threads, and of the order in which episodes were imported.
     pub fn replay_digest(&mut self) -> Digest {
-        self.digests.sort_unstable();
+        // This is the order of the bytes, and the first eight nearly always settle it.
+        let head = |digest: &Digest| digest.0.first_chunk().copied().map(u64::from_be_bytes);
+        self.digests.sort_unstable_by(|a, b| head(a).cmp(&head(b)).then_with(|| a.cmp(b)));
         self.digests
             .iter()
             .fold(&mut Hasher::new("sprag replay 1"), |hasher, digest| hasher.part(digest.0))
@@ -81,8 +83,7 @@ impl Sum {
         self.all.add(&weighing);
         self.visible.iter_mut().filter(|_| !weighing.held_out).for_each(|part| part.add(&weighing));
         self.held_out_passing.extend((weighing.held_out && weighing.case.protected).then_some(weighing.task));
-        for tool in weighing.recording.iter().flat_map(|it| (0..it.calls()).map(|call| it.call(call).tool()))
-        {
+        for (tool, _) in weighing.outline.iter().flat_map(Outline::tools) {
             if !self.tools.contains(tool) {
                 self.tools.insert(tool.to_owned());
             }
@@ -114,7 +115,7 @@ impl Sides<'_> {
     }
 
     pub fn weigh(&self, visit: Visit) -> Result<Weighing> {
-        let Visit { episode, scene, active, proposed } = visit;
+        let Visit { episode, outline, scene, active, proposed } = visit;
         let Module { name, manifest, .. } = self.module;
         let compare = if manifest.kind == Kind::Rule { Evidence::of_rule } else { Evidence::of_checker };
         let mut evidence = compare(name, &episode.annotations, active, proposed);
@@ -122,6 +123,7 @@ impl Sides<'_> {
         let mut case = evidence.case(&self.policy);
         let digest = digest_of(&episode.name, active, proposed);
         if case.outcome() != Outcome::Unchanged && !self.is_hermetic() {
+            let scene = scene.open()?;
             let again = self.active.run(scene)?;
             let proposed = self
                 .proposed
@@ -129,47 +131,57 @@ impl Sides<'_> {
             evidence.flaky = digest_of(&episode.name, &again, &proposed) != digest;
             case = evidence.case(&self.policy);
         }
-        let recording = scene.recording();
+        let is_rule = manifest.kind == Kind::Rule;
+        let reach = if is_rule { self.reach(outline, scene, &evidence, &case)? } else { Reach::default() };
         let (exercised, acts) = match proposed.finding(name) {
             Some(finding) => (
                 !matches!(&finding.recorded, Ok(score) if score.value.is_none()),
                 self.policy.passes(finding.recorded_score()),
             ),
             None => (
-                (0..episode.calls).any(|call| recording.call(call).wakes(manifest) == Ok(true)),
+                reach.watched > 0 && self.is_woken(outline, scene)?,
                 matches!(&evidence.change, Change::Rule { calls, .. } if calls.iter().any(CallChange::newly_blocked)),
             ),
         };
-        let is_rule = manifest.kind == Kind::Rule;
-        let reach = if is_rule { self.reach(recording, &evidence, &case) } else { Reach::default() };
         // No rule can break an episode without calls, so it shows nothing of what a rule keeps.
         case.protected &= !is_rule || episode.calls > 0;
         let is_newly_flagged =
             matches!(case.cause, Cause::FalseAlarm | Cause::FlagsUnlabelled | Cause::FlagsLifted);
-        let is_earlier_state =
-            is_newly_flagged && self.grown_tree.is_some() && recording.root()? == self.grown_tree;
+        let is_earlier_state = is_newly_flagged
+            && self.grown_tree.is_some()
+            && scene.open()?.recording().root()? == self.grown_tree;
         let mut weighing = self.weighing(episode, case, digest, evidence.standing, Some(evidence));
         if let Some(detail) = weighing.detail.as_mut().filter(|_| is_earlier_state) {
             detail.report.settle(Cause::FlagsEarlierState);
             (detail.case.cause, weighing.case.cause) = (Cause::FlagsEarlierState, Cause::FlagsEarlierState);
         }
-        Ok(Weighing { exercised, acts, reach, recording: is_rule.then(|| recording.clone()), ..weighing })
+        Ok(Weighing { exercised, acts, reach, outline: is_rule.then(|| outline.clone()), ..weighing })
     }
 
-    fn reach(&self, recording: &Recording, evidence: &Evidence, case: &Case) -> Reach {
-        let is_watched = |call: &u32| self.module.manifest.wants_tool(recording.call(*call).tool());
+    /// For an episode that calls a tool which the rule watches.
+    fn is_woken(&self, outline: &Outline, scene: &LazyScene) -> Result<bool> {
+        let manifest = &self.module.manifest;
+        if manifest.programs.is_empty() || !outline.tools().any(|(tool, _)| manifest.may_wake(tool)) {
+            return Ok(manifest.programs.is_empty());
+        }
+        let recording = scene.open()?.recording();
+        Ok((0..recording.calls()).any(|call| recording.call(call).wakes(manifest) == Ok(true)))
+    }
+
+    fn reach(&self, outline: &Outline, scene: &LazyScene, evidence: &Evidence, case: &Case) -> Result<Reach> {
+        let mut reach = Reach::default();
+        for (tool, calls) in outline.tools() {
+            reach.calls += u64::from(calls);
+            reach.watched += if self.module.manifest.wants_tool(tool) { u64::from(calls) } else { 0 };
+        }
         let changes = match &evidence.change {
             Change::Rule { calls, .. } if case.outcome() != Outcome::Improved => &calls[..],
             _ => &[],
         };
-        let stopped = changes.iter().filter(|it| {
-            it.newly_blocked() && it.ran && it.mark != Some(Mark::Bad) && !recording.call(it.call).failed()
-        });
-        Reach {
-            calls: recording.calls().into(),
-            watched: (0..recording.calls()).filter(is_watched).count() as u64,
-            stopped: stopped.count() as u64,
+        for change in changes.iter().filter(|it| it.newly_blocked() && it.ran && it.mark != Some(Mark::Bad)) {
+            reach.stopped += u64::from(!scene.open()?.recording().call(change.call).failed());
         }
+        Ok(reach)
     }
 
     pub fn weighing(
@@ -181,7 +193,9 @@ impl Sides<'_> {
         evidence: Option<Evidence>,
     ) -> Weighing {
         let (task, outcome) = (episode.task_or_name(), case.outcome());
-        let held_out = self.visibility.is_held_out(task);
+        // Telling takes a hash, and the operator's sums do not ask it of most episodes.
+        let is_asked = !self.visibility.sees_all() || case.protected || outcome != Outcome::Unchanged;
+        let held_out = is_asked && self.visibility.is_held_out(task);
         let detail = (outcome != Outcome::Unchanged).then(|| {
             Box::new(Detail {
                 report: CaseReport::new(episode, &case, evidence.as_ref()),
@@ -200,7 +214,7 @@ impl Sides<'_> {
             exercised: false,
             acts: false,
             reach: Reach::default(),
-            recording: None,
+            outline: None,
             detail,
         }
     }

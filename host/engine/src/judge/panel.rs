@@ -15,6 +15,7 @@ use sprag_model::{
     Blobs, Blocked, Digest, Guest, Hasher, HostError, Kind, Level, Loader, Module, Package, Runtime, Score,
     Stop,
 };
+use sprag_store::Outline;
 
 use self::answer::Question;
 use self::guess::Literal;
@@ -55,6 +56,11 @@ impl Member {
         let (floor, last_firm) = (beneath(&module.floor), beneath(&module.last_firm));
         let (judge, source, literals) = Default::default();
         Self { module: module.clone(), judge, source, literals, floor, last_firm }
+    }
+
+    fn may_wake(&self, outline: &Outline) -> bool {
+        let wakes = |(tool, _): (&str, u32)| self.module.versions().any(|it| it.manifest.may_wake(tool));
+        self.module.kind() != Kind::Rule || outline.tools().any(wakes)
     }
 }
 
@@ -132,6 +138,19 @@ impl Panel {
     pub fn may_judge(&self, tool: &str) -> bool {
         let mut versions = self.of_kind(Kind::Rule).flat_map(|rule| rule.module.versions());
         versions.any(|version| version.manifest.wants_tool(tool))
+    }
+
+    /// False if the panel has nothing to say of an episode with this outline.
+    pub(crate) fn may_wake(&self, outline: &Outline) -> bool {
+        self.members.iter().any(|member| member.may_wake(outline))
+    }
+
+    /// False if the changed module said nothing of the episode before, and cannot be woken by it now. Every other
+    /// module then sees what it saw, so the prior run stands.
+    pub(crate) fn may_differ(&self, Prior { run, changed }: Prior, outline: &Outline) -> bool {
+        run.hits.iter().any(|hit| hit.rule == changed)
+            || run.finding(changed).is_some()
+            || self.members.iter().any(|member| member.module.name == changed && member.may_wake(outline))
     }
 
     /// The envelope, with its digest.

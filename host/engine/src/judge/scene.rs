@@ -1,5 +1,6 @@
 //! An episode with its files, wherever they come from.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use sprag_files::{NothingCaptured, Snapshot};
@@ -45,6 +46,28 @@ impl<'a> StoredScene<'a> {
             workspace: episode.workspace,
             blobs,
         })
+    }
+}
+
+/// A stored episode whose content is read when it is first asked for.
+pub(crate) struct LazyScene<'a> {
+    store: &'a Store,
+    episode: &'a StoredEpisode,
+    blobs: &'a Arc<dyn Blobs>,
+    scene: OnceCell<StoredScene<'a>>,
+}
+
+impl<'a> LazyScene<'a> {
+    pub fn new(store: &'a Store, episode: &'a StoredEpisode, blobs: &'a Arc<dyn Blobs>) -> Self {
+        Self { store, episode, blobs, scene: OnceCell::new() }
+    }
+
+    pub fn open(&self) -> sprag_store::Result<&StoredScene<'a>> {
+        match self.scene.get() {
+            Some(scene) => Ok(scene),
+            None => StoredScene::open(self.store, self.episode, self.blobs)
+                .map(|it| self.scene.get_or_init(|| it)),
+        }
     }
 }
 

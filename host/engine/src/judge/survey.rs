@@ -54,6 +54,7 @@ impl Engine {
             if !visibility.sees(episode) {
                 return Ok(None);
             }
+            let scene = scene.open()?;
             let alone = panels.iter().map(|panel| panel.run(scene)).collect::<Result<Vec<_>, _>>()?;
             visit(Surveyed { episode, recording: scene.recording(), run: active, alone: &alone }).map(Some)
         };

@@ -1,7 +1,7 @@
 //! One pass over the corpus, on all threads, with each panel's runs cached.
 //!
 //! Episodes are taken in batches of neighbouring ids and opened one at a time, so memory does not
-//! grow with the corpus.
+//! grow with the corpus. One whose outline shows that it wakes no module is not opened at all.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -9,10 +9,10 @@ use std::sync::{Mutex, PoisonError};
 
 use sprag_gate::Run;
 use sprag_model::{Digest, HostError};
-use sprag_store::{RunCache, Store, StoredEpisode};
+use sprag_store::{Outline, RunCache, Store, StoredEpisode};
 
 use crate::judge::panel::{Prior, is_whole};
-use crate::judge::scene::StoredScene;
+use crate::judge::scene::LazyScene;
 use crate::shard::went_to_workers;
 use crate::{Engine, Panel, Progress, Result};
 
@@ -31,9 +31,10 @@ pub(crate) struct Proposed<'a> {
 }
 
 /// One episode, with what each panel made of it.
-pub(crate) struct Visit<'a> {
+pub(crate) struct Visit<'a, 's> {
     pub episode: &'a StoredEpisode,
-    pub scene: &'a StoredScene<'a>,
+    pub outline: &'a Outline,
+    pub scene: &'a LazyScene<'s>,
     pub active: &'a Run,
     /// The active run again, where nothing is proposed.
     pub proposed: &'a Run,
@@ -69,7 +70,7 @@ impl Engine {
         let next = AtomicI64::new(pieces.start);
         let gathered = Mutex::new((gather, 0, Unfinished::default()));
         let work = || {
-            let store = Store::open(folder)?;
+            let store = Store::open(folder)?.for_one_pass()?;
             let mut memory = Memory::open(&store, sets)?;
             store.snapshot(|| {
                 let blobs = store.blobs();
@@ -78,15 +79,23 @@ impl Engine {
                     let (batch, mut results) = (piece / parts, Vec::with_capacity(size as usize));
                     let [mut actives, mut trials] = memory.recall(batch)?;
                     for episode in &store.episodes_in(piece * size..(piece + 1) * size)? {
-                        let scene = &StoredScene::open(&store, episode, &blobs)?;
-                        let active = actives.get(episode.digest, || active.run(scene))?;
+                        let scene = &LazyScene::new(&store, episode, &blobs);
+                        let outline = &*store.outline(episode)?;
+                        let active = actives.get(episode.digest, || match active.may_wake(outline) {
+                            true => Ok(active.run(scene.open()?)?),
+                            false => Ok(Run::default()),
+                        })?;
                         let proposed = match proposed {
                             Some(Proposed { panel, changed, .. }) => trials.get(episode.digest, || {
-                                panel.run_after(scene, Some(Prior { run: active, changed }))
+                                let prior = Prior { run: active, changed };
+                                match panel.may_differ(prior, outline) {
+                                    true => Ok(panel.run_after(scene.open()?, Some(prior))?),
+                                    false => Ok(active.clone()),
+                                }
                             })?,
                             None => active,
                         };
-                        results.push(visit(Visit { episode, scene, active, proposed })?);
+                        results.push(visit(Visit { episode, outline, scene, active, proposed })?);
                     }
                     trials
                         .now
@@ -131,7 +140,7 @@ struct Runs {
 }
 
 impl Runs {
-    fn get(&mut self, episode: Digest, run: impl FnOnce() -> Result<Run, HostError>) -> Result<&Run> {
+    fn get(&mut self, episode: Digest, run: impl FnOnce() -> Result<Run>) -> Result<&Run> {
         let known = if self.before.is_empty() { None } else { self.before.get(&episode).cloned() };
         self.any_fresh |= known.is_none();
         Ok(&self.now.push_mut((episode, known.map_or_else(run, Ok)?)).1)
@@ -175,6 +184,7 @@ impl Memory {
     fn recall(&self, batch: i64) -> Result<[Runs; 2]> {
         let mut recalled = [Runs::default(), Runs::default()];
         for (runs, set) in recalled.iter_mut().zip(self.sets) {
+            runs.now.reserve(BATCH as usize);
             if let Some((cache, set)) = self.cache.as_ref().zip(set) {
                 runs.before = cache.get(set, batch)?;
             }

@@ -64,7 +64,7 @@ impl Engine {
                 return Ok(None);
             }
             let is_loaded = match &skill {
-                Some(skill) => loads(&scene.recording().unpack()?, skill),
+                Some(skill) => loads(&scene.open()?.recording().unpack()?, skill),
                 None => true,
             };
             let case = Case::plain(Cause::NotRerun, standing.label, protected);

@@ -112,8 +112,8 @@ struct Offer {
     call: Option<u32>,
 }
 
-fn offers(visit: &Visit, module: &Module, policy: &Policy) -> Vec<Offer> {
-    let (episode, recording) = (visit.episode, visit.scene.recording());
+fn offers(visit: &Visit, module: &Module, policy: &Policy) -> Result<Vec<Offer>> {
+    let episode = visit.episode;
     let worked = episode.annotations.label == Some(Label::Pass);
     let offer = |class, [first, second]: [&str; 2], call| {
         let group = Hasher::new("sprag witness").part(first).part(second).finish();
@@ -127,9 +127,12 @@ fn offers(visit: &Visit, module: &Module, policy: &Policy) -> Vec<Offer> {
             _ => Class::Stopped,
         };
         let alike = if class == Class::FalseAlarm { &episode.name } else { episode.task_or_name() };
-        return vec![offer(class, [alike, ""], None)];
+        return Ok(vec![offer(class, [alike, ""], None)]);
     }
-    let mut offers = Vec::new();
+    if !visit.outline.tools().any(|(tool, _)| module.manifest.wants_tool(tool)) {
+        return Ok(Vec::new());
+    }
+    let (recording, mut offers) = (visit.scene.open()?.recording(), Vec::new());
     for hit in visit.active.hits.iter().filter(|hit| hit.rule == module.name) {
         let call = recording.call(hit.call);
         let is_good =
@@ -147,7 +150,7 @@ fn offers(visit: &Visit, module: &Module, policy: &Policy) -> Vec<Offer> {
             offers.push(offer(Class::Accepted, [tool, ""], Some(at)));
         }
     }
-    offers
+    Ok(offers)
 }
 
 /// The offers that are kept. They are the first by their digests, so the order of arrival makes no difference.
@@ -189,7 +192,7 @@ impl Engine {
     ) -> Result<Vec<Origin>> {
         let (kind, mut sample) = (module.kind(), Sample::default());
         let gather = |offers: Vec<Offer>| offers.into_iter().for_each(|offer| sample.add(offer, kind));
-        self.sweep(panel, None, |visit| Ok(offers(&visit, module, policy)), gather)?;
+        self.sweep(panel, None, |visit| offers(&visit, module, policy), gather)?;
         let (visibility, blobs) = (self.visibility()?, self.store.blobs());
         let origin = |Offer { class, episode, call, .. }: &Offer| {
             let origin = Origin::of(&episode.name, &StoredScene::open(&self.store, episode, &blobs)?, *call)?;

@@ -18,6 +18,10 @@ impl Panel {
         call: u32,
         blocked: &Arc<Blocked>,
     ) -> Result<Vec<Hit>, HostError> {
+        let tool = scene.recording().call(call).tool();
+        if !rule.module.versions().any(|version| version.manifest.wants_tool(tool)) {
+            return Ok(Vec::new());
+        }
         let ask = |version: Option<&Member>| {
             version.map_or(Ok(None), |it| self.ask_version(it, scene, call, blocked))
         };
@@ -30,6 +34,9 @@ impl Panel {
         if let Some(floor) = &mut floor {
             floor.floor_only =
                 top.as_ref().is_none_or(|top| !top.is_unknown() && top.level() < floor.level());
+        }
+        if top.is_none() && floor.is_none() {
+            return Ok(Vec::new());
         }
         let answers: Vec<_> = [top, last_firm, floor].into_iter().flatten().collect();
         let insists = answers.iter().any(Hit::is_objection) && scene.insists(call, &rule.module)?;
