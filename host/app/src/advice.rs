@@ -78,7 +78,15 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         (Decision::Pending, _) if *actor == Actor::Proposer => {
             vec![(again("replay"), "try again once it is changed, or ask the user to run `sprag review`")]
         }
-        (Decision::Pending, _) => vec![(promote, "put it in force on your own judgement")],
+        (Decision::Pending, Some(Reason::TooFewProtected { .. } | Reason::FlagsNoFailure))
+            if report.kind == Kind::Checker && !module.starts_with("--") =>
+        {
+            let track = (format!("sprag track {module}{name}"), "or trust it as it is, and gate its later edits");
+            vec![track, (promote, "or put it in force without watching its file")]
+        }
+        (Decision::Pending, _) | (Decision::Rejected, Some(Reason::Weaker(_))) => {
+            vec![(promote, "put it in force on your own judgement")]
+        }
         (Decision::Rejected, Some(Reason::Regresses { kind: Kind::Rule, .. } | Reason::Wholesale(_))) => {
             vec![(again("replay"), "try again with a narrower rule")]
         }

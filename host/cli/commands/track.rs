@@ -92,7 +92,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         }
         view::tracked::tracked(page, &tracked);
         view::suites::list(page, &suites);
-        page.next(&view::tracked::tracking_steps(&tracked));
+        page.next(&view::tracked::tracking_steps(&tracked, args.propose));
         Ok(())
     })?;
     let worst = reports.iter().filter(|_| args.propose).map(|report| report.decision).max();

@@ -31,5 +31,5 @@ pub fn live(page: &mut Page, live: &LiveStatus) {
 
 pub fn live_steps(live: &LiveStatus) -> Vec<(String, &'static str)> {
     let resume = live.paused.then(|| ("sprag resume".into(), "judge live calls again"));
-    resume.into_iter().chain(tracking_steps(&live.tracked)).collect()
+    resume.into_iter().chain(tracking_steps(&live.tracked, false)).collect()
 }

@@ -36,12 +36,12 @@ pub fn background(page: &mut Page, background: &Background) {
     }
 }
 
-pub fn tracking_steps(tracked: &[TrackedModule]) -> Vec<(String, &'static str)> {
+pub fn tracking_steps(tracked: &[TrackedModule], were_proposed: bool) -> Vec<(String, &'static str)> {
     let any = |state| tracked.iter().any(|module| module.state == state);
     let is_changed = any(State::Changed) || any(State::New);
     let steps = [
-        (is_changed, "--propose", "put the changes to the gate"),
-        (is_changed, "--accept", "or put them in force on your own judgement"),
+        (is_changed && !were_proposed, "--propose", "put the changes to the gate"),
+        (is_changed, "--accept", "put them in force on your own judgement"),
         (any(State::Changed) || any(State::Missing), "--restore", "write the active versions back"),
     ];
     steps

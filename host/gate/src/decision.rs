@@ -52,7 +52,9 @@ pub fn decide(proposal: &Proposal, tally: &Tally, policy: &Policy) -> Decided {
     };
     if is_idle(proposal, tally) {
         let never_acts = obstacle.filter(|obstacle| matches!(obstacle, Reason::NeverActs { .. }));
-        return refuse(Decision::Rejected, vec![never_acts.unwrap_or(Reason::ChangesNothing)]);
+        let has_witness = proposal.replaces.is_some_and(|old| old.search == Some(Searched::Witness));
+        let weaker = has_witness.then_some(Reason::Weaker(proposal.kind));
+        return refuse(Decision::Rejected, vec![weaker.or(never_acts).unwrap_or(Reason::ChangesNothing)]);
     }
     refuse(Decision::Pending, holds.into_iter().chain(obstacle).chain(doubts).collect())
 }

@@ -14,7 +14,7 @@ pub struct Policy {
     pub regress_margin: Fraction,
     /// How many episodes may regress. 0.
     pub max_regressions: u64,
-    /// How many protected episodes it takes to admit anything. 10.
+    /// How many protected episodes it takes to admit a module on a gain. 10.
     pub min_protected: u64,
     /// The share of unlabelled episodes that may diverge. 0.01.
     pub max_disturbed: Fraction,

@@ -76,9 +76,11 @@ impl Scratch {
                 bail!("cannot import `{}`: {}", note.path.display(), note.cause);
             }
             ensure!(imported.files > 0 || !more.contains(path), "`{}` holds no episode", path.display());
-            for note in &imported.skipped {
+            // Each file of each workspace is among these, so one line tells of them all.
+            if let [note, more @ ..] = &imported.skipped[..] {
                 let path = base.localised(&note.path.to_string_lossy());
-                tracing::warn!("skipped in `{}`: {}", path.escape_debug(), note.cause.escape_debug());
+                let more = if more.is_empty() { String::new() } else { format!(", and {} more", more.len()) };
+                tracing::warn!("skipped in `{}`: {}{more}", path.escape_debug(), note.cause.escape_debug());
             }
         }
         let label = |path| {

@@ -24,7 +24,7 @@ const KEYS: &[(&str, &str)] = &[
     ("improve_margin", "The rise in score that counts as an improvement"),
     ("regress_margin", "The fall in score that counts as a regression"),
     ("max_regressions", "How many episodes a candidate may break"),
-    ("min_protected", "How many protected episodes it takes to admit anything"),
+    ("min_protected", "How many protected episodes it takes to admit a module on a gain"),
     ("max_disturbed", "The share of unlabelled episodes that a candidate may change"),
     ("promotion", "`auto` puts an admitted module in force at once; `manual` waits for `promote`"),
     ("redact", "Replace secrets with placeholders before anything is stored"),

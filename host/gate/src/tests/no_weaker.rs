@@ -72,7 +72,7 @@ fn an_edit_is_admitted_only_if_a_search_finds_it_no_weaker() {
         gives(&edit(kind, Searched::Witness), &same, Decision::Pending, Reason::Weaker(kind));
         gives(&edit(kind, Searched::TooFewCases), &same, Decision::Pending, Reason::TooFewCases);
         let operators = Proposal { author: Author::Operator, ..edit(kind, Searched::Witness) };
-        gives(&operators, &same, Decision::Rejected, Reason::ChangesNothing);
+        gives(&operators, &same, Decision::Rejected, Reason::Weaker(kind));
     }
     let mut clears = edit(Kind::Checker, Searched::NoWitness);
     clears.replaces.iter_mut().for_each(|old| old.clears_running = true);
