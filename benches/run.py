@@ -26,16 +26,19 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=100_000, help="the size of the replayed corpus")
     parser.add_argument("--rounds", type=int, default=3, help="how often each contender runs")
     parser.add_argument("--sprag", type=Path, help="a binary to measure, instead of building one")
+    parser.add_argument("--released", type=Path, help="a binary of release 0.1, to compare with")
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - set(BENCHMARKS):
         parser.error(f"there is no benchmark `{unknown.pop()}`")
     if not SHARED.exists():
         raise SystemExit("the benchmarks need the recorded episodes in ../shared")
     binary = arguments.sprag.resolve() if arguments.sprag else build_sprag()
+    released = arguments.released.resolve() if arguments.released else None
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     for name in arguments.only or BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:
-            for row in BENCHMARKS[name](Bench(binary, Path(scratch), arguments.episodes, arguments.rounds)):
+            bench = Bench(binary, Path(scratch), arguments.episodes, arguments.rounds, released)
+            for row in BENCHMARKS[name](bench):
                 print(row, flush=True)
 
 

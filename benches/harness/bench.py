@@ -42,6 +42,8 @@ class Bench:
     scratch: Path
     episodes: int
     rounds: int
+    released: Path | None = None
+    """A binary of the last release, to compare with."""
 
     def store(self, name: str) -> Store:
         """A new, empty store."""

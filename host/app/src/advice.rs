@@ -81,7 +81,8 @@ pub fn next_steps(report: &Report, invocation: &Invocation) -> Vec<Step> {
         (Decision::Pending, Some(Reason::TooFewProtected { .. } | Reason::FlagsNoFailure))
             if report.kind == Kind::Checker && !module.starts_with("--") =>
         {
-            let track = (format!("sprag track {module}{name}"), "or trust it as it is, and gate its later edits");
+            let track =
+                (format!("sprag track {module}{name}"), "or trust it as it is, and gate its later edits");
             vec![track, (promote, "or put it in force without watching its file")]
         }
         (Decision::Pending, _) | (Decision::Rejected, Some(Reason::Weaker(_))) => {

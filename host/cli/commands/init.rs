@@ -14,7 +14,10 @@ pub fn run(context: &Context) -> Result<Exit> {
         if made.wrote_file {
             page.line(format!("{FILE_NAME} leads to it from this folder and those below."));
         }
-        page.next(&[("sprag setup".into(), "hook into your coding agents"), ("sprag import PATH".into(), "or add recorded agent runs")]);
+        page.next(&[
+            ("sprag setup".into(), "hook into your coding agents"),
+            ("sprag import PATH".into(), "or add recorded agent runs"),
+        ]);
         Ok(())
     })?;
     Ok(Exit::Done)
