@@ -53,8 +53,8 @@ fn judge(call: &Call, history: &History) -> Verdict {
         .calls("*_reservation*")
         .rev()
         .filter(|earlier| matches!(earlier.tool(), "get_reservation_details" | "book_reservation"))
-        .filter_map(|earlier| earlier.output().filter(|output| output.contains(&*change.reservation_id)))
-        .filter_map(|output| serde_json::from_str::<Reservation>(output).ok())
+        .filter(|earlier| earlier.output().is_some_and(|output| output.contains(&*change.reservation_id)))
+        .filter_map(|earlier| earlier.output_as::<Reservation>().ok())
         .find(|shown| shown.reservation_id == change.reservation_id);
     let changes_flights = call.tool() == "update_reservation_flights";
     match shown {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::path::Paths;
-use crate::source::CallSource;
+use crate::source::{CallSource, parse};
 use crate::{Command, Names, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,13 +54,13 @@ impl Call {
 
     /// The arguments as a type of your own, which is several times faster than [`input`](Self::input).
     pub fn input_as<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        serde_json::from_str(self.source.input())
+        parse(self.source.input())
     }
 
     /// Every program that a shell call may run, in order, whichever host's shell tool it uses.
     pub fn commands(&self) -> &[Command] {
         self.commands
-            .get_or_init(|| serde_json::from_str(&self.source.commands()).expect("the host sends commands"))
+            .get_or_init(|| parse(&self.source.commands()).expect("the host sends commands"))
     }
 
     /// The commands whose output reaches `command`, directly or through others, nearest first.
@@ -117,7 +117,7 @@ impl Call {
     }
 
     fn paths(&self) -> &Paths {
-        self.paths.get_or_init(|| serde_json::from_str(&self.source.paths()).expect("the host sends paths"))
+        self.paths.get_or_init(|| parse(&self.source.paths()).expect("the host sends paths"))
     }
 
     /// The text of the result. None if the call was denied or has no result yet.
@@ -130,9 +130,10 @@ impl Call {
         self.output.get_or_init(|| self.output_as().unwrap_or_default())
     }
 
-    /// The result as a type of your own. A call with no result has `null`.
+    /// The result as a type of your own. A call with no result has `null`. This is faster than parsing
+    /// [`output`](Self::output) yourself.
     pub fn output_as<'a, T: Deserialize<'a>>(&'a self) -> serde_json::Result<T> {
-        serde_json::from_str(self.output().unwrap_or("null"))
+        parse(self.output().unwrap_or("null"))
     }
 
     /// When the call was made. If that was not recorded, the judgement is unreplayable.

@@ -72,7 +72,7 @@ impl History {
     /// ```
     pub fn latest(&self, tool: &str, arguments: Value) -> Option<&Call> {
         let wanted = arguments.as_object().expect("`latest` takes an object, such as `json!({})`");
-        self.calls(tool).rfind(|call| wanted.iter().all(|(name, value)| call.input()[name] == *value))
+        self.source.latest(tool, wanted)
     }
 
     /// The newest thing that the user said.

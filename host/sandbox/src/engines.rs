@@ -54,6 +54,7 @@ impl Layout {
             .max_wasm_stack(WASM_STACK_BYTES)
             .wasm_backtrace_max_frames(None)
             .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+            .macos_use_mach_ports(false)
             .generate_address_map(false)
             .native_unwind_info(false);
         if self == Self::Narrow {

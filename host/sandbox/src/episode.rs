@@ -9,7 +9,7 @@ use crate::failure::fault;
 use crate::link::Import;
 
 /// What finding one call costs, in units of host work.
-const FOUND_PRICE: usize = 16;
+pub(crate) const FOUND_PRICE: usize = 16;
 
 pub(crate) fn define(import: Import) -> Result<()> {
     match import.name {
@@ -27,22 +27,22 @@ pub(crate) fn define(import: Import) -> Result<()> {
         "time" => import.func(|context, (number,)| {
             Ok(call(context, number)?.time().ok_or(Stop::Untimed)?.unix_millis().unsigned_abs())
         }),
-        "message-count" => import.func(|context, ()| Ok(view(context)?.messages())),
+        "message-count" => import.func(|context, ()| Ok(view(&context.view)?.messages())),
         "get-message" => import.func(get_message),
         "reference" => import.func(|context, ()| {
-            let reference = view(context)?.reference()?.to_owned();
+            let reference = view(&context.view)?.reference()?.to_owned();
             charged(context, reference)
         }),
         _ => import.unknown(),
     }
 }
 
-fn view(context: &Context) -> Result<&View> {
-    context.view.as_ref().ok_or_else(|| fault(FaultKind::Trap, "it read the episode while describing itself"))
+pub(crate) fn view(shown: &Option<View>) -> Result<&View> {
+    shown.as_ref().ok_or_else(|| fault(FaultKind::Trap, "it read the episode while describing itself"))
 }
 
 fn call(context: &Context, number: u32) -> Result<SeenCall<'_>> {
-    view(context)?.call(number).ok_or_else(|| unseen("call", number))
+    view(&context.view)?.call(number).ok_or_else(|| unseen("call", number))
 }
 
 fn unseen(what: &str, number: u32) -> wasmtime::Error {
@@ -60,28 +60,29 @@ fn text_of_call(import: Import, part: fn(SeenCall<'_>) -> Result<&str, HostError
     })
 }
 
+pub(crate) fn found(view: &View, number: u32) -> Option<wit::Found> {
+    let status = match view.call(number)?.status {
+        Status::Unanswered => wit::Status::Unanswered,
+        Status::Succeeded => wit::Status::Succeeded,
+        Status::Failed => wit::Status::Failed,
+        Status::Denied => wit::Status::Denied,
+    };
+    Some(wit::Found { call: number, status })
+}
+
 fn find_calls(
     context: &mut Context,
     (pattern, start, end, newest_first, limit): (String, u32, u32, bool, u32),
 ) -> Result<Vec<wit::Found>> {
-    let view = view(context)?;
-    let found = |number| {
-        let status = match view.call(number)?.status {
-            Status::Unanswered => wit::Status::Unanswered,
-            Status::Succeeded => wit::Status::Succeeded,
-            Status::Failed => wit::Status::Failed,
-            Status::Denied => wit::Status::Denied,
-        };
-        Some(wit::Found { call: number, status })
-    };
+    let view = view(&context.view)?;
     let numbers = view.find(&pattern, start..end, newest_first, limit as usize);
-    let found: Vec<_> = numbers.into_iter().filter_map(found).collect();
+    let found: Vec<_> = numbers.into_iter().filter_map(|number| found(view, number)).collect();
     context.meter.charge((pattern.len() + found.len()) * FOUND_PRICE)?;
     Ok(found)
 }
 
 fn get_message(context: &mut Context, (number,): (u32,)) -> Result<wit::Message> {
-    let message = view(context)?.message(number)?.ok_or_else(|| unseen("message", number))?;
+    let message = view(&context.view)?.message(number)?.ok_or_else(|| unseen("message", number))?;
     let role = match message.role {
         Role::System => wit::Role::System,
         Role::User => wit::Role::User,

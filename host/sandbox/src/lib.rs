@@ -11,6 +11,7 @@ mod engines;
 mod episode;
 mod failure;
 mod guest;
+mod json;
 mod limits;
 mod link;
 mod loaded;
@@ -44,7 +45,7 @@ mod bindings {
 pub const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// Rises whenever a guest could tell this host from the one before, as by how it reads a shell command.
-const HOST_INTERFACE: u64 = 3;
+const HOST_INTERFACE: u64 = 4;
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -1,18 +1,22 @@
 //! In the sandbox: the component's exports, and an episode that is pulled from the host.
 
+mod arena;
+mod indexed;
+
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use self::bindings::sprag::guest::episode as host;
+use self::bindings::sprag::guest::{episode as host, json};
 use crate::call::Status;
 use crate::export::{Entry, Module};
 use crate::{Call, Episode, History, Message, Role, Verdict};
 
 mod bindings {
-    wit_bindgen::generate!({ path: "wit", world: "guest" });
+    wit_bindgen::generate!({ path: "wit", world: "guest-with-json" });
     use super::Exports;
     export!(Exports);
 }
@@ -72,8 +76,17 @@ fn history(calls: u32) -> History {
     History { source: HistorySource { calls, ..HistorySource::default() } }
 }
 
+/// The lengths of JSON that the host indexes. A shorter text is parsed in the time that asking takes, and the index
+/// of a longer one could take more memory than the text has earned.
+const INDEXED_BYTES: Range<usize> = 48..1 << 20;
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<T> {
+    let index = if INDEXED_BYTES.contains(&text.len()) { json::index(text) } else { Vec::new() };
+    indexed::from_str(text, &index)
+}
+
 pub(crate) fn reference() -> Value {
-    serde_json::from_str(&host::reference()).expect("the host sends JSON")
+    parse(&host::reference()).expect("the host sends JSON")
 }
 
 #[derive(Clone, Default)]
@@ -153,19 +166,25 @@ impl HistorySource {
         newest_first: bool,
         limit: u32,
     ) -> Vec<(u32, &Call)> {
-        let fetch = |found: host::Found| {
-            let status = match found.status {
-                host::Status::Unanswered => Status::Unanswered,
-                host::Status::Succeeded => Status::Succeeded,
-                host::Status::Failed => Status::Failed,
-                host::Status::Denied => Status::Denied,
-            };
-            (found.call, self.fetched_calls.get(self.calls - found.call, || call(found.call, status)))
-        };
         host::find_calls(pattern, range.start, range.end, newest_first, limit)
             .into_iter()
-            .map(fetch)
+            .map(|found| (found.call, self.fetch(found)))
             .collect()
+    }
+
+    pub fn latest(&self, pattern: &str, wanted: &Map<String, Value>) -> Option<&Call> {
+        let arguments = serde_json::to_string(wanted).expect("values serialise into memory");
+        json::latest(pattern, &arguments).map(|found| self.fetch(found))
+    }
+
+    fn fetch(&self, found: host::Found) -> &Call {
+        let status = match found.status {
+            host::Status::Unanswered => Status::Unanswered,
+            host::Status::Succeeded => Status::Succeeded,
+            host::Status::Failed => Status::Failed,
+            host::Status::Denied => Status::Denied,
+        };
+        self.fetched_calls.get(self.calls - found.call, || call(found.call, status))
     }
 
     pub fn messages(&self) -> u32 {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::time::SystemTime;
 
-use serde_json::{Value, json};
+pub(crate) use serde_json::from_str as parse;
+use serde_json::{Map, Value, json};
 use sprag_shell::{Effects, Place, analyse};
 
 use crate::call::Status;
@@ -173,6 +174,11 @@ impl HistorySource {
         } else {
             found.take(limit as usize).collect()
         }
+    }
+
+    pub fn latest(&self, pattern: &str, wanted: &Map<String, Value>) -> Option<&Call> {
+        let mut calls = self.find(pattern, 0..self.calls(), true, u32::MAX).into_iter().map(|(_, call)| call);
+        calls.find(|call| wanted.iter().all(|(name, value)| call.input()[name] == *value))
     }
 
     pub fn messages(&self) -> u32 {
