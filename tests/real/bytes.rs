@@ -10,6 +10,7 @@ use crate::support::{Project, episode, with_outcome};
 const KEY: &str = concat!("AKIA", "Q7MADEUP4TESTXY2");
 const FINDS_KEY: &str = "(found := re.search('AKIA[0-9A-Z]{16}', call.input['content']))";
 const LOGIN: &str = "USERS = {'demo': {'password': 'letmein1'}}\n";
+const LOGIN_MD5: &str = "18edd457c4bbab649736964ec2a1f8c0";
 
 fn write(content: &str) -> Value {
     json!({"file_path": "a.py", "content": content})
@@ -98,6 +99,10 @@ fn imported_secrets_test_a_rule_for_their_kind_and_never_one_for_their_value() {
     assert_eq!(outcomes(FINDS_KEY), ["leak", "", ""]);
     assert_eq!(outcomes("'letmein1' in call.input['content']"), ["", "", "login"]);
     assert_eq!(outcomes(r#"re.search("word': '.{1,9}'", call.input['content'])"#), ["", "", "login"]);
+    assert_eq!(outcomes("len(call.input['content'].split(\"'\")[-2]) == 8"), ["", "", "login"]);
+    // No synthetic secret has this hash, so every trial would allow a call that the rule denies live.
+    let by_hash = format!("hashlib.md5(call.input['content'].encode()).hexdigest() == '{LOGIN_MD5}'");
+    assert_eq!(outcomes(&by_hash), ["", "", "leak login"]);
 }
 
 #[test]

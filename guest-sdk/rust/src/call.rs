@@ -59,8 +59,7 @@ impl Call {
 
     /// Every program that a shell call may run, in order, whichever host's shell tool it uses.
     pub fn commands(&self) -> &[Command] {
-        self.commands
-            .get_or_init(|| parse(&self.source.commands()).expect("the host sends commands"))
+        self.commands.get_or_init(|| parse(&self.source.commands()).expect("the host sends commands"))
     }
 
     /// The commands whose output reaches `command`, directly or through others, nearest first.

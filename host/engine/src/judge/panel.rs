@@ -2,6 +2,7 @@
 //! they cannot disagree.
 
 mod answer;
+mod clues;
 mod guess;
 mod loading;
 mod versions;
@@ -18,7 +19,7 @@ use sprag_model::{
 use sprag_store::Outline;
 
 use self::answer::Question;
-use self::guess::Literal;
+use self::clues::Clues;
 use crate::{Scene, Spending};
 
 /// One run of a guest.
@@ -44,7 +45,7 @@ struct Member {
     judge: OnceLock<Result<Judge, HostError>>,
     /// Its source, where the panel's blobs do not have that yet.
     source: OnceLock<Package>,
-    literals: OnceLock<Vec<Literal>>,
+    clues: OnceLock<Clues>,
     /// Those of the module, which are loaded apart from it.
     floor: Option<Box<Member>>,
     last_firm: Option<Box<Member>>,
@@ -54,8 +55,8 @@ impl Member {
     fn new(module: &Module) -> Self {
         let beneath = |version: &Option<Box<Module>>| version.as_deref().map(Self::new).map(Box::new);
         let (floor, last_firm) = (beneath(&module.floor), beneath(&module.last_firm));
-        let (judge, source, literals) = Default::default();
-        Self { module: module.clone(), judge, source, literals, floor, last_firm }
+        let (judge, source, clues) = Default::default();
+        Self { module: module.clone(), judge, source, clues, floor, last_firm }
     }
 
     fn may_wake(&self, outline: &Outline) -> bool {

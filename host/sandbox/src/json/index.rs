@@ -119,7 +119,8 @@ mod tests {
     #[test]
     fn each_value_has_its_place_and_its_size() {
         let words = index(r#"{"a":[1, "\n"],"b":{}}"#).unwrap();
-        let expected = [[0, 22, 7], [1, 4, 1], [5, 14, 3], [6, 7, 1], [9, 13 | ESCAPED, 1], [15, 18, 1], [19, 21, 1]];
+        let expected =
+            [[0, 22, 7], [1, 4, 1], [5, 14, 3], [6, 7, 1], [9, 13 | ESCAPED, 1], [15, 18, 1], [19, 21, 1]];
         assert_eq!(words, expected.concat());
         assert_eq!(index(&("[".repeat(101) + &"]".repeat(101))), None);
     }
@@ -129,9 +130,14 @@ mod tests {
         let letters: Vec<char> = SAMPLE.chars().collect();
         for at in 0..letters.len() {
             let (before, after) = (String::from_iter(&letters[..at]), String::from_iter(&letters[at + 1..]));
-            for other in "\"\\,:[]{}01-+.eux \n\u{1}\u{7f}é".chars().map(String::from).chain([String::new()]) {
+            for other in "\"\\,:[]{}01-+.eux \n\u{1}\u{7f}é".chars().map(String::from).chain([String::new()])
+            {
                 for text in [format!("{before}{other}{after}"), format!("{before}{other}")] {
-                    assert_eq!(index(&text).is_some(), serde_json::from_str::<&RawValue>(&text).is_ok(), "{text}");
+                    assert_eq!(
+                        index(&text).is_some(),
+                        serde_json::from_str::<&RawValue>(&text).is_ok(),
+                        "{text}"
+                    );
                 }
             }
         }

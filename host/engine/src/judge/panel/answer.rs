@@ -2,6 +2,7 @@
 //!
 //! A guest that is handed no placeholder has seen the real text. For one that is, the answer which it gave live
 //! stands. Where there is none, it runs again on several synthetic secrets, and has an answer only if all agree.
+//! A guest whose source shows that such trials would say nothing has no answer.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -145,13 +146,16 @@ impl Panel {
                 && member.module.runtime != Runtime::Native
                 && [&first, ran].map(fails) == [true; 2]
         };
-        let literals = self.literals(member)?;
+        let clues = self.clues(member)?;
+        if live.is_none() && clues.defeats_trials {
+            return Ok(Ran { answer: Err(Stop::Redacted), ..first });
+        }
         let recovery = live.map(|live| {
             live.read_placeholder.set(true);
-            Arc::new(live.recovery(literals.iter().map(|literal| literal.text.as_str())))
+            Arc::new(live.recovery(clues.literals.iter().map(String::as_str)))
         });
         let mut agreed: Option<Ran<T>> = None;
-        for guess in Guess::all(literals, recovery.clone()) {
+        for guess in Guess::all(clues, recovery.clone()) {
             if let Some((recovery, files)) = recovery.as_ref().zip(files.as_ref()) {
                 files.take_read().iter().for_each(|file| recovery.search(file));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sprag_model::{Artifact, HostError, LoadError, Ran, View, Workspace};
 
 use super::answer::Answer;
-use super::guess::{self, Literal};
+use super::clues::Clues;
 use super::{Judge, Member, Panel};
 use crate::envelope_in;
 
@@ -25,16 +25,16 @@ impl Panel {
             .map_err(|cause| HostError::caused(format!("cannot run `{}`", member.module.name), cause))
     }
 
-    pub(super) fn literals<'m>(&self, member: &'m Member) -> Result<&'m [Literal], HostError> {
-        if member.literals.get().is_none() {
-            let stored = || Artifact::parse(self.blobs.get(member.module.digest)?).map_err(HostError::other);
-            let found = match member.source.get() {
-                Some(source) => guess::literals(source),
-                None => guess::literals(stored()?.package()),
-            };
-            member.literals.get_or_init(|| found);
+    pub(super) fn clues<'m>(&self, member: &'m Member) -> Result<&'m Clues, HostError> {
+        if let Some(clues) = member.clues.get() {
+            return Ok(clues);
         }
-        Ok(member.literals.get().map_or(&[], Vec::as_slice))
+        let stored = || Artifact::parse(self.blobs.get(member.module.digest)?).map_err(HostError::other);
+        let found = match member.source.get() {
+            Some(source) => Clues::of(source),
+            None => Clues::of(stored()?.package()),
+        };
+        Ok(member.clues.get_or_init(|| found))
     }
 
     pub(super) fn loaded<'m>(
