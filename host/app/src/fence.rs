@@ -25,7 +25,7 @@ pub const FENCE: &str = "SPRAG_FENCE";
 /// The folder for the files of re-runs, which show held-out tasks. The runner may use it, and the agent not.
 const RUNS: &str = "runs";
 /// The variables that hold what only the operator may have.
-const SECRETS: [&str; 1] = [KEY_VARIABLE];
+const SECRETS: [&str; 2] = [KEY_VARIABLE, sprag_serve::http::OPERATOR_TOKEN];
 
 /// What the operator adds to a fence.
 #[derive(Default)]

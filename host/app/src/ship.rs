@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
-use sprag_bundle::{Bundle, Interpreter, PrivateKey};
+use sprag_bundle::registry::{Access, Reference, Repository};
+use sprag_bundle::{Bundle, Interpreter, Origin, PrivateKey};
 use sprag_model::Digest;
 use sprag_store::Store;
 
@@ -34,6 +35,19 @@ pub fn export(store: &Store, keys: &[PrivateKey], number: Option<u64>, file: &Pa
         generation: record.generation,
         modules: record.set.modules.into_iter().map(|module| module.name).collect(),
     })
+}
+
+/// `source` is a bundle's file, or else its place in a registry.
+pub fn origin(source: &str, access: &Access) -> Result<Origin> {
+    let path = Path::new(source);
+    let is_like_a_reference = source.contains([':', '@']) && !source.starts_with(['/', '.']);
+    match source.parse::<Reference>() {
+        Ok(reference) if !path.exists() => {
+            Ok(Origin::Registry(Repository::to_pull(&reference, access)?.into()))
+        }
+        Err(error) if !path.exists() && is_like_a_reference => Err(error.into()),
+        _ => Ok(Origin::File(read_bundle(path)?)),
+    }
 }
 
 pub fn read_bundle(path: &Path) -> Result<Bundle> {

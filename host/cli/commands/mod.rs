@@ -165,7 +165,7 @@ pub enum Command {
 
     /// Run an agent confined, with the store out of its reach
     Run(run::Args),
-    /// Offer judging and the proposer's commands on a socket
+    /// Offer judging and the proposer's commands on a socket or over HTTP
     Serve(serve::Args),
     /// Judge the calls to an MCP server, or be one
     #[command(subcommand)]

@@ -1,9 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use indicatif::HumanBytes;
-use sprag_bundle::registry::{Reference, Repository};
-use sprag_bundle::{Consent, Origin, Outcome, Trusted};
+use sprag_bundle::{Consent, Outcome, Trusted};
 use sprag_model::text::count;
 
 use crate::context::Context;
@@ -11,7 +10,7 @@ use crate::page::{Page, Tone};
 use crate::registry::Remote;
 use crate::ui::Exit;
 use sprag_api::keys;
-use sprag_api::ship::{interpreter, read_bundle};
+use sprag_api::ship::{interpreter, origin};
 use sprag_api::texts::Texts;
 
 #[derive(clap::Args)]
@@ -44,7 +43,7 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
             &engine,
             operator,
             &interpreter()?,
-            Trusted::open(origin(args)?, &trusted)?,
+            Trusted::open(origin(&args.source, &args.remote.access())?, &trusted)?,
             consent,
         )?)
     };
@@ -60,18 +59,6 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
         Ok(())
     })?;
     Ok(Exit::Done)
-}
-
-fn origin(Args { source, remote, .. }: &Args) -> Result<Origin> {
-    let path = Path::new(source);
-    let is_like_a_reference = source.contains([':', '@']) && !source.starts_with(['/', '.']);
-    match source.parse::<Reference>() {
-        Ok(reference) if !path.exists() => {
-            Ok(Origin::Registry(Repository::to_pull(&reference, &remote.access())?.into()))
-        }
-        Err(error) if !path.exists() && is_like_a_reference => Err(error.into()),
-        _ => Ok(Origin::File(read_bundle(path)?)),
-    }
 }
 
 fn describe(page: &mut Page, outcome: &Outcome) {

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use sprag_engine::{Redaction, Scene, Unredacted};
 use sprag_files::{NothingCaptured, Policy, Recorder};
@@ -12,7 +13,7 @@ use sprag_model::{
     Time, Workspace, shell,
 };
 
-use crate::objection::{self, Repeats};
+use crate::objection::{self, Objected, Repeats};
 use crate::workspace::recorder;
 use crate::{Issued, Mode, Result, Run, place, status};
 
@@ -22,6 +23,15 @@ pub enum Asking {
     Possible,
     /// `ask` becomes `deny`.
     Impossible,
+}
+
+/// A call that has just been judged, as it is stored.
+pub struct Decided<'a> {
+    pub run: &'a Run<'a>,
+    pub index: u32,
+    pub call: &'a Call,
+    /// The block that it would have met, but for shadow mode.
+    pub shadowed: Option<&'a Block>,
 }
 
 impl Run<'_> {
@@ -75,12 +85,15 @@ impl Run<'_> {
         self.work();
         self.state.met_objection |= call.context.rulings.iter().any(Ruling::is_objection);
         if call.context.was_objected_to() {
-            self.note_objected(index, issued.batch);
+            self.keep_objected(Objected { call: index, answered: SystemTime::now(), batch: issued.batch });
         }
         if let Some(ticket) = self.ticket.take() {
             ticket.stamp(index, call.time)?;
         }
-        self.commit_shadowed(packer.added(), shadowed.into_iter().collect())?;
+        self.commit_shadowed(packer.added(), shadowed.iter().cloned().collect())?;
+        if let Some(observer) = &self.live.observer {
+            observer(Decided { run: self, index, call: &call, shadowed: shadowed.as_ref().map(|it| &it.1) });
+        }
         Ok(self.judged.insert(call).context.blocked.clone())
     }
 
@@ -93,7 +106,7 @@ impl Run<'_> {
     }
 
     /// The call as it is, the call as it is stored, and a block if the envelope cannot judge the latter.
-    fn prepared(&self, mut call: Call) -> Result<(Call, Call, Option<Block>)> {
+    pub(crate) fn prepared(&self, mut call: Call) -> Result<(Call, Call, Option<Block>)> {
         let root = self.root()?;
         let has_moved = root != self.first_root()?;
         let root = root.as_deref().and_then(Path::to_str);

@@ -9,6 +9,7 @@ mod arm;
 mod envelope;
 mod error;
 mod filing;
+mod history;
 mod journal;
 mod judge;
 mod objection;
@@ -29,7 +30,8 @@ use std::time::Instant;
 
 pub use error::{Error, if_present};
 pub use filing::{Running, file_finished, file_running, has_journal, is_gone, running};
-pub use judge::Asking;
+pub use history::{Past, PastCall};
+pub use judge::{Asking, Decided};
 pub use objection::Issued;
 pub use place::real_path;
 pub use protection::SelfProtection;
@@ -59,7 +61,11 @@ pub enum Mode {
 
 type LoaderFor = dyn Fn(&Settings) -> Result<Arc<dyn Loader>, HostError> + Send + Sync;
 
+type Observer = dyn Fn(Decided) + Send + Sync;
+
 pub struct Live {
+    /// Is told of each call once it has been judged and recorded.
+    pub observer: Option<Box<Observer>>,
     /// The store's folder.
     store: PathBuf,
     loader: Box<LoaderFor>,
@@ -99,6 +105,7 @@ impl Live {
     ) -> Self {
         Self {
             artifacts: Arc::new(Artifacts(Mutex::new(BlobReader::new(store.clone())))),
+            observer: None,
             store,
             loader: Box::new(loader),
             protection,

@@ -31,9 +31,9 @@ impl Issued {
 /// The moment at which a call was answered with an objection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Objected {
-    call: u32,
-    answered: SystemTime,
-    batch: Option<String>,
+    pub call: u32,
+    pub answered: SystemTime,
+    pub batch: Option<String>,
 }
 
 impl Run<'_> {
@@ -42,9 +42,9 @@ impl Run<'_> {
         self.issued = Some(issued);
     }
 
-    pub(crate) fn note_objected(&mut self, call: u32, batch: Option<String>) {
+    pub(crate) fn keep_objected(&mut self, objected: Objected) {
         let recent = &mut self.state.objected;
-        recent.push(Objected { call, answered: SystemTime::now(), batch });
+        recent.push(objected);
         recent.drain(..recent.len().saturating_sub(MOMENTS_KEPT));
     }
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sprag_model::{Block, Role};
 
-use crate::{Judged, Request, Result, Service, Stopped};
+use crate::{About, Judged, Request, Result, Service, Stopped};
 
 /// It holds only a name, so clones and other processes may work on one episode at once. Whatever a
 /// method has recorded by the time that it returns is on disk.
@@ -44,11 +44,11 @@ impl Episode {
 
     /// Gives checkers the expected answer.
     pub fn reference(&self, reference: Value) -> Result<()> {
-        self.ask(|episode| Request::Reference { episode, reference })
+        self.ask(|about| Request::Reference { about, reference })
     }
 
     pub fn message(&self, role: Role, text: &str) -> Result<()> {
-        self.ask(|episode| Request::Message { episode, role, text: text.to_owned() })
+        self.ask(|about| Request::Message { about, role, text: text.to_owned() })
     }
 
     /// Judges and records a call that is about to run. None lets it run, and an error must block it.
@@ -62,35 +62,26 @@ impl Episode {
         let (id, tool) = (id.to_owned(), tool.to_owned());
         let since_1970 = self.issued.unwrap_or_else(SystemTime::now).duration_since(UNIX_EPOCH);
         let (batch, issued) = (self.batch.clone(), since_1970.ok().map(|since| since.as_secs_f64()));
-        self.ask(|episode| Request::Judge {
-            episode,
-            id,
-            tool,
-            input,
-            cwd: None,
-            can_ask,
-            show,
-            batch,
-            issued,
-        })
+        self.ask(|about| Request::Judge { about, id, tool, input, cwd: None, can_ask, show, batch, issued })
     }
 
     /// Records what a call gave. Give none for a call that was denied, or that a person declined.
     pub fn result(&self, id: &str, output: String, failed: bool) -> Result<()> {
-        self.ask(|episode| Request::Result { episode, id: id.to_owned(), output, failed })
+        self.ask(|about| Request::Result { about, id: id.to_owned(), output, failed })
     }
 
     /// The agent wants to stop: runs the checkers.
     pub fn stop(&self) -> Result<Stopped> {
-        self.ask(|episode| Request::Stop { episode })
+        self.ask(|about| Request::Stop { about })
     }
 
     /// The run is over, and joins the corpus.
     pub fn close(&self) -> Result<()> {
-        self.ask(|episode| Request::Close { episode })
+        self.ask(|about| Request::Close { about })
     }
 
-    fn ask<T: DeserializeOwned>(&self, request: impl FnOnce(String) -> Request) -> Result<T> {
-        Ok(serde_json::from_value(self.service.answer(request(self.name.clone()))?)?)
+    fn ask<T: DeserializeOwned>(&self, request: impl FnOnce(About) -> Request) -> Result<T> {
+        let about = About { episode: self.name.clone(), ..About::default() };
+        Ok(serde_json::from_value(self.service.answer(request(about))?)?)
     }
 }

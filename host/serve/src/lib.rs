@@ -6,8 +6,10 @@
 mod client;
 mod command;
 mod episode;
+pub mod http;
 mod local;
 pub mod mcp;
+mod monitor;
 mod parcel;
 mod protocol;
 mod server;
@@ -22,8 +24,9 @@ pub use client::Client;
 pub use command::{Commands, Vetted};
 pub use episode::Episode;
 pub use local::LocalService;
+pub use monitor::Monitor;
 pub use parcel::{Data, Item, Parcel, is_plain};
-pub use protocol::{Greeting, Judged, MAX_MESSAGE_BYTES, Outcome, Request, Seen, Stopped, VERSION};
+pub use protocol::{About, Greeting, Judged, MAX_MESSAGE_BYTES, Outcome, Request, Seen, Stopped, VERSION};
 pub use server::{Offer, Server};
 pub use sprag_confine::{Area, Fence, KeptModes, as_agent, confine_like_agent, work_for};
 pub use supervise::{shell_status, stop_signal, supervise};
@@ -42,6 +45,11 @@ pub enum Error {
     Live(#[from] sprag_live::Error),
     #[error("{0}")]
     Refused(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// Sprag or the machine failed, whatever was asked.
+    #[error("{0}")]
+    Failed(String),
     #[error("cannot reach the server at `{socket}`: {cause}")]
     Unreachable { socket: PathBuf, cause: io::Error },
     #[error("the message cannot be read: {0}")]
@@ -57,7 +65,6 @@ impl Hinted for Error {
         let hint = match self {
             Self::Unreachable { .. } => "is `sprag serve` or `sprag run` still running?",
             Self::Live(error) => return error.hint(),
-
             _ => return None,
         };
         Some(hint.to_owned())

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Run};
+use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Past, Run, Stopping};
 use sprag_model::{Block, Call, CallResult, Context, HostError};
 
-use crate::{Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
+use crate::{About, Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
 
 pub struct LocalService {
     pub live: Live,
@@ -25,8 +25,7 @@ impl Service for LocalService {
 
 /// A panic is an error like any other, and ends no server.
 pub(crate) fn unless_it_panics(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Error::Refused("Sprag itself crashed".into())))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::Failed("Sprag itself crashed".into())))
 }
 
 impl LocalService {
@@ -54,8 +53,17 @@ impl LocalService {
         }
     }
 
+    /// The run, brought up to the client's history.
+    fn resume(&self, about: &About) -> Result<Run<'_>> {
+        let mut run = self.join(&about.episode, self.mode)?;
+        self.note_beginning(&run);
+        if let Some(history) = &about.history {
+            run.catch_up(history)?;
+        }
+        Ok(run)
+    }
+
     fn attend(&self, request: Request) -> Result<Value> {
-        let join = |episode: &str| self.join(episode, self.mode).inspect(|run| self.note_beginning(run));
         match request {
             Request::Hello { version: VERSION } => {
                 let (store, workspace) = (self.live.store().to_owned(), self.workspace.clone());
@@ -64,49 +72,68 @@ impl LocalService {
             Request::Hello { version } => {
                 return Err(Error::Refused(format!("this server speaks version {VERSION}, not {version}")));
             }
-            Request::Reference { episode, reference } => join(&episode)?.reference(reference)?,
-            Request::Message { episode, role, text } => join(&episode)?.message(role, text)?,
-            Request::Judge { episode, id, tool, input, cwd, can_ask, show, batch, issued } => {
-                let arrived = arrival(issued);
-                let call = Call {
-                    id,
-                    tool,
-                    input,
-                    context: Context { cwd, ..Context::default() },
-                    ..Call::default()
-                };
-                let mut run = join(&episode)?;
-                run.works_in(&self.workspace.join(call.context.cwd.as_deref().unwrap_or_default()), None)?;
-                run.issued(Issued { arrived, batch });
-                let block = run.judge(call, if can_ask { Asking::Possible } else { Asking::Impossible })?;
-                let seen = show.then(|| last_call(&run)).transpose()?;
-                return Ok(json!(Judged { message: block.as_ref().map(Block::message), block, seen }));
+            Request::Reference { about, reference } => self.resume(&about)?.reference(reference)?,
+            Request::Message { about, role, text } => self.resume(&about)?.message(role, text)?,
+            Request::Judge { about, id, tool, input, cwd, can_ask, show, batch, issued } => {
+                let issued = Issued { arrived: arrival(issued), batch };
+                let context = Context { cwd, ..Context::default() };
+                let call = Call { id, tool, input, context, ..Call::default() };
+                let asking = if can_ask { Asking::Possible } else { Asking::Impossible };
+                return Ok(json!(self.judge(&about, call, issued, asking, show)?));
             }
-            Request::Result { episode, id, output, failed } => {
-                if !join(&episode)?.result(CallResult {
-                    id: id.clone(),
-                    output,
-                    failed,
-                    ..CallResult::default()
-                })? {
+            Request::Result { about, id, output, failed } => {
+                let mut run = self.resume(&about)?;
+                let is_recorded =
+                    run.result(CallResult { id: id.clone(), output, failed, ..CallResult::default() })?
+                        || (about.retry && run.verdict_on(usize::MAX, |call, _| call.id == id)?.is_some());
+                if !is_recorded {
+                    let episode = about.episode;
                     return Err(Error::Refused(format!("no call `{id}` of `{episode}` waits for a result")));
                 }
             }
-            Request::Stop { episode } => {
-                let stopping = join(&episode)?.stop(Vec::new())?;
-                let complaints = stopping.complaints.iter().map(ToString::to_string).collect();
-                return Ok(json!(Stopped {
-                    send_back: stopping.send_back,
-                    complaints,
-                    for_user: stopping.for_user
-                }));
-            }
-            Request::Close { episode } => join(&episode)?.close()?,
+            Request::Stop { about } => return self.stop(&about),
+            Request::Close { about } => self.resume(&about)?.close()?,
             Request::Hook { .. } | Request::Command { .. } => {
                 return Err(Error::Refused("only `sprag serve` offers this operation".into()));
             }
         }
         Ok(Value::Null)
+    }
+
+    fn judge(&self, about: &About, call: Call, issued: Issued, asking: Asking, show: bool) -> Result<Judged> {
+        let mut run = self.resume(about)?;
+        let as_sent = about.history.is_some().then(|| call.clone());
+        let recorded = if about.retry { run.find_call(&call)? } else { None };
+        let block = match recorded {
+            Some(index) => run.recording()?.call(index).context().map_err(sprag_live::Error::from)?.blocked,
+            None => {
+                run.works_in(&self.workspace.join(call.context.cwd.as_deref().unwrap_or_default()), None)?;
+                run.issued(issued);
+                run.judge(call, asking)?
+            }
+        };
+        let index = recorded.unwrap_or(run.calls() - 1);
+        Ok(Judged {
+            message: block.as_ref().map(Block::message),
+            block,
+            seen: show.then(|| seen(&run, index)).transpose()?,
+            event: as_sent.map(|call| run.past_call(call, index)).transpose()?,
+        })
+    }
+
+    fn stop(&self, about: &About) -> Result<Value> {
+        let mut run = self.resume(about)?;
+        // A history that lists stops has already set their count to what the client saw.
+        if about.retry && !about.history.iter().flatten().any(|event| matches!(event, Past::Stop { .. })) {
+            run.repeat_stop();
+        }
+        let Stopping { send_back, complaints, for_user } = run.stop(Vec::new())?;
+        let complaints = complaints.iter().map(ToString::to_string).collect();
+        let mut stopped = json!(Stopped { send_back, complaints, for_user });
+        if about.history.is_some() {
+            stopped["event"] = json!(Past::Stop { send_back });
+        }
+        Ok(stopped)
     }
 }
 
@@ -118,9 +145,9 @@ fn arrival(issued: Option<f64>) -> SystemTime {
     stated.map_or(now, |stated| stated.min(now))
 }
 
-fn last_call(run: &Run) -> sprag_live::Result<Seen> {
+fn seen(run: &Run, index: u32) -> sprag_live::Result<Seen> {
     let recording = run.recording()?;
-    let call = recording.call(recording.calls() - 1);
+    let call = recording.call(index);
     Ok(Seen {
         input: serde_json::from_str(call.input()?).map_err(HostError::other)?,
         root: run.root()?.map(|root| root.to_string_lossy().into_owned()),

@@ -1,10 +1,13 @@
-//! One JSON object a line, each way. A field or an operation may be added within a version.
+//! Requests and replies. On a socket each is one line of JSON, and over HTTP one body.
+//!
+//! A field or an operation may be added within a version.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sprag_live::Past;
 use sprag_model::{Block, Role};
 
 use crate::Parcel;
@@ -16,22 +19,23 @@ pub const MAX_MESSAGE_BYTES: u64 = 96 << 20;
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum Request {
-    /// Opens every connection. Answered with a [`Greeting`].
-    Hello {
-        version: u32,
-    },
+    /// Opens every connection to a socket. Answered with a [`Greeting`].
+    Hello { version: u32 },
     Reference {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
         reference: Value,
     },
     Message {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
         role: Role,
         text: String,
     },
     /// Answered with [`Judged`].
     Judge {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
         id: String,
         tool: String,
         input: Value,
@@ -51,7 +55,8 @@ pub enum Request {
         issued: Option<f64>,
     },
     Result {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
         id: String,
         output: String,
         #[serde(default)]
@@ -59,10 +64,12 @@ pub enum Request {
     },
     /// Answered with [`Stopped`].
     Stop {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
     },
     Close {
-        episode: String,
+        #[serde(flatten)]
+        about: About,
     },
     /// Answered with the reply for the host.
     Hook {
@@ -78,6 +85,18 @@ pub enum Request {
         #[serde(default)]
         files: Parcel,
     },
+}
+
+/// What every request about an episode has.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct About {
+    pub episode: String,
+    /// Every event before this request, for a server that may not have seen them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<Past>>,
+    /// The request has been sent before, and its answer was lost.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retry: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,6 +123,9 @@ pub struct Judged {
     pub message: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
+    /// What a client that sent its history adds to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<Past>,
 }
 
 /// A call as it was judged, for whoever performs it.

@@ -2,6 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io;
+use std::net::{SocketAddr, TcpListener};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -13,14 +14,18 @@ use sprag_model::Hinted;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::UnixListener;
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
+use crate::http::{self, Http};
 use crate::protocol::{Reply, line};
+use crate::supervise::{STOPPING, Signals};
 use crate::workers::Workers;
 use crate::{Commands, Error, MAX_MESSAGE_BYTES, Request, Result, Service, command};
 
 /// How many commands run at once. Further ones wait.
 const COMMANDS_AT_ONCE: usize = 4;
+/// How long a server that is asked to end waits for the requests that it has begun.
+const GRACE: Duration = Duration::from_secs(10);
 
 /// What a server offers.
 pub struct Offer {
@@ -31,8 +36,17 @@ pub struct Offer {
     pub stack_bytes: usize,
 }
 
-struct Shared {
-    workers: Workers,
+/// Turns true when the server is to end. The server waits for as long as one of these is held.
+pub(crate) type Ending = watch::Receiver<bool>;
+
+pub(crate) async fn ended(ending: &mut Ending) {
+    _ = ending.wait_for(|&is_ending| is_ending).await;
+}
+
+/// What the socket and HTTP have in common.
+pub(crate) struct Shared {
+    pub workers: Workers,
+    service: Arc<dyn Service>,
     commands: Box<dyn Commands>,
     command_room: Semaphore,
 }
@@ -42,17 +56,19 @@ pub struct Server {
     runtime: Runtime,
     shared: Arc<Shared>,
     socket: Option<PathBuf>,
+    ending: watch::Sender<bool>,
 }
 
 impl Server {
     pub fn start(offer: Offer) -> Result<Self> {
-        let workers = Workers::start(&offer.service, offer.threads, offer.stack_bytes).map_err(|cause| {
+        let workers = Workers::start(offer.threads, offer.stack_bytes).map_err(|cause| {
             Error::Refused(format!(
                 "cannot start the server's threads: {cause}; raise `ulimit -v` or `ulimit -u`"
             ))
         })?;
         let shared = Arc::new(Shared {
             workers,
+            service: offer.service,
             commands: offer.commands,
             command_room: Semaphore::new(COMMANDS_AT_ONCE),
         });
@@ -60,6 +76,7 @@ impl Server {
             runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
             shared,
             socket: None,
+            ending: watch::Sender::new(false),
         })
     }
 
@@ -76,13 +93,47 @@ impl Server {
         let listener = UnixListener::bind(socket).map_err(|cause| refused(cause.to_string()))?;
         self.socket = Some(socket.to_owned());
         fs::set_permissions(socket, Permissions::from_mode(0o600))?;
-        self.runtime.spawn(accept(listener, self.shared.clone()));
+        self.runtime.spawn(accept(listener, self.shared.clone(), self.ending.subscribe()));
+        Ok(())
+    }
+
+    /// Listens on `address` and nowhere else. Gives the address, with the port that was picked for port 0.
+    pub fn listen_http(&self, address: &str, offer: Http) -> Result<SocketAddr> {
+        let listener = TcpListener::bind(address).map_err(|cause| {
+            Error::Refused(format!(
+                "cannot listen on `{address}`: {cause}; give a host and a free port, such as `127.0.0.1:8080`"
+            ))
+        })?;
+        listener.set_nonblocking(true)?;
+        let (bound, _inside) = (listener.local_addr()?, self.runtime.enter());
+        let front = http::Front::new(offer, bound, self.shared.clone());
+        self.runtime.spawn(http::accept(listener.try_into()?, front, self.ending.subscribe()));
+        Ok(bound)
+    }
+
+    /// Serves until this process is asked to end, and then answers the requests that it has begun. A second
+    /// signal ends it at once. `announce` is called when a signal can no longer kill the process.
+    pub fn serve_until_stopped<E: From<io::Error>>(
+        self,
+        announce: impl FnOnce() -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut signals = self.block_on(async { Signals::catch(&STOPPING) })?;
+        announce()?;
+        self.block_on(async {
+            signals.next().await;
+            self.ending.send_replace(true);
+            tokio::select! {
+                _ = tokio::time::timeout(GRACE, self.ending.closed()) => {}
+                _ = signals.next() => {}
+            }
+        });
         Ok(())
     }
 
     /// Serves the one client at the other end of standard input and output, until it leaves.
     pub fn serve_standard_streams(&self) -> Result<()> {
-        Ok(self.runtime.block_on(converse(tokio::io::stdin(), tokio::io::stdout(), &self.shared))?)
+        let (input, output) = (tokio::io::stdin(), tokio::io::stdout());
+        Ok(self.block_on(converse(input, output, &self.shared, self.ending.subscribe()))?)
     }
 
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
@@ -96,22 +147,32 @@ impl Drop for Server {
     }
 }
 
-async fn accept(listener: UnixListener, shared: Arc<Shared>) {
+/// The next connection that `accept` gives, or none once the server is to end.
+pub(crate) async fn next_connection<T, A, F>(accept: impl Fn() -> F, ending: &mut Ending) -> Option<T>
+where
+    F: Future<Output = io::Result<(T, A)>>,
+{
     loop {
-        match listener.accept().await {
-            Ok((mut stream, _)) => {
-                let shared = shared.clone();
-                tokio::spawn(async move {
-                    let (input, output) = stream.split();
-                    // A client that leaves in the middle is no fault of the server's.
-                    _ = converse(input, output, &shared).await;
-                });
-            }
-            Err(error) => {
-                tracing::warn!("cannot accept a connection: {error}");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
+        let accepted = tokio::select! {
+            accepted = accept() => accepted.map(|(stream, _)| stream),
+            () = ended(ending) => return None,
+        };
+        match accepted {
+            Ok(stream) => return Some(stream),
+            Err(error) => tracing::warn!("cannot accept a connection: {error}"),
         }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+async fn accept(listener: UnixListener, shared: Arc<Shared>, mut ending: Ending) {
+    while let Some(mut stream) = next_connection(|| listener.accept(), &mut ending).await {
+        let (shared, ending) = (shared.clone(), ending.clone());
+        tokio::spawn(async move {
+            let (input, output) = stream.split();
+            // A client that leaves in the middle is no fault of the server's.
+            _ = converse(input, output, &shared, ending).await;
+        });
     }
 }
 
@@ -119,26 +180,31 @@ async fn converse(
     input: impl AsyncRead + Unpin,
     mut output: impl AsyncWrite + Unpin,
     shared: &Shared,
+    mut ending: Ending,
 ) -> io::Result<()> {
     let (mut input, mut greeted) = (BufReader::new(input), false);
     loop {
         let mut message = Vec::new();
-        let length = (&mut input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut message).await? as u64;
+        let mut next = (&mut input).take(MAX_MESSAGE_BYTES);
+        let length = tokio::select! {
+            biased;
+            () = ended(&mut ending) => return Ok(()),
+            length = next.read_until(b'\n', &mut message) => length? as u64,
+        };
         let too_large = length == MAX_MESSAGE_BYTES && !message.ends_with(b"\n");
         let answer = match serde_json::from_slice(&message) {
             _ if length == 0 => return Ok(()),
             _ if too_large => Err(Error::TooLarge),
             _ if message.trim_ascii().is_empty() => continue,
             Err(error) => Err(error.into()),
-            Ok(hello @ Request::Hello { .. }) => {
-                shared.workers.answer(hello).await.inspect(|_| greeted = true)
-            }
+            // A greeting runs no guest, so it need not wait for a worker.
+            Ok(hello @ Request::Hello { .. }) => shared.service.answer(hello).inspect(|_| greeted = true),
             Ok(_) if !greeted => Err(Error::Refused("begin with `hello`".into())),
-            Ok(Request::Command { args, files }) => tokio::select! {
-                outcome = shared.run(&args, files) => outcome,
+            Ok(command @ Request::Command { .. }) => tokio::select! {
+                outcome = shared.answer(command, ()) => outcome,
                 () = departure(&mut input) => return Ok(()),
             },
-            Ok(request) => shared.workers.answer(request).await,
+            Ok(request) => shared.answer(request, ()).await,
         };
         let reply = answer.and_then(|value| line(&Reply::Ok(value)));
         output
@@ -156,9 +222,18 @@ async fn converse(
 }
 
 impl Shared {
-    async fn run(&self, args: &[String], files: crate::Parcel) -> Result<Value> {
-        let _room = self.command_room.acquire().await;
-        Ok(serde_json::to_value(command::run(&*self.commands, args, files).await?)?)
+    /// `held` is dropped when the request is, which may be after its client has left.
+    pub async fn answer(&self, request: Request, held: impl Send + 'static) -> Result<Value> {
+        if let Request::Command { args, files } = request {
+            let _room = self.command_room.acquire().await;
+            return Ok(serde_json::to_value(command::run(&*self.commands, &args, files).await?)?);
+        }
+        let service = self.service.clone();
+        let job = move || {
+            let _held = held;
+            service.answer(request)
+        };
+        self.workers.run(job).await
     }
 }
 

@@ -10,7 +10,7 @@ use std::task::Poll;
 use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use tokio::signal::unix::{self, SignalKind};
 
-const STOPPING: [Signal; 3] = [Signal::TERM, Signal::HUP, Signal::INT];
+pub(crate) const STOPPING: [Signal; 3] = [Signal::TERM, Signal::HUP, Signal::INT];
 const FURTHER: [Signal; 3] = [Signal::QUIT, Signal::USR1, Signal::USR2];
 
 /// The status as a shell gives it: 128 plus the number of a fatal signal.
@@ -18,15 +18,15 @@ pub fn shell_status(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-struct Signals(Vec<(Signal, unix::Signal)>);
+pub(crate) struct Signals(Vec<(Signal, unix::Signal)>);
 
 impl Signals {
-    fn catch(signals: &[Signal]) -> io::Result<Self> {
+    pub fn catch(signals: &[Signal]) -> io::Result<Self> {
         let catch = |&signal: &Signal| Ok((signal, unix::signal(SignalKind::from_raw(signal.as_raw()))?));
         signals.iter().map(catch).collect::<io::Result<_>>().map(Self)
     }
 
-    async fn next(&mut self) -> Signal {
+    pub async fn next(&mut self) -> Signal {
         poll_fn(|context| {
             let caught = self
                 .0

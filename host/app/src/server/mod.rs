@@ -1,7 +1,9 @@
 //! The server that judges calls and runs the proposer's commands, and how a client finds it.
 
 mod episode;
+mod follow;
 mod gate;
+mod listen;
 mod remote;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +20,9 @@ use sprag_serve::{
 };
 
 pub use self::episode::McpEpisode;
+pub use self::follow::Follow;
 pub use self::gate::Gate;
+pub use self::listen::{Listen, Listening, Web, listen};
 pub use self::remote::forward;
 use crate::fence::FENCE;
 use crate::{explain, hook};
