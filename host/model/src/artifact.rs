@@ -49,6 +49,23 @@ impl Package {
     pub fn entry_source(&self) -> &[u8] {
         self.files.get(&self.entry).map_or(&[], |content| content)
     }
+
+    /// Each file that differs from `old`'s: its path, and its content before and after. The entry files are
+    /// compared whatever their names, and come first.
+    pub fn changes<'a>(&'a self, old: Option<&'a Self>) -> Vec<(&'a str, [&'a [u8]; 2])> {
+        let mut files = BTreeMap::<Option<&str>, [Option<&[u8]>; 2]>::new();
+        for (package, is_new) in old.map(|old| (old, false)).into_iter().chain([(self, true)]) {
+            for (path, content) in &package.files {
+                let [before, after] =
+                    files.entry((*path != package.entry).then_some(path.as_str())).or_default();
+                *(if is_new { after } else { before }) = Some(content.as_ref());
+            }
+        }
+        let changed = files.into_iter().filter(|(_, [before, after])| before != after);
+        changed
+            .map(|(path, sides)| (path.unwrap_or(&self.entry), sides.map(Option::unwrap_or_default)))
+            .collect()
+    }
 }
 
 /// The section's payload, in postcard's encoding.

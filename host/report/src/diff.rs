@@ -1,6 +1,5 @@
 //! A module's files, against those of the module that it replaces.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -37,8 +36,6 @@ struct File {
 type Line = (char, usize, String);
 
 pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
-    let (before, after) = (old.map(files).unwrap_or_default(), files(new));
-    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let mut diff = Diff { sourceless: new.entry.is_empty(), ..Diff::default() };
     // Once something does not fit, nothing after it is shown, so no hole is left unmarked.
     let mut fits = |text: &str| {
@@ -46,14 +43,9 @@ pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
         room = left.unwrap_or(0);
         left.is_some()
     };
-    for path in paths {
-        let (before, after) = (before.get(path).copied(), after.get(path).copied());
-        let path = path.unwrap_or(&new.entry);
-        if before == after {
-            continue;
-        }
+    for (path, sides) in new.changes(old) {
         let shown = fits(path);
-        let [before, after] = [before, after].map(|file| str::from_utf8(file.unwrap_or_default()).ok());
+        let [before, after] = sides.map(|file| str::from_utf8(file).ok());
         let mut hunks = before.zip(after).map(|(before, after)| hunks(before, after));
         for hunk in hunks.iter_mut().flatten() {
             diff.left_out += hunk.extract_if(.., |(.., text)| !fits(text)).count();
@@ -62,13 +54,6 @@ pub fn between(old: Option<&Package>, new: &Package, mut room: usize) -> Diff {
         diff.files.extend(shown.then(|| File { path: path.to_owned(), hunks }));
     }
     diff
-}
-
-/// The entry file has no path here, so that it comes first and is compared with the other entry file
-/// whatever their names.
-fn files(package: &Package) -> BTreeMap<Option<&str>, &[u8]> {
-    let files = package.files.iter();
-    files.map(|(path, content)| ((*path != package.entry).then_some(&**path), &content[..])).collect()
 }
 
 fn hunks(before: &str, after: &str) -> Vec<Vec<Line>> {
