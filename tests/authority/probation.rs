@@ -68,6 +68,17 @@ fn a_rule_that_is_heeded_in_vain_is_withdrawn_and_cannot_come_back_unasked() {
 }
 
 #[test]
+fn a_rule_that_was_retired_comes_back_only_at_the_operators_word() {
+    let project = with_rule();
+    project.run(&["retire", "no-pip", "--reason", "pip is fine here"]).exits(0);
+    as_agent(&project, &["propose", "no-pip.py"]).exits(4).says("was in force before");
+    project.run(&["propose", "no-pip.py"]).exits(0);
+    project.write("no-pip.py", format!("# A comment.\n{}", forbidding(&["pip install"])));
+    agent_proposes(&project, "no-pip.py", 0);
+    agent_proposes(project.write("no-pip.py", forbidding(&["pip install"])), "no-pip.py", 0);
+}
+
+#[test]
 fn a_rule_that_is_heeded_in_episodes_that_end_well_becomes_firm() {
     let project = with_rule();
     for session in ["1", "2", "3"] {

@@ -108,6 +108,22 @@ impl Store {
         Ok(entries.into_iter().filter_map(ended).collect())
     }
 
+    /// Whether this version of a module was in force when the module was retired, and has not been since.
+    pub fn was_retired(&self, version: Digest) -> Result<bool> {
+        let sql = "SELECT body FROM log WHERE moves AND body GLOB '*\"action\":\"retire\"*'
+                   AND seq > (SELECT coalesce(max(seq), 0) FROM proposals WHERE digest = ? AND activated)";
+        let entries: Vec<crate::Entry> = self.all(sql, [version.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
+        for entry in entries {
+            if let (Change::Retire { name, .. }, Some(made)) = (&entry.change, entry.generation) {
+                let before = self.generation(made.number.saturating_sub(1))?.set;
+                if before.get(name).is_some_and(|module| module.versions().any(|it| it.digest == version)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// Those after which no other version of the rule has come into force.
     pub fn unanswered_withdrawals(&self) -> Result<Vec<Ended>> {
         let mut open = Vec::new();

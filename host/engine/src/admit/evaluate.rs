@@ -79,11 +79,13 @@ impl Engine {
 
         let (panel, recording) = (self.panel(&compared(&active.set, module)), purpose != Purpose::Replay);
         let (proposed, tasks) = (candidate.joining(&panel), RandomState::new());
-        let grown = candidate.origin.running.as_ref().filter(|_| module.manifest.workspace);
-        let grown_tree = match grown {
-            Some(running) if passes_running(&candidate.alone(), candidate, &policy)? == Some(true) => {
-                running.recording.root()?
-            }
+        let passes = if kind == Kind::Checker {
+            passes_running(&candidate.alone(), candidate, &policy)?
+        } else {
+            None
+        };
+        let grown_tree = match &candidate.origin.running {
+            Some(running) if module.manifest.workspace && passes == Some(true) => running.recording.root()?,
             _ => None,
         };
         let sides = Sides {
@@ -143,7 +145,7 @@ impl Engine {
             visibility,
         };
         if kind != Kind::Text && !broken && !module.is_envelope() {
-            self.look_further(&mut evaluation, candidate, purpose)?;
+            self.look_further(&mut evaluation, candidate, purpose, passes)?;
         }
         Ok(evaluation)
     }

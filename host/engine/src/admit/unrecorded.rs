@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use sprag_gate::{Decided, Decision, Policy, Reason, Searched};
+use sprag_gate::{Author, Decided, Decision, Policy, Reason, Searched};
 use sprag_model::text::nearest;
 use sprag_model::{Kind, Module};
 
@@ -23,11 +23,13 @@ pub(super) fn passes_running(panel: &Panel, candidate: &Candidate, policy: &Poli
 }
 
 impl Engine {
+    /// `passes` is what [`passes_running`] says of the candidate.
     pub(super) fn look_further(
         &self,
         evaluation: &mut Evaluation,
         candidate: &Candidate,
         purpose: Purpose,
+        passes: Option<bool>,
     ) -> Result<()> {
         let (module, policy) = (&candidate.module, evaluation.settings.policy);
         let old = evaluation.active.set.get(&module.name).map(Module::alone);
@@ -41,6 +43,8 @@ impl Engine {
             proposal.misspelt = misspelt(&module.manifest.tools, &sum.tools);
             proposal.withdrawn = self.store.withdrawals()?.iter().any(|(_, it)| it.digest == module.digest);
         }
+        // Otherwise an agent could undo the operator's `retire` at once.
+        proposal.withdrawn |= proposal.author == Author::Agent && self.store.was_retired(module.digest)?;
         // An edit that changes no recording is rejected only until a search has said more.
         let Decided { decision, reasons, .. } = evaluation.ruling();
         let is_open = decision != Decision::Rejected || reasons == [Reason::ChangesNothing];
@@ -48,8 +52,8 @@ impl Engine {
         if !is_open || purpose == Purpose::Override {
             return Ok(());
         }
-        replaced.clears_running = passes_running(&before, candidate, &policy)? == Some(false)
-            && passes_running(&after, candidate, &policy)? != Some(false);
+        replaced.clears_running =
+            passes != Some(false) && passes_running(&before, candidate, &policy)? == Some(false);
         let name = candidate.origin.episode.as_deref().unwrap_or("the running episode");
         let running = candidate.origin.running.as_ref().map(|scene| (name, scene as &dyn Scene));
         let search = self.search_witnesses(&old, candidate, running)?;
