@@ -145,6 +145,7 @@ fn what_waits_is_shown_with_its_witness_and_a_provisional_rule_with_its_counts()
     let counts = &project.json(&["stats", "no-publish"], 0)["modules"][0];
     let counts = ["objections", "insisted", "blocks", "would_have_stopped"].map(|key| counts[key].clone());
     assert_eq!(counts, [1, 1, 0, 1]);
+    project.run(&["review", "--no-starters"]).says("set to `pip install`, the old version");
 
     let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
     browser
@@ -154,5 +155,21 @@ fn what_waits_is_shown_with_its_witness_and_a_provisional_rule_with_its_counts()
     browser.click(".waiting a").shows("h1", "pending waiting").shows("main", "newly lets through");
     browser.resize(360);
     crawl(&mut browser, Browser::fits_a_phone);
+    browser.is_quiet();
+}
+
+#[test]
+fn an_edit_to_a_suite_is_among_what_waits() {
+    const RUN: &str =
+        "echo 1..1; if sh tests/answer; then echo ok - answer; else echo not ok - answer; exit 1; fi";
+    let project = Project::new();
+    project.write("answer", "42").write("tests/answer", "grep -q 42 answer").write("run.sh", RUN);
+    project.run(&["track", "tests", "--run", "sh run.sh"]).exits(0);
+    let agent = Agent::new(&project, "s");
+    agent.prompt("Go on.");
+    project.write("answer", "41").write("tests/answer", "grep -q 41 answer");
+    agent.stop();
+    let Some(mut browser) = report(&project, &["--no-starters"]) else { return };
+    browser.shows("h2", "1 edit waits for you").shows(".waiting", "fail or no longer run: answer");
     browser.is_quiet();
 }

@@ -44,14 +44,15 @@ impl Reviewer<'_> {
     fn all(&self, starters: &StarterArgs) -> Result<Exit> {
         let Self { context, app, operator } = self;
         let background = app.background()?;
-        let (edits, sources) = (app.edits(*operator)?, starters.sources()?);
+        let edits = app.edits(*operator)?;
+        let cards = edits.iter().map(|edit| app.with_particulars(*operator, edit));
         if context.ui.json {
-            let starters = app.inactive_starters(sources)?;
+            let starters = app.inactive_starters(starters.sources()?)?;
             let questions = app.questions(*operator, &starters.candidates)?;
             let Questions { rules, groups, protected, .. } = &questions;
             let queue = json!({
                 "protected": protected, "min_protected": app.workshop.settings.policy.min_protected,
-                "starters_missing": starters.missing, "edits": edits, "groups": groups, "background": background,
+                "starters_missing": starters.missing, "edits": cards.collect::<Vec<_>>(), "groups": groups, "background": background,
                 "provisional": rules.iter().filter(|rule| rule.evidence.is_some()).collect::<Vec<_>>(),
                 "floors": rules.iter().filter(|rule| !rule.floor_only.is_empty()).collect::<Vec<_>>(),
             });
@@ -67,19 +68,25 @@ impl Reviewer<'_> {
             true => app.accept_edit(*operator, edit),
             false => app.reject_edit(*operator, edit),
         };
-        if !self.ask(keyboard, &edits, view::waiting::edit, answer_edit)? {
+        if !self.ask(keyboard, cards, view::waiting::edit, answer_edit)? {
             return Ok(Exit::Done);
         }
-        let rules = app.unconfirmed_rules(*operator)?;
+        let survey = || app.questions(*operator, &app.inactive_starters(starters.sources()?)?.candidates);
+        let generation = app.engine.active()?.number;
+        let (rules, surveyed) = match app.rules_without_replay(*operator)? {
+            Some(rules) => (rules, None),
+            None => survey().map(|questions| (questions.rules.clone(), Some(questions)))?,
+        };
+        let has_asked = !edits.is_empty() || !rules.is_empty();
         let answer_rule = |rule: &_, accepts| match accepts {
             true => app.confirm(*operator, rule),
             false => app.withdraw(*operator, rule),
         };
-        if !self.ask(keyboard, &rules, view::waiting::rule, answer_rule)? {
+        if !self.ask(keyboard, rules, view::waiting::rule, answer_rule)? {
             return Ok(Exit::Done);
         }
-        let has_asked = !edits.is_empty() || !rules.is_empty();
-        let questions = app.questions(*operator, &app.inactive_starters(sources)?.candidates)?;
+        let is_unchanged = app.engine.active()?.number == generation;
+        let questions = surveyed.filter(|_| is_unchanged).map_or_else(survey, Ok)?;
         let session = self.mark(keyboard, &questions.groups, questions.protected)?;
         context.ui.print(&(), |page| {
             match (questions.episodes, has_asked) {
@@ -140,7 +147,7 @@ impl Reviewer<'_> {
     fn ask<T>(
         &self,
         keyboard: &mut Keyboard,
-        cards: &[T],
+        cards: impl IntoIterator<Item = T>,
         draw: fn(&mut Page, &T),
         answer: impl Fn(&T, bool) -> Result<()>,
     ) -> Result<bool> {
@@ -150,13 +157,13 @@ impl Reviewer<'_> {
             self.context.ui.stream(|out| Ok(out.write_all(page.into_text().as_bytes())?))
         };
         for card in cards {
-            say(&|page| draw(page, card))?;
+            say(&|page| draw(page, &card))?;
             loop {
                 let (tone, said) = match keyboard.next()? {
                     Key::Quit => return Ok(false),
                     Key::NextStage => return Ok(true),
                     Key::Skip => break,
-                    key @ (Key::Accept | Key::Reject) => match answer(card, key == Key::Accept) {
+                    key @ (Key::Accept | Key::Reject) => match answer(&card, key == Key::Accept) {
                         Ok(()) if key == Key::Accept => (Tone::Good, "Accepted.".to_owned()),
                         Ok(()) => (Tone::Strong, "Rejected. It stays in the store.".to_owned()),
                         Err(error) => (Tone::Bad, format!("It still waits: {}", explain(&error))),

@@ -98,7 +98,13 @@ function standingMeter() {
 }
 
 function waitingEdits() {
-  const waiting = summary.proposals.filter(({ waits }) => waits).reverse();
+  const waiting = [...summary.proposals.filter(({ waits }) => waits).reverse(), ...summary.suiteEdits];
+  const suiteCard = ({ name, episode, tests, more }) =>
+    h(
+      "div.card",
+      h("div.row", h("h3", name), h("span.small.faint", `test suite · made in ${episode}`)),
+      h("p", `These tests fail or no longer run: ${tests.join(", ")}${more ? ` and ${number(more)} more` : ""}.`),
+    );
   const card = ({ name, kind, actor, seq, reasons, witnesses }) =>
     h(
       "div.card",
@@ -110,7 +116,7 @@ function waitingEdits() {
     waiting.length > 0 && [
       h("h2", `${count(waiting.length, "edit")} ${waiting.length === 1 ? "waits" : "wait"} for you`),
       h("p", ticked("`sprag review` shows each, and one key accepts or rejects it.")),
-      paged("waiting", waiting, 10, (shown) => h("div.stack.waiting", shown.map(card))),
+      paged("waiting", waiting, 10, (shown) => h("div.stack.waiting", shown.map((edit) => (edit.tests ? suiteCard : card)(edit)))),
     ]
   );
 }

@@ -23,12 +23,15 @@ use serde_json::{Value, json};
 use sprag_engine::{Candidate, Comparison, Engine, Error, Margins, Operator, Probation, Result, Swept};
 use sprag_model::{Module, Package};
 use sprag_store::Change;
+use sprag_store::suites::Held;
 
 use crate::corpus::Corpus;
 use crate::excerpt::Excerpts;
 use crate::history::History;
 use crate::html::Blocks;
 use crate::transcript::{Transcripts, Wanted};
+
+const TESTS_NAMED: usize = 5;
 
 /// Words that the page shares with the terminal.
 #[derive(Clone, Copy)]
@@ -120,6 +123,7 @@ impl Report {
                 "probations": Probation::all(store)?,
                 "startersMissing": sources.starters_missing,
                 "proposals": proposals,
+                "suiteEdits": store.held_suite_edits()?.iter().map(suite_edit).collect::<Vec<_>>(),
                 "tradeOffs": history.trade_offs,
                 "transcripts": transcripts,
                 "transcriptBytes": sources.transcript_bytes,
@@ -135,6 +139,12 @@ impl Report {
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         html::write(out, &self.first, &self.rest)
     }
+}
+
+/// An edit to a test suite is no proposal, but it waits in the same queue.
+fn suite_edit(held: &Held) -> Value {
+    let named: Vec<_> = held.tests.iter().take(TESTS_NAMED).collect();
+    json!({ "name": held.name, "episode": held.episode, "tests": named, "more": held.tests.len() - named.len() })
 }
 
 /// The page plots the counts, and lists no single decision.

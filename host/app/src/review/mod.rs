@@ -31,12 +31,11 @@ pub struct Questions {
 }
 
 impl App {
-    /// The rules of [`questions`](Self::questions). The corpus is replayed only if one has a floor.
-    pub fn unconfirmed_rules(&self, operator: Operator) -> Result<Vec<Unconfirmed>> {
-        match self.engine.active()?.set.modules.iter().any(|module| module.floor.is_some()) {
-            true => Ok(self.questions(operator, &[])?.rules),
-            false => self.unconfirmed(operator, &[]),
-        }
+    /// The rules of [`questions`](Self::questions), if they can be told without replaying the corpus: that
+    /// is, if none has a floor.
+    pub fn rules_without_replay(&self, operator: Operator) -> Result<Option<Vec<Unconfirmed>>> {
+        let has_floor = self.engine.active()?.set.modules.iter().any(|module| module.floor.is_some());
+        (!has_floor).then(|| self.unconfirmed(operator, &[])).transpose()
     }
 
     /// The hits of `starters` are asked about as well as those of the active set.

@@ -90,6 +90,19 @@ impl App {
         Ok(edits)
     }
 
+    /// The log quotes no episode, so it says only what sort of change a witness was. This searches again for
+    /// the particulars, which can take seconds. Where that finds none, the log's words stay.
+    pub fn with_particulars(&self, _: Operator, edit: &Edit) -> Edit {
+        let search = || {
+            let old = self.engine.active().ok()?.set.get(&edit.name)?.alone();
+            let new = self.engine.proposed_version(&edit.name, &edit.version).ok()?;
+            let found = self.engine.search_witnesses(&old, &new, None).ok()?.witnesses;
+            (!found.is_empty()).then(|| found.iter().map(ToString::to_string).collect::<Vec<_>>())
+        };
+        let found = if edit.witnesses.is_empty() { None } else { search() };
+        Edit { witnesses: found.unwrap_or_else(|| edit.witnesses.clone()), ..edit.clone() }
+    }
+
     /// The number of [`edits`](Self::edits), which anyone may know.
     pub fn waiting(&self) -> Result<usize> {
         let store = self.records()?;
