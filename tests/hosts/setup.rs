@@ -211,3 +211,27 @@ fn one_more_command_turns_a_past_correction_into_a_rule() {
     assert!(agent.write("calc.js", "").denied.is_some() && agent.write("web/calc.js", "").denied.is_none());
     project.run(&["notices"]).says("No notices.");
 }
+
+#[test]
+fn a_correction_that_steers_one_task_suggests_no_rule() {
+    let project = repository();
+    let corrections = [
+        ("Bash", json!({"command": "git log --show-signature"}), "Retry the commit; do not ask again."),
+        ("Write", json!({"file_path": "calc.js", "content": ""}), "Use a loop here."),
+        ("ExitPlanMode", json!({}), "Don't rename the module."),
+        ("Bash", json!({"command": "pip install a"}), "No, please use uv."),
+    ];
+    let steps = corrections
+        .into_iter()
+        .flat_map(|(tool, input, said)| [(tool, input, REFUSAL), ("", Value::Null, said)]);
+    past_session(
+        &project,
+        "a",
+        "project",
+        &[("", Value::Null, "Go.")].into_iter().chain(steps).collect::<Vec<_>>(),
+    );
+    let history = project.json(&["setup", "--yes", "--no-tests"], 0)["history"].take();
+    let commands: Vec<_> =
+        history["corrections"].as_array().unwrap().iter().map(|it| it["command"].as_str()).collect();
+    assert_eq!(commands, [Some("sprag forbid 'pip install' --say 'No, please use uv.'"), None, None, None]);
+}

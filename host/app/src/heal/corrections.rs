@@ -18,8 +18,13 @@ const WORDS_CHARS: usize = 200;
 /// Programs that only prepare or present the work of another.
 const INCIDENTAL: [&str; 12] =
     ["cd", "echo", "export", "head", "printf", "pushd", "set", "source", "tail", "tee", "true", "xargs"];
-/// Words by which a user states a preference, as opposed to the next step of one task.
-const LASTING: [&str; 8] = ["always", "avoid", "don't", "instead", "never", "not", "prefer", "use"];
+/// Words that open a preference, as opposed to the next step of one task.
+const LASTING: [&str; 9] = ["always", "avoid", "do not", "don't", "leave", "never", "prefer", "stop", "use"];
+const PLEASANTRIES: [&str; 6] = ["and", "just", "no", "ok", "please", "we"];
+/// Words by which a preference is about writing a file at all, and not about what was to be written in it.
+const OF_THE_FILE: [&str; 7] = ["alone", "edit", "file", "files", "generated", "modify", "touch"];
+/// Refusing one of these is how a user answers it.
+const QUESTIONS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
 /// The corrections in an episode, given `run`, its replay under the active set. One whose call the active
 /// rules would have stopped is left out, so a notice ends with the rule that answers it.
@@ -124,11 +129,35 @@ pub fn users_words(notice: &Notice) -> Option<&str> {
     notice.evidence.iter().map(|occurrence| occurrence.message.as_str()).find(|words| !words.is_empty())
 }
 
-/// The rule that would make a correction last, in the user's words. None for any other notice.
+/// Whether the user's first sentence states a preference, such as "No, use pnpm". `verb` is the subject's.
+fn is_preference(said: &str, verb: &str) -> bool {
+    let said = said.to_lowercase().replace('’', "'");
+    let first = said.split_inclusive(['.', '!', '?', '\n']).next().unwrap_or_default();
+    let words = |text: &str| -> Vec<String> {
+        let parts = text.split(|letter: char| !letter.is_alphanumeric() && letter != '\'');
+        parts.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    };
+    let opening: String = words(first)
+        .iter()
+        .skip_while(|word| PLEASANTRIES.contains(&word.as_str()))
+        .map(|word| format!("{word} "))
+        .collect();
+    !first.ends_with('?')
+        && LASTING.iter().any(|start| opening.starts_with(&format!("{start} ")))
+        && (verb != "write" || words(&said).iter().any(|word| OF_THE_FILE.contains(&word.as_str())))
+}
+
+/// The rule that would make a correction last, in the user's words. Most corrections steer one task, so there
+/// is a rule only where the user stated a preference, or refused the same command in several sessions.
 pub fn rule_for(notice: &Notice) -> Option<Request> {
     let (verb, object) =
         notice.cause.subject.split_once(' ').filter(|_| notice.cause.kind == Trouble::Corrected)?;
-    let request = Request { say: users_words(notice).map(str::to_owned), ..Request::default() };
+    let say = notice.evidence.iter().map(|it| &it.message).find(|said| is_preference(said, verb)).cloned();
+    let recurs = verb == "run" && notice.evidence.len() > 1;
+    if QUESTIONS.contains(&object) || (say.is_none() && !recurs) {
+        return None;
+    }
+    let request = Request { say, ..Request::default() };
     Some(match verb {
         "run" => Request { command: Some(object.to_owned()), ..request },
         // Without a `/`, a glob would match that name in every folder.
@@ -138,15 +167,13 @@ pub fn rule_for(notice: &Notice) -> Option<Request> {
     })
 }
 
-/// Orders corrections by how likely they are to hold beyond one task: the user's words read as a
-/// preference and are few, or the refusal recurs.
+/// Orders corrections by how likely they are to hold beyond one task.
 pub fn lasting_first(notices: &mut [Notice]) {
     notices.sort_by_cached_key(|notice| {
-        let words = users_words(notice).unwrap_or_default().to_lowercase();
-        let is_preference = words.split_whitespace().take(12).any(|word| LASTING.contains(&word));
+        let words = users_words(notice).unwrap_or_default();
         (
             notice.cause.subject.is_empty(),
-            !is_preference,
+            rule_for(notice).is_none(),
             std::cmp::Reverse(notice.evidence.len()),
             words.is_empty(),
             words.len() + notice.cause.subject.len(),

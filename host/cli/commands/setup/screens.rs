@@ -176,7 +176,7 @@ pub fn history(page: &mut Page, history: &History) {
         page.table(&history.starters.iter().map(row).collect::<Vec<_>>());
     }
     if !history.corrections.is_empty() {
-        page.heading("Where you corrected an agent. If one should always hold, its command makes it a rule");
+        page.heading("Where you corrected an agent. A command beneath a correction makes it a rule");
     }
     for correction in history.corrections.iter().take(SHOWN) {
         let (subject, sessions) = (&correction.notice.cause.subject, correction.notice.evidence.len() as u64);
