@@ -2,6 +2,7 @@
 
 mod envelope;
 mod files;
+pub mod http;
 mod peers;
 mod proxy;
 mod remote;

@@ -100,6 +100,8 @@ impl Served {
 
     pub fn of(project: &Project, sprag: &mut Command) -> Self {
         let socket = project.home().join("socket");
+        // The log of blocks would bury the output of the tests.
+        sprag.env("SPRAG_LOG", "warn");
         let (process, mut lines) = Process::start(sprag.args(["serve", "--json", "--socket"]).arg(&socket));
         assert_eq!(lines.read(), json!({ "socket": socket }));
         Self { process, socket }

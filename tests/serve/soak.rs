@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::rig::{Served, careful, soak_calls};
+use super::rig::{Process, Served, careful, soak_calls};
 use crate::support::{SPRAG, beside};
 
 const ROUNDS: usize = 10;
@@ -13,8 +13,8 @@ const CLIENTS: usize = 4;
 const CALLS_AN_EPISODE: usize = 50;
 
 /// Its private memory in KiB, its descriptors, its threads and its mappings.
-fn footprint(served: &Served) -> [usize; 4] {
-    let process = format!("/proc/{}", served.process.0.id());
+pub fn footprint(process: &Process) -> [usize; 4] {
+    let process = format!("/proc/{}", process.0.id());
     let read = |file| fs::read_to_string(format!("{process}/{file}")).unwrap();
     let entries = |folder| fs::read_dir(format!("{process}/{folder}")).unwrap().count();
     let memory = read("status").split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse();
@@ -52,7 +52,7 @@ fn memory_and_descriptors_stay_flat() {
                 });
             }
         });
-        footprint(&served)
+        footprint(&served.process)
     };
     let samples: Vec<_> = (0..ROUNDS).map(round).collect();
     println!("KiB, descriptors, threads and mappings after each tenth: {samples:?}");

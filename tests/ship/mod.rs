@@ -3,6 +3,7 @@
 mod bundles;
 mod ci;
 pub mod fleet;
+mod following;
 mod formats;
 mod recompute;
 mod registry;

@@ -14,14 +14,14 @@ use crate::support::{Finished, Project, demo};
 const HTPASSWD: &str = "ci:$2y$04$YxKoj1/dHUE6D0s0GTUd.OKa2ypCfAiHCmCQ0y1zZKJOoXYm6TZPy";
 pub const AUTH: &str = "Y2k6c2VjcmV0";
 
-struct Registry {
+pub struct Registry {
     process: Child,
-    host: String,
+    pub host: String,
 }
 
 impl Registry {
     /// `http` and `more` are further settings, as YAML in one line.
-    fn start(beside: &Project, http: &str, more: &str) -> Self {
+    pub fn start(beside: &Project, http: &str, more: &str) -> Self {
         let storage = "storage: {filesystem: {rootdirectory: registry}}";
         beside.write(
             "registry.yml",
