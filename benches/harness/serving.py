@@ -1,11 +1,14 @@
 """The time that the server and the MCP proxy add to a call, beside one Python hook."""
 
 import json
+import os
+import socket
 import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from . import peers
 from .bench import Bench
@@ -13,6 +16,7 @@ from .hooks import EARLIER_CALLS, RULES, event, with_rust_rules
 from .timing import Row, run
 
 TIMED_CALLS = 1_000
+TOKEN = "for-the-benchmark"
 OUTPUT = "line\n" * 400
 ECHO_SERVER = f"""
 import json, sys
@@ -42,8 +46,47 @@ class Peer:
         self.process.stdin.flush()
         reply = self.process.stdout.readline()
         seconds = time.perf_counter() - started
-        if not reply or any(sign in reply for sign in (b'"error"', b"isError", b'"verdict"')):
-            raise SystemExit(f"the answer to {line!r} is {reply!r}")
+        expect_no_objection(line, reply)
+        return seconds
+
+
+def expect_no_objection(request: bytes, reply: bytes) -> None:
+    if not reply or any(sign in reply for sign in (b'"error"', b"isError", b'"verdict"')):
+        raise SystemExit(f"the answer to {request!r} is {reply!r}")
+
+
+class WebPeer:
+    """`sprag serve --http` on loopback, and one connection to it that is kept open."""
+
+    def __init__(self, sprag: list[str | Path], folder: Path) -> None:
+        command = [*sprag, "serve", "--json", "--http", "127.0.0.1:0"]
+        environment = {**os.environ, "SPRAG_TOKEN": TOKEN}
+        self.process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE)
+        assert self.process.stdout
+        url = urlsplit(json.loads(self.process.stdout.readline())["url"])
+        self.connection = socket.create_connection((url.hostname, url.port))
+        self.replies = self.connection.makefile("rb")
+
+    def __enter__(self) -> "WebPeer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.communicate()
+
+    def ask(self, message: dict[str, object]) -> float:
+        """As `Peer.ask`. It writes HTTP itself, so that no client library's time is counted."""
+        body = json.dumps(message)
+        head = f"POST /v1/{message['op']} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}"
+        request = f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        started, length = time.perf_counter(), 0
+        self.connection.sendall(request)
+        while line := self.replies.readline().strip():
+            if line.startswith(b"content-length:"):
+                length = int(line.split()[1])
+        reply = self.replies.read(length)
+        seconds = time.perf_counter() - started
+        expect_no_objection(request, reply)
         return seconds
 
 
@@ -52,9 +95,10 @@ def rows(bench: Bench) -> Iterator[Row]:
     project.mkdir()
     sprag: list[str | Path] = [bench.binary, "--store", store.folder]
     echo: list[str | Path] = [peers.SYSTEM_PYTHON, "-c", ECHO_SERVER]
-    served, proxied, direct, hooks = [], [], [], []
+    served, by_http, proxied, direct, hooks = [], [], [], [], []
     with (
         Peer([*sprag, "serve", "--stdio"], project) as server,
+        WebPeer(sprag, project) as web,
         Peer([*sprag, "mcp", "proxy", "--", *echo], project) as proxy,
         Peer(echo, project) as bare,
     ):
@@ -66,6 +110,9 @@ def rows(bench: Bench) -> Iterator[Row]:
             )
             served.append(server.ask({"op": "judge", **call, "tool": "Bash", "input": {"command": command}}))
             server.ask({"op": "result", **call, "output": OUTPUT})
+            call["episode"] = "long-by-http"
+            by_http.append(web.ask({"op": "judge", **call, "tool": "Bash", "input": {"command": command}}))
+            web.ask({"op": "result", **call, "output": OUTPUT})
             params = {"name": "Bash", "arguments": {"command": command}}
             request = {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params}
             proxied.append(proxy.ask(request))
@@ -80,4 +127,6 @@ def rows(bench: Bench) -> Iterator[Row]:
     hook, added = statistics.median(hooks), p99(proxied) - statistics.median(direct)
     yield Row(f"`sprag serve` with {RULES} rules, calls 1,000 to 2,000: p99", p99(served) * 1e3, " ms")
     yield Row("One Python hook over that", hook / p99(served), at_least=10)
+    yield Row("The same by HTTP: p99", p99(by_http) * 1e3, " ms")
+    yield Row("One Python hook over the p99 by HTTP", hook / p99(by_http), at_least=10)
     yield Row("One Python hook over the p99 that the MCP proxy adds", hook / added, at_least=10)

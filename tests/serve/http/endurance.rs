@@ -51,7 +51,11 @@ impl Fleet {
     fn episode(&self, connection: &mut Option<Connection>, name: &str) -> Acknowledged {
         let mut acknowledged = Vec::new();
         for id in (0..CALLS_AN_EPISODE).take_while(|&id| id == 0 || self.stage.load(SeqCst) < OVER) {
-            let (tool, input) = if id % 3 == 2 { ("act", json!({"do": "deny"})) } else { ("refund", json!({"order": id / 3})) };
+            let (tool, input) = if id % 3 == 2 {
+                ("act", json!({"do": "deny"}))
+            } else {
+                ("refund", json!({"order": id / 3}))
+            };
             let before = self.stage.load(SeqCst);
             let is_denied = self.ask(connection, "judge", call(name, id, tool, input))["block"].is_object();
             let is_right = match (id % 3, is_denied) {
@@ -62,7 +66,11 @@ impl Fleet {
             assert!(is_right, "call {id} of {name} got a wrong verdict");
             let output = (!is_denied).then(|| format!("{name}, {id}"));
             if let Some(output) = &output {
-                self.ask(connection, "result", json!({"episode": name, "id": id.to_string(), "output": output}));
+                self.ask(
+                    connection,
+                    "result",
+                    json!({"episode": name, "id": id.to_string(), "output": output}),
+                );
             }
             acknowledged.push((id.to_string(), output));
             self.calls.fetch_add(1, SeqCst);
@@ -73,7 +81,8 @@ impl Fleet {
 
     fn client(&self, client: usize) -> Vec<(String, Acknowledged)> {
         let mut connection = None;
-        let names = (0..).take_while(|_| self.stage.load(SeqCst) < OVER).map(|number| format!("{client}-{number}"));
+        let names =
+            (0..).take_while(|_| self.stage.load(SeqCst) < OVER).map(|number| format!("{client}-{number}"));
         names.map(|name| (name.clone(), self.episode(&mut connection, &name))).collect()
     }
 }
@@ -81,9 +90,16 @@ impl Fleet {
 fn recorded(store: &Store, name: &str) -> Acknowledged {
     let recording = store.recording(&store.episode(name).unwrap(), &store.blobs()).unwrap();
     let episode = recording.unpack().unwrap();
-    assert_eq!(episode.events.iter().filter(|event| matches!(event, Event::Result(_))).count(), episode.calls().count());
+    assert_eq!(
+        episode.events.iter().filter(|event| matches!(event, Event::Result(_))).count(),
+        episode.calls().count()
+    );
     let calls = (0..recording.calls()).map(|index| recording.call(index));
-    calls.map(|call| (call.id().unwrap().into(), call.output().unwrap().filter(|_| call.ran()).map(Into::into))).collect()
+    calls
+        .map(|call| {
+            (call.id().unwrap().into(), call.output().unwrap().filter(|_| call.ran()).map(Into::into))
+        })
+        .collect()
 }
 
 #[test]
@@ -92,7 +108,12 @@ fn no_verdict_is_wrong_and_no_event_is_lost_or_doubled() {
     let (project, tenth) = (careful(), Duration::from_secs(seconds) / 10);
     project.run(&["config", "set", "retention", "1000000"]).exits(0);
     let web = Web::start(&project, &[]);
-    let fleet = &Fleet { address: web.address.clone().into(), stage: AtomicU8::new(0), retries: AtomicUsize::new(0), calls: AtomicUsize::new(0) };
+    let fleet = &Fleet {
+        address: web.address.clone().into(),
+        stage: AtomicU8::new(0),
+        retries: AtomicUsize::new(0),
+        calls: AtomicUsize::new(0),
+    };
     let (episodes, samples) = std::thread::scope(|scope| {
         let clients: Vec<_> = (0..CLIENTS).map(|client| scope.spawn(move || fleet.client(client))).collect();
         std::thread::sleep(2 * tenth);

@@ -18,15 +18,23 @@ fn it_starts_only_with_a_token_and_listens_only_where_it_is_told() {
         ("SPRAG_TOKEN", "two words", "no spaces"),
         ("SPRAG_OPERATOR_TOKEN", AGENT, "label its own work"),
     ] {
-        Finished::from(Web::command(&project, &[]).env(variable, value).output().unwrap()).exits(1).says(cause);
+        Finished::from(Web::command(&project, &[]).env(variable, value).output().unwrap())
+            .exits(1)
+            .says(cause);
     }
     let serve = |address| project.command(&["serve", "--http", address]);
-    Finished::from(serve("127.0.0.1:0").env_remove("SPRAG_TOKEN").output().unwrap()).exits(1).says("is not set");
-    Finished::from(serve("8080").env("SPRAG_TOKEN", AGENT).output().unwrap()).exits(1).says("a host and a free port");
+    Finished::from(serve("127.0.0.1:0").env_remove("SPRAG_TOKEN").output().unwrap())
+        .exits(1)
+        .says("is not set");
+    Finished::from(serve("8080").env("SPRAG_TOKEN", AGENT).output().unwrap())
+        .exits(1)
+        .says("a host and a free port");
 
     let web = Web::start(&project, &[]);
     assert!(web.address.starts_with("127.0.0.1:") && !project.store().join("serve.sock").exists());
-    Finished::from(serve(&web.address).env("SPRAG_TOKEN", AGENT).output().unwrap()).exits(1).says("cannot listen");
+    Finished::from(serve(&web.address).env("SPRAG_TOKEN", AGENT).output().unwrap())
+        .exits(1)
+        .says("cannot listen");
 }
 
 #[test]
@@ -56,7 +64,11 @@ fn strangers_browsers_and_bad_requests_are_refused_and_nothing_is_recorded() {
         (post(AGENT, "judge", "[1]"), 400, "cannot be read"),
         (post(AGENT, "judge", json!({"episode": "e", "id": "1", "input": 1})), 400, "missing field `tool`"),
         (post(AGENT, "close", json!({"op": "command", "args": ["status"]})), 400, "not the path's"),
-        (post(AGENT, "close", json!({"episode": "e", "history": [{"type": "tool"}]})), 400, "unknown variant"),
+        (
+            post(AGENT, "close", json!({"episode": "e", "history": [{"type": "tool"}]})),
+            400,
+            "unknown variant",
+        ),
         (post(AGENT, "close", "[".repeat(100_000)), 400, "cannot be read"),
         (post(AGENT, "result", json!({"episode": "e", "id": "1", "output": ""})), 422, "waits for a result"),
         (head("POST /v1/judge", AGENT, "Content-Length: 99999999999\r\n"), 413, "at most 16 MiB"),

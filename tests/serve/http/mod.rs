@@ -34,10 +34,15 @@ impl Web {
 
     pub fn start(project: &Project, options: &[&str]) -> Self {
         let log = project.home().join("server.log");
-        let (process, mut lines) = Process::start(Self::command(project, options).stderr(File::create(&log).unwrap()));
-        let said: Value =
-            serde_json::from_str(&lines.raw()).unwrap_or_else(|_| panic!("{}", fs::read_to_string(&log).unwrap()));
-        Self { process, address: said["url"].as_str().unwrap().strip_prefix("http://").unwrap().to_owned(), log }
+        let (process, mut lines) =
+            Process::start(Self::command(project, options).stderr(File::create(&log).unwrap()));
+        let said: Value = serde_json::from_str(&lines.raw())
+            .unwrap_or_else(|_| panic!("{}", fs::read_to_string(&log).unwrap()));
+        Self {
+            process,
+            address: said["url"].as_str().unwrap().strip_prefix("http://").unwrap().to_owned(),
+            log,
+        }
     }
 
     pub fn connect(&self) -> Connection {

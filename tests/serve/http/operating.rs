@@ -55,7 +55,10 @@ fn each_block_is_counted_and_logged_without_its_secrets() {
 
     project.run(&["config", "set", "redact", "false"]).exits(0);
     let web = Web::start(&project, &["--shadow"]);
-    assert_eq!(web.ask("judge", &call("g", 1, "act", json!({"do": "deny", "key": secret})))["block"], Value::Null);
+    assert_eq!(
+        web.ask("judge", &call("g", 1, "act", json!({"do": "deny", "key": secret})))["block"],
+        Value::Null
+    );
     let log = web.stop();
     assert_eq!(json!([log[0]["mode"], log[0]["rule"], log[0]["reason"]]), json!(["shadow", "as-told", null]));
 }
@@ -99,9 +102,11 @@ fn health_follows_the_store() {
 fn a_server_that_is_asked_to_end_answers_what_it_has_begun() {
     let project = Project::new();
     let mut web = Web::start(&project, &[]);
-    let (mut idle, mut busy, body) = (web.connect(), web.connect(), call("e", 1, "refund", json!({})).to_string());
+    let (mut idle, mut busy, body) =
+        (web.connect(), web.connect(), call("e", 1, "refund", json!({})).to_string());
     idle.post(AGENT, "hello", &json!({"version": 1})).unwrap();
-    let begun = head("POST /v1/judge", AGENT, &format!("Expect: 100-continue\r\nContent-Length: {}\r\n", body.len()));
+    let begun =
+        head("POST /v1/judge", AGENT, &format!("Expect: 100-continue\r\nContent-Length: {}\r\n", body.len()));
     assert_eq!(busy.exchange(&begun).unwrap().status, 100);
     web.process.terminate();
     assert!(idle.receive().is_err());
@@ -121,7 +126,10 @@ fn an_episode_outlives_its_server_and_a_retry_doubles_nothing() {
         let served = Served::start(&project);
         served.connect().ask(request).get("ok").unwrap().clone()
     };
-    assert_eq!([by_http(&refund(1)), by_socket(&again(&refund(1)))], [json!({"block": null}), json!({"block": null})]);
+    assert_eq!(
+        [by_http(&refund(1)), by_socket(&again(&refund(1)))],
+        [json!({"block": null}), json!({"block": null})]
+    );
     assert_eq!([by_socket(&result), by_http(&again(&result))], [Value::Null, Value::Null]);
     // The id is that of a call which has run, so this retry is of one that never arrived.
     let denied = by_http(&again(&refund(1)));

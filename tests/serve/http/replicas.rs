@@ -39,7 +39,15 @@ fn recorded(project: &Project, episode: &str) -> Vec<Value> {
     let shown = project.json(&["show", episode], 0);
     let summary = |event: &Value| {
         let text = event["text"].as_str().and_then(|text| text.split(':').next());
-        json!([event["type"], event["id"], event["input"], event["blocked"], event["rulings"], event["output"], text])
+        json!([
+            event["type"],
+            event["id"],
+            event["input"],
+            event["blocked"],
+            event["rulings"],
+            event["output"],
+            text
+        ])
     };
     shown["events"].as_array().unwrap().iter().map(summary).collect()
 }
@@ -65,12 +73,15 @@ fn two_replicas_given_the_history_answer_as_one_that_saw_it_all() {
                     let id: Value = waiting.remove(random.usize(..waiting.len()));
                     json!({"op": "result", "id": id, "output": "done", "failed": random.u8(..4) == 0})
                 }
-                8 => json!({"op": "message", "role": "user", "text": format!("{}: {secret}", random.u8(..2))}),
+                8 => {
+                    json!({"op": "message", "role": "user", "text": format!("{}: {secret}", random.u8(..2))})
+                }
                 9 => json!({"op": "message", "role": "assistant", "text": "Done."}),
                 _ => json!({"op": "stop"}),
             };
             let request = merged(request, json!({"episode": episode}));
-            let (op, with_history) = (request["op"].as_str().unwrap(), merged(request.clone(), json!({"history": history})));
+            let (op, with_history) =
+                (request["op"].as_str().unwrap(), merged(request.clone(), json!({"history": history})));
             let expected = whole.0.ask(op, &request);
             let mut any_replica = || if random.bool() { &first.0 } else { &second.0 };
             let mut answer = any_replica().ask(op, &with_history);
@@ -97,7 +108,16 @@ fn two_replicas_given_the_history_answer_as_one_that_saw_it_all() {
         assert_eq!([recorded(&first.1, episode), recorded(&second.1, episode)], [expected.clone(), expected]);
     }
     let kinds: BTreeSet<_> = kinds.iter().map(|kind| kind.replace('"', "")).collect();
-    for kind in ["refund runs", "Bash runs", "careful deny", "careful ask", "envelope deny", "no-push deny", "stop true", "stop false"] {
+    for kind in [
+        "refund runs",
+        "Bash runs",
+        "careful deny",
+        "careful ask",
+        "envelope deny",
+        "no-push deny",
+        "stop true",
+        "stop false",
+    ] {
         assert!(kinds.contains(kind), "no `{kind}` among {kinds:?}");
     }
 }
@@ -113,7 +133,8 @@ fn a_history_that_is_written_by_hand_counts_what_ran_and_erases_nothing() {
         ]
     };
     let is_denied = |id: &str, order: u32, history: &[[Value; 2]]| {
-        let request = merged(call("e", id, "refund", json!({"order": order})), json!({"history": history.concat()}));
+        let request =
+            merged(call("e", id, "refund", json!({"order": order})), json!({"history": history.concat()}));
         web.ask("judge", &request)["block"].is_object()
     };
     assert!(is_denied("2", 7, &[past("1", 7, false)]));
@@ -121,7 +142,10 @@ fn a_history_that_is_written_by_hand_counts_what_ran_and_erases_nothing() {
     assert!(is_denied("3", 7, &[past("1", 7, false), past("2", 7, true)]));
     assert!(is_denied("4", 7, &[]));
     // That last answer was lost, and a replica with other rules let the call run.
-    web.ask("close", &json!({"episode": "e", "history": ([past("1", 7, false), past("4", 7, false)].concat())}));
+    web.ask(
+        "close",
+        &json!({"episode": "e", "history": ([past("1", 7, false), past("4", 7, false)].concat())}),
+    );
     let calls = events(&project, "e", "call");
     let ran: Vec<_> = calls.iter().map(|call| json!([call["id"], call["blocked"].is_null()])).collect();
     assert_eq!(json!(ran), json!([["1", true], ["2", false], ["3", false], ["4", false], ["4", true]]));
