@@ -4,11 +4,10 @@ import itertools
 import json
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from . import peers
 from .bench import Bench
-from .timing import Row, Sample, race, run, timed
+from .timing import Finished, Row, Sample, race, run, timed
 
 LARGE_TREE, USUAL_TREE, FILES_A_FOLDER = 200_000, 5_000, 50
 TESTS = [peers.SYSTEM_PYTHON, "-B", "-m", "unittest", "discover", "-v", "-s", "tests", "-t", "."]
@@ -32,7 +31,7 @@ class Project:
 
     def __init__(self, bench: Bench, files: int) -> None:
         self.folder = bench.scratch / f"tree-{files}"
-        self.sprag: list[str | Path] = [bench.binary, "--store", bench.store(f"stops-{files}").folder]
+        self.binary, self.store = bench.binary, bench.scratch / f"stops-{files}"
         self.edits = itertools.count()
         for number in range(files // FILES_A_FOLDER):
             folder = self.folder / f"packages/p{number // 50}/m{number}"
@@ -45,17 +44,21 @@ class Project:
         self.edit()
         for arguments in (["init"], ["add", "."], ["commit", "-qm", "Begin"]):
             run([*GIT, *arguments], cwd=self.folder)
-        run([*self.sprag, "track", "priced.py"], cwd=self.folder)
+        self.sprag("init")
+        self.sprag("track", "priced.py")
+
+    def sprag(self, *arguments: str, given: str = "") -> Finished:
+        return run([self.binary, *arguments, "--store", self.store], given=given, cwd=self.folder)
 
     def track_tests(self) -> None:
-        run([*self.sprag, "track", "tests", "--run", " ".join(TESTS)], cwd=self.folder)
+        self.sprag("track", "tests", "--run", " ".join(TESTS))
 
     def edit(self) -> None:
         (self.folder / "price.py").write_text(f"def price():\n    return 3  # {next(self.edits)}\n")
 
     def send(self, event: str, **fields: object) -> Sample:
         given = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(self.folder), **fields})
-        finished = run([*self.sprag, "hook", "claude-code"], given=given, cwd=self.folder)
+        finished = self.sprag("hook", "claude-code", given=given)
         if json.loads(finished.output) != {}:
             raise SystemExit(f"the answer to {event} is {finished.output}")
         return timed(finished)

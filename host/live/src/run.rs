@@ -1,7 +1,7 @@
 //! One episode, held under its lock for the time of one event.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -28,6 +28,8 @@ pub struct Run<'a> {
     pub(crate) state: State,
     pub(crate) secrets: Secrets,
     is_new: bool,
+    /// Kept once it is read, as a call asks for it several times.
+    pub(crate) first_root: OnceLock<PathBuf>,
     /// Of the next call that is judged.
     pub(crate) issued: Option<Issued>,
     pub(crate) ticket: Option<Arc<Ticket>>,
@@ -56,7 +58,7 @@ impl<'a> Run<'a> {
             journal,
             state,
             secrets,
-            is_new: false,
+            is_new: false, first_root: OnceLock::new(),
             issued,
             ticket: None,
             judged: None,

@@ -36,7 +36,7 @@ impl Ticket {
 
     /// Takes the ticket and its terms, which can be done once.
     pub fn take<T: DeserializeOwned>(path: &Path) -> io::Result<(Self, T)> {
-        let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::new());
+        let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::with_capacity(1 << 10));
         fs::remove_file(path)?;
         file.read_to_end(&mut bytes)?;
         Ok((Self(file), serde_json::from_slice(bytes.get(STAMP_BYTES..).unwrap_or_default())?))
@@ -51,6 +51,11 @@ impl Ticket {
     /// For the other process. False once the hook has withdrawn the ticket, or has ended.
     pub fn is_awaited(&self) -> bool {
         matches!(self.0.try_lock_shared(), Err(TryLockError::WouldBlock))
+    }
+
+    /// Returns when the ticket is [awaited](Self::is_awaited) no longer.
+    pub fn outwait(&self) -> io::Result<()> {
+        self.0.lock_shared()
     }
 
     pub(crate) fn stamp(&self, index: u32, time: Option<Time>) -> Result<()> {

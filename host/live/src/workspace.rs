@@ -73,7 +73,11 @@ impl Run<'_> {
 
     /// The workspace as the episode's first entry has it.
     pub(crate) fn first_root(&self) -> Result<Option<PathBuf>> {
-        Ok(self.journal.strings(self.journal.contents.outline.root)?.pop().map(PathBuf::from))
+        let read = || self.journal.strings(self.journal.contents.outline.root).map(|mut it| it.pop());
+        match self.first_root.get() {
+            Some(root) => Ok(Some(root.clone())),
+            None => Ok(read()?.map(|root| self.first_root.get_or_init(|| root.into()).clone())),
+        }
     }
 
     /// The project's folder and, if the agent is in another work tree, its counterpart there.
