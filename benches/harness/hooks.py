@@ -68,9 +68,13 @@ def work(store: Store, project: Path, calls: int) -> None:
     for number in range(calls):
         call = event(project, "long", f"cat src/file{number}.rs")
         result = {**call, "hook_event_name": "PostToolUse", "tool_response": "line\n" * 400}
-        requests += [{"op": "hook", "host": "claude-code", "payload": json.dumps(it)} for it in (call, result)]
+        requests += [
+            {"op": "hook", "host": "claude-code", "payload": json.dumps(it)} for it in (call, result)
+        ]
     given = "".join(f"{json.dumps(request)}\n" for request in requests)
-    replies = run([store.binary, "--store", store.folder, "serve", "--stdio"], given=given, cwd=project).output
+    replies = run(
+        [store.binary, "--store", store.folder, "serve", "--stdio"], given=given, cwd=project
+    ).output
     if replies.count('{"ok":') != len(requests):
         raise SystemExit(f"the earlier calls were not all recorded:\n{replies[-500:]}")
 
@@ -88,7 +92,9 @@ def call_rows(bench: Bench) -> Iterator[Row]:
         work(store, project, EARLIER_CALLS)
 
     def answering(
-        command: list[str | Path], env: dict[str, str] | None = None, session: Callable[[], str] = lambda: "long"
+        command: list[str | Path],
+        env: dict[str, str] | None = None,
+        session: Callable[[], str] = lambda: "long",
     ) -> Callable[[], Sample]:
         def sample() -> Sample:
             given = json.dumps(event(project, session(), f"git commit -m 'step {next(_ids)}' && git push"))
@@ -148,7 +154,9 @@ def growth_row(store: Store, project: Path) -> Row:
                 requests.append({"op": "judge", **call, "tool": "Bash", "input": {"command": command}})
                 requests.append({"op": "result", **call, "output": "done"})
             given = "".join(f"{json.dumps(request)}\n" for request in requests)
-            finished = run([store.binary, "--store", store.folder, "serve", "--stdio"], given=given, cwd=project)
+            finished = run(
+                [store.binary, "--store", store.folder, "serve", "--stdio"], given=given, cwd=project
+            )
             return timed(finished, finished.output.count('{"block":null}') == calls or finished.output)
 
         return sample

@@ -39,7 +39,11 @@ class Project:
             for file in range(FILES_A_FOLDER):
                 (folder / f"f{file}.js").touch()
         (self.folder / "tests").mkdir()
-        for name, text in {"tests/__init__.py": "", "tests/test_price.py": TEST, "priced.py": CHECKER}.items():
+        for name, text in {
+            "tests/__init__.py": "",
+            "tests/test_price.py": TEST,
+            "priced.py": CHECKER,
+        }.items():
             (self.folder / name).write_text(text)
         self.edit()
         for arguments in (["init"], ["add", "."], ["commit", "-qm", "Begin"]):
@@ -68,7 +72,11 @@ class Project:
         return self.send("Stop")
 
     def editing_turn(self) -> Sample:
-        call = {"tool_name": "Write", "tool_use_id": str(time.time()), "tool_input": {"file_path": "price.py"}}
+        call = {
+            "tool_name": "Write",
+            "tool_use_id": str(time.time()),
+            "tool_input": {"file_path": "price.py"},
+        }
         self.send("UserPromptSubmit", prompt="Edit.")
         self.send("PreToolUse", **call)
         self.edit()
@@ -97,4 +105,9 @@ def rows(bench: Bench) -> Iterator[Row]:
     contenders = {"alone": lambda: timed(run(TESTS, cwd=usual.folder)), "stop": usual.editing_turn}
     found = race(contenders, bench.rounds * 3)
     added = found["stop"].seconds - found["alone"].seconds
-    yield Row(f"What a stop adds to one run of a suite, after an edit in {USUAL_TREE:,} files", added, " s", at_most=0.3)
+    yield Row(
+        f"What a stop adds to one run of a suite, after an edit in {USUAL_TREE:,} files",
+        added,
+        " s",
+        at_most=0.3,
+    )

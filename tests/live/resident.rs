@@ -115,11 +115,15 @@ fn the_socket_alone_gives_no_authority() {
     assert_eq!(later_calls(&agent), [""; 0]);
 }
 
-/// While a test holds the episode's lock, a call waits in the resident.
-fn lock_episode(store: &Path) -> File {
+fn ledger(store: &Path) -> File {
     let mut files = fs::read_dir(store.join("running")).unwrap().map(|entry| entry.unwrap().path());
     let ledger = files.find(|path| path.extension().is_some_and(|ending| ending == "ledger"));
-    let ledger = File::open(ledger.unwrap()).unwrap();
+    File::open(ledger.unwrap()).unwrap()
+}
+
+/// While a test holds the episode's lock, a call waits in the resident.
+fn lock_episode(store: &Path) -> File {
+    let ledger = ledger(store);
     ledger.lock().map(|()| ledger).unwrap()
 }
 
@@ -139,6 +143,28 @@ fn calls_are_recorded_once_when_the_resident_is_busy_or_ends_among_them() {
     let mut recorded = later_calls(&agent);
     recorded.sort();
     assert_eq!(recorded, ["0", "1", "2", "3", "4"]);
+}
+
+#[test]
+fn a_call_keeps_its_verdict_when_the_resident_is_killed_as_it_records() {
+    let project = project_with(&["three-sends"]);
+    let (agent, store) = (Agent::new(&project, "s"), project.store());
+    agent.prompt("Work.");
+    let (ledger, mut verdicts) = (ledger(&store), Vec::new());
+    let length = || ledger.metadata().unwrap().len();
+    for id in 0..6 {
+        let mut resident = command(&project, &["__resident", store.to_str().unwrap()]).spawn().unwrap();
+        eventually(|| connect(&sockets(&store).pop()?));
+        let (before, mut hook) = (length(), agent.start_call(id, "send", json!({})));
+        while length() == before && hook.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        resident.kill().and_then(|()| resident.wait()).unwrap();
+        verdicts.push(verdict(&finish(hook).json()).0.to_owned());
+    }
+    assert_eq!(verdicts, ["allow", "allow", "allow", "deny", "deny", "deny"]);
+    assert!(!store.join("resident/missed").exists());
+    assert_eq!(agent.end().iter().filter(|event| event["type"] == "call").count(), 6);
 }
 
 #[test]

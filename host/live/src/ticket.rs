@@ -36,7 +36,8 @@ impl Ticket {
 
     /// Takes the ticket and its terms, which can be done once.
     pub fn take<T: DeserializeOwned>(path: &Path) -> io::Result<(Self, T)> {
-        let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::with_capacity(1 << 10));
+        let (mut file, mut bytes) =
+            (File::options().read(true).write(true).open(path)?, Vec::with_capacity(1 << 10));
         fs::remove_file(path)?;
         file.read_to_end(&mut bytes)?;
         Ok((Self(file), serde_json::from_slice(bytes.get(STAMP_BYTES..).unwrap_or_default())?))

@@ -41,6 +41,7 @@ struct Work {
 /// Serves until it is of no more use. The caller must then end the process, which may still be judging.
 pub fn reside(store: PathBuf) -> Result<()> {
     let (address, program) = (Address::of(&store)?, std::env::current_exe()?);
+    address.make_folder()?;
     let (live, socket) =
         (resident_live(store, program.clone(), settings_files())?, address.folder.join(&address.socket));
     std::env::set_current_dir("/")?;
