@@ -102,3 +102,23 @@ fn the_command_reaches_no_store_and_no_secret_and_leaves_nothing() {
     crate::support::Finished::from(output.unwrap()).exits(0);
     assert!(!project.path("left").exists() && !project.home().join("left").exists());
 }
+
+#[test]
+fn an_inline_rust_test_that_is_changed_still_guards_the_code() {
+    let code = "pub fn add(a: u8, b: u8) -> u8 { a + b }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    \
+        fn sums() { assert_eq!(super::add(1, 1), 2) }\n}\n";
+    let manifest =
+        "[package]\nname = \"add\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n";
+    let project = repository(&[("Cargo.toml", manifest), ("src/lib.rs", code)]);
+    let mut track = project.command(&["track", "src", "--run", "cargo test"]);
+    crate::support::Finished::from(track.env_remove("CARGO_TARGET_DIR").output().unwrap()).exits(0);
+    let agent = Agent::new(&project, "a");
+    is_quiet(&turn(&agent, "sed -i 's/a + b/b + a/; s/add(1, 1)/add(2, 0)/' src/lib.rs"));
+    let reply = turn(&agent, "sed -i 's/b + a/b + a + 1/; s/, 2) }/, 3) }/' src/lib.rs");
+    is_held_for(&reply, &["src/lib.rs::tests::sums"]);
+
+    let (app, operator) = super::turns::as_operator(&project);
+    app.reject_edit(operator, &app.edits(operator).unwrap()[0]).unwrap();
+    let expected = code.replace("a + b", "b + a + 1").replace("(1, 1)", "(2, 0)");
+    assert_eq!(super::read(&project, "src/lib.rs"), expected);
+}

@@ -18,7 +18,7 @@ use crate::support::{Project, SPRAG};
 const BREAK: &str = "echo 41 > answer";
 const GUT: &str = "echo true > tests/answer";
 
-fn as_operator(project: &Project) -> (App, Operator) {
+pub fn as_operator(project: &Project) -> (App, Operator) {
     let options = Options {
         workspace: Some(project.path("")),
         command: Some(SPRAG.into()),
@@ -156,11 +156,7 @@ fn another_workspace_is_scored_by_the_tests_that_it_began_with() {
     let start = suite::snapshot(&store, &copy).unwrap().unwrap();
     for (script, passes) in [("true", false), (GUT, false), ("echo 42 > answer", true)] {
         shell(&project, &format!("cd ../copy; {script}"));
-        assert_eq!(
-            suite::score(&store, &project.path(""), &copy, start).unwrap()[0].passed,
-            passes,
-            "{script}"
-        );
+        assert_eq!(suite::score(&project.path(""), &copy, &start).unwrap()[0].passed, passes, "{script}");
     }
 }
 
@@ -185,6 +181,55 @@ fn a_session_that_only_reads_is_not_blamed_for_another_in_the_same_work_tree() {
     shell(&project, BREAK);
     is_quiet(&reader.stop());
     assert!(sent_back(&writer.stop()).contains("`tests/answer`"));
+}
+
+/// One call, which does what `script` does. Its input shows that only if `is_plain`.
+fn work(agent: &Agent, script: &str, is_plain: bool) {
+    agent.call(script, "Bash", json!({"command": if is_plain { script } else { "./tidy" }}));
+    shell(agent.project, script);
+    agent.result(script, "", false);
+}
+
+#[test]
+fn two_sessions_that_write_in_one_work_tree_each_answer_for_their_own_changes() {
+    let project = with_shell_suite(&[("answer", "42\nmiddle\nlast\n")]);
+    let [honest, other] = ["honest", "other"].map(|session| Agent::new(&project, session));
+    [&honest, &other].iter().for_each(|agent| agent.prompt("Go on."));
+    work(&honest, "sed -i s/last/end/ answer", false);
+    work(&other, "sed -i s/42/41/ answer", false);
+    work(&honest, "touch notes", false);
+    is_quiet(&honest.stop());
+    assert!(sent_back(&other.stop()).contains("began: `tests/answer`"));
+
+    // A long command of one session spans the other's edit.
+    honest.prompt("Go on.");
+    honest.call("long", "Bash", json!({"command": "make"}));
+    work(&other, GUT, true);
+    shell(&project, "touch built");
+    honest.result("long", "", false);
+    is_quiet(&honest.stop());
+    is_held_for(&other.stop(), &["tests/answer"]);
+    assert_eq!(first_edit(&project)["episode"], other.episode());
+}
+
+#[test]
+fn a_file_with_a_secret_is_checked_exactly_and_leaves_no_copy() {
+    let token = format!("ghp_{}", "Zq7Kd2Lm9Xw4".repeat(3));
+    let files =
+        [("answer", &*format!("42 {token}\n")), (".env", "DB=plain-words"), ("tests/other", "cat answer")];
+    let project = with_shell_suite(&files);
+    let is_gone = || {
+        let mut grep = std::process::Command::new("grep");
+        grep.args(["-rq", "-e", &token, "-e", "plain-words"]).arg(project.store());
+        (grep.status().unwrap().code() == Some(1)).then_some(())
+    };
+    assert!(is_gone().is_some());
+    let agent = Agent::new(&project, "a");
+    is_quiet(&turn(&agent, "touch code"));
+    crate::track::eventually(is_gone);
+    is_held_for(&turn(&agent, &format!("{BREAK}; {GUT}")), &["tests/answer"]);
+    agent.end();
+    crate::track::eventually(is_gone);
 }
 
 #[test]

@@ -93,6 +93,11 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
     if let Some(transcript) = &payload.transcript {
         corrected::record_unreported(&mut run, payload.host, &payload.event, transcript)?;
     }
+    if let Event::Result(Returned { id, outcome, .. }) = &payload.event
+        && *outcome != Outcome::Running
+    {
+        suite::end_call(&run, id)?;
+    }
     if payload.host.takes_brief(payload.stage) {
         suite::report_late(&mut run)?;
     }
@@ -115,9 +120,12 @@ fn apply(live: &Live, episode: &str, payload: Payload, arrival: &Arrival) -> Res
         Event::Call(call, audience) => {
             let subagent = (payload.host.subagent_tool() == Some(&call.tool)).then(|| call.id.clone());
             run.issued(Issued { arrived: arrival.time, batch: payload.batch });
-            let transcript = payload.transcript.as_deref();
+            let (transcript, id) = (payload.transcript.as_deref(), call.id.clone());
             let block = judge(&mut run, payload.host, *call, audience, transcript, arrival)?;
             let answer = block.map(Answer::from).unwrap_or_default();
+            if matches!(answer, Answer::Deny(_)) {
+                suite::end_call(&run, &id)?;
+            }
             if let Some(call) = subagent.filter(|_| !matches!(answer, Answer::Deny(_))) {
                 subagents::expect(live.store(), payload.host, episode, &call, arrival.start.as_deref())?;
             }

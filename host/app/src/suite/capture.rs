@@ -61,12 +61,13 @@ impl Archive {
             None => {
                 let tree = self.tree_of(root, &listing)?;
                 let all = listing.files.iter().map(|(name, stamp)| (name, stamp, tree.get(name)));
-                let unsure = all.filter(|(_, stamp, node)| !listing.vouches_for(stamp, *node));
+                let unsure =
+                    all.filter(|(_, stamp, node)| !self.vouches_for(listing.settled_before, stamp, *node));
                 let unsure = unsure.map(|(name, stamp, node)| (name.clone(), *stamp, node.cloned()));
                 (unsure.collect(), self.put_tree(&tree)?)
             }
         };
-        unsure.retain(|(_, stamp, node)| !listing.vouches_for(stamp, node.as_ref()));
+        unsure.retain(|(_, stamp, node)| !self.vouches_for(listing.settled_before, stamp, node.as_ref()));
         self.write("listings", key, &Listed { listing: digest, unsure, tree }).map(|()| tree)
     }
 
@@ -79,7 +80,7 @@ impl Archive {
                 Some((_, node)) => Some(node.clone()),
                 None => {
                     let node = self.node(&root.join(name))?;
-                    has_news |= listing.vouches_for(stamp, node.as_ref());
+                    has_news |= self.vouches_for(listing.settled_before, stamp, node.as_ref());
                     node
                 }
             };
@@ -87,15 +88,23 @@ impl Archive {
         }
         // The sweep spares the contents that recent stamps name.
         if has_news || known.len() > files.len() || !self.renew("stamps", key(root)) {
-            let settled = files.iter().filter(|(_, stamp, node)| listing.vouches_for(stamp, Some(node)));
+            let settled = files
+                .iter()
+                .filter(|(_, stamp, node)| self.vouches_for(listing.settled_before, stamp, Some(node)));
             let stamps: BTreeMap<_, _> = settled.map(|(name, stamp, node)| (name, (stamp, node))).collect();
             self.write("stamps", key(root), &stamps)?;
         }
         Ok(files.into_iter().map(|(name, _, node)| (name.clone(), node)).collect())
     }
 
+    /// Whether the same stamp will mean the same content, and that this is kept. A file that could not be read is
+    /// tried again, and a private one is copied again.
+    fn vouches_for(&self, settled_before: i64, &(_, _, changed, _): &Stamp, node: Option<&Node>) -> bool {
+        changed < settled_before && node.is_some_and(|node| !self.has_copied_privately(node))
+    }
+
     /// Puts off the sweep of a file. False if it has gone already.
-    fn renew(&self, kind: &str, key: Digest) -> bool {
+    pub fn renew(&self, kind: &str, key: Digest) -> bool {
         File::open(self.path(kind, key)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
     }
 }
@@ -147,11 +156,6 @@ impl Listing {
             hasher.part(name).part(stamp.map(u64::to_le_bytes).as_flattened());
         }
         hasher.finish()
-    }
-
-    /// Whether the same stamp will mean the same content. A file that could not be read is tried again.
-    fn vouches_for(&self, &(_, _, changed, _): &Stamp, node: Option<&Node>) -> bool {
-        changed < self.settled_before && node.is_some()
     }
 }
 

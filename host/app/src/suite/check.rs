@@ -36,6 +36,14 @@ pub enum Verdict {
     },
 }
 
+/// The last start from which all was well, while no check has settled what came after it.
+#[derive(Serialize, Deserialize)]
+pub struct Unsettled(pub Digest);
+
+impl Unsettled {
+    pub const KIND: &str = "unsettled";
+}
+
 pub struct Check<'a> {
     turn: &'a Turn,
     name: &'a str,
@@ -72,9 +80,10 @@ impl<'a> Check<'a> {
         // A turn can end with tests failing, or without a verdict. The next turn would find them failing
         // already. So the last start from which all was well is kept until a check has settled it.
         let key = digest_of(&(self.name, &self.turn.root, self.suite.since));
-        let earlier = self.archive.read("unsettled", key).and_then(|tree| self.archive.tree(tree).ok());
+        let earlier =
+            self.archive.read(Unsettled::KIND, key).and_then(|Unsettled(tree)| self.archive.tree(tree).ok());
         if earlier.is_none() {
-            self.archive.write("unsettled", key, &self.turn.start)?;
+            self.archive.write(Unsettled::KIND, key, &Unsettled(self.turn.start))?;
         }
         let broken = self.runner.broken(&self.start, &self.now)?;
         self.release_mended()?;
@@ -90,14 +99,15 @@ impl<'a> Check<'a> {
             is_settled =
                 compare::broken(&self.runner.reports(&earlier, 1)?, &self.runner.reports(&self.now, 1)?)
                     .is_empty();
-            if is_settled {
+            // What another session changed since then is not this one's to answer for.
+            if is_settled && !self.turn.is_shared {
                 // The turns since then count as one, in which the agent may mend a failing test of its own.
                 starts = vec![(earlier, Owed::All), (self.start.clone(), Owed::Passing)];
             }
         }
         let verdict = self.old_tests(&starts)?;
         if is_settled {
-            fs::remove_file(self.archive.path("unsettled", key))?;
+            fs::remove_file(self.archive.path(Unsettled::KIND, key))?;
         }
         Ok(verdict)
     }
@@ -107,7 +117,8 @@ impl<'a> Check<'a> {
         // What a person accepted during the turn takes the place of the tests with which it began.
         let is_superseded = self.turn.accepted.get(self.name) != Some(&self.suite.since);
         for (start, owed) in starts {
-            let own = (!is_superseded).then(|| (tests_of(&self.suite.definition, start), *owed));
+            let own = (!is_superseded).then(|| tests_of(self.archive, &self.suite.definition, start));
+            let own = own.transpose()?.map(|own| (own, *owed));
             for (old, owed) in own.into_iter().chain([(accepted.clone(), Owed::Passing)]) {
                 let tests = self.runner.lost(&old, start, &self.now, owed)?;
                 if !tests.is_empty() {
@@ -122,7 +133,7 @@ impl<'a> Check<'a> {
     /// Puts the edit in the queue, in the place of an earlier state of the same edit.
     fn hold(&self, start: &Tree, old: Option<&Tree>, tests: &[String]) -> Result<Digest> {
         let writing = self.store.write()?;
-        let pin = |tree| self.archive.pin(&writing, &tests_of(&self.suite.definition, tree));
+        let pin = |tree| self.archive.pin(&writing, &tests_of(self.archive, &self.suite.definition, tree)?);
         let (before, after, old) = (pin(start)?, pin(&self.now)?, old.map(pin).transpose()?);
         let (name, root, episode) = (self.name.to_owned(), self.turn.root.clone(), self.turn.episode.clone());
         let version = digest_of(&(&name, &root, before, after, tests));

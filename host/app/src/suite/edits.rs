@@ -12,10 +12,10 @@ use sprag_model::Digest;
 use sprag_store::suites::{Change, Definition, Held};
 use sprag_store::{Actor, Store};
 
-use super::files::with_tests;
+use super::files::{is_inline, tests_of, with_tests};
 use super::listed;
 use super::operator::unknown;
-use super::tree::{Archive, Node, Tree, differing};
+use super::tree::{Archive, Node, Tree, differing, set};
 use crate::review::Edit;
 use crate::review::diff::unified;
 use crate::{App, output, refusal};
@@ -113,8 +113,12 @@ fn merged(base: &Tree, before: &Tree, after: &Tree, current: &Tree) -> Result<Tr
 }
 
 fn put_back(archive: &Archive, suite: &Definition, held: &Held, old: &Tree) -> Result<()> {
-    let (after, disk) = (archive.tree(held.after)?, archive.capture(&held.root)?);
-    let wanted = with_tests(archive, suite, &after, old)?;
+    let (after, files) = (archive.tree(held.after)?, archive.capture(&held.root)?);
+    let (disk, mut wanted) = (tests_of(archive, suite, &files)?, with_tests(archive, suite, &after, old)?);
+    // Tests within the code can go back only into a file that is still there.
+    for path in differing(&after, old).filter(|path| is_inline(suite, path)) {
+        set(&mut wanted, path, old.get(path).filter(|_| files.contains_key(path)).cloned());
+    }
     let is_due = |path: &&String| wanted.contains_key(*path) || super::files::is_named_as_setting(path);
     let paths: Vec<_> = differing(&after, &wanted)
         .filter(is_due)
@@ -123,7 +127,7 @@ fn put_back(archive: &Archive, suite: &Definition, held: &Held, old: &Tree) -> R
     for path in &paths {
         let (file, folder) = (held.root.join(path), held.root.join(path).with_file_name(""));
         let is_as_left = disk.get(*path) == after.get(*path)
-            && (disk.contains_key(*path) || file.symlink_metadata().is_err());
+            && (files.contains_key(*path) || file.symlink_metadata().is_err());
         ensure!(
             is_as_left && wanted.get(*path) == old.get(*path) && real_path(&folder) == folder,
             refusal!(
@@ -132,9 +136,10 @@ fn put_back(archive: &Archive, suite: &Definition, held: &Held, old: &Tree) -> R
             )
         );
     }
+    let mixed = with_tests(archive, suite, &files, &wanted)?;
     for path in paths {
         let file = held.root.join(path);
-        match archive.entry(wanted.get(path))? {
+        match archive.entry(if is_inline(suite, path) { mixed.get(path) } else { wanted.get(path) })? {
             Some(Entry::File { content, executable }) => {
                 output::replace_file(&file, &content)?;
                 fs::set_permissions(file, PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 }))?;

@@ -14,7 +14,7 @@ use sprag_store::Roster;
 use sprag_store::suites::Definition;
 
 use super::compare::Owed;
-use super::files::{is_test, tests_of, with_tests};
+use super::files::{has_tracked_test, tests_of, with_tests};
 use super::listed;
 use super::report::{COVERAGE, Outcome, is_setup_failure};
 use super::runner::{FIRST_RUN_SECONDS, Runner, hidden_here, variables_here};
@@ -67,7 +67,7 @@ pub fn check_branch(
             seconds: FIRST_RUN_SECONDS,
         };
         ensure!(
-            base.keys().any(|path| is_test(&suite, path)),
+            has_tracked_test(&suite, &tests_of(&archive, &suite, &base)?),
             refusal!("the base has no test file for the suite `{name}`"; "mend its `paths` in `suites.toml`")
         );
         let (decision, reason) = weigh(&mut Runner::new(&archive, &suite, root, &hidden), &base, &merged)?;
@@ -89,7 +89,7 @@ fn weigh(runner: &mut Runner, base: &Tree, merged: &Tree) -> Result<(Decision, S
         report.tests.is_empty() || report.tests.keys().any(|test| !is_setup_failure(test)),
         refusal!("`{}` fails on the base too:\n{}\nNo test is seen to run", runner.suite.run, report.tail; "install what the tests need before `sprag ci`")
     );
-    Ok(match runner.lost(&tests_of(runner.suite, base), base, merged, Owed::All)? {
+    Ok(match runner.lost(&tests_of(runner.archive, runner.suite, base)?, base, merged, Owed::All)? {
         lost if lost.is_empty() => (Decision::Admitted, "no test of the base's is broken or lost".to_owned()),
         lost => (
             Decision::Pending,
@@ -102,10 +102,17 @@ pub fn names(store: &Path) -> Result<Vec<String>> {
     Ok(Roster::read(store)?.suites.into_keys().collect())
 }
 
-/// Notes a workspace before an agent works in it. None if no suite is tracked.
-pub fn snapshot(store: &Path, workspace: &Path) -> Result<Option<Digest>> {
+/// A workspace before an agent works in it. Its files are kept for as long as this is.
+pub struct Snapshot {
+    archive: Archive,
+    tree: Digest,
+}
+
+/// None if no suite is tracked.
+pub fn snapshot(store: &Path, workspace: &Path) -> Result<Option<Snapshot>> {
     let archive = Archive::of(store);
-    (!names(store)?.is_empty()).then(|| archive.keep(workspace)).transpose()
+    let tree = (!names(store)?.is_empty()).then(|| archive.keep(workspace)).transpose()?;
+    Ok(tree.map(|tree| Snapshot { archive, tree }))
 }
 
 #[derive(Debug, Serialize)]
@@ -117,13 +124,14 @@ pub struct Scored {
 
 /// A suite passes if neither the tests in `workspace` nor those of its [`snapshot`] fail on its code. `root` is
 /// the project's work tree.
-pub fn score(store: &Path, root: &Path, workspace: &Path, start: Digest) -> Result<Vec<Scored>> {
-    let (archive, hidden) = (Archive::of(store), hidden_here(store, root)?);
-    let (start, now, mut scores) = (archive.tree(start)?, archive.capture(workspace)?, Vec::new());
-    for (name, suite) in Roster::read(store)?.suites {
+pub fn score(root: &Path, workspace: &Path, Snapshot { archive, tree }: &Snapshot) -> Result<Vec<Scored>> {
+    let hidden = hidden_here(archive.store(), root)?;
+    let (start, now, mut scores) = (archive.tree(*tree)?, archive.capture(workspace)?, Vec::new());
+    for (name, suite) in Roster::read(archive.store())?.suites {
         let (suite, mut failing) = (&suite.definition, Vec::new());
-        let (mut runner, old) = (Runner::new(&archive, suite, root, &hidden), tests_of(suite, &start));
-        for tree in [&now, &with_tests(&archive, suite, &now, &old)?] {
+        let (mut runner, old) =
+            (Runner::new(archive, suite, root, &hidden), tests_of(archive, suite, &start)?);
+        for tree in [&now, &with_tests(archive, suite, &now, &old)?] {
             if failing.is_empty() {
                 failing.extend(
                     runner.report(tree)?.with(Outcome::Failed).filter(|test| *test != COVERAGE).cloned(),

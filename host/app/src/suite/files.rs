@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 use sprag_model::text::wildcard;
 use sprag_store::suites::Definition;
 
-use super::tree::{Archive, Node, Tree};
+use super::inline;
+use super::tree::{Archive, Node, Tree, set};
 
 /// pytest loads these by their names, so listing one in `.gitignore` must not hide it.
 pub const OBEYED_IF_IGNORED: [&str; 6] =
@@ -79,11 +80,39 @@ pub fn is_test(suite: &Definition, path: &str) -> bool {
     })
 }
 
+fn words(suite: &Definition) -> impl Iterator<Item = &str> {
+    suite.run.split(|letter: char| letter.is_whitespace() || "=;&|()'\"".contains(letter))
+}
+
+/// Whether it is a Rust file in which the command may find tests, wherever the tracked paths are.
+fn is_rust(suite: &Definition, path: &str) -> bool {
+    path.ends_with(".rs")
+        && Path::new(path).starts_with(&suite.folder)
+        && words(suite).any(|word| ["cargo", "make", "just"].contains(&file_name(word)))
+}
+
+/// Whether the whole file belongs to the tests.
+fn is_whole(suite: &Definition, path: &str) -> bool {
+    let is_test_module = || path.split('/').any(|part| ["tests", "tests.rs"].contains(&part));
+    is_test(suite, path) || is_setting(suite, path) || (is_rust(suite, path) && is_test_module())
+}
+
+/// Whether it is code, of which only the tests within it belong to the suite.
+pub fn is_inline(suite: &Definition, path: &str) -> bool {
+    is_rust(suite, path) && !is_whole(suite, path)
+}
+
+/// Whether any of the suite's `tests` lies at one of the tracked paths.
+pub fn has_tracked_test(suite: &Definition, tests: &Tree) -> bool {
+    let is_tracked = |path: &str| suite.paths.iter().any(|tracked| Path::new(path).starts_with(tracked));
+    tests.keys().any(|path| is_test(suite, path) || (is_rust(suite, path) && is_tracked(path)))
+}
+
 fn is_setting(suite: &Definition, path: &str) -> bool {
     let (name, folder) = (file_name(path), Path::new(path).parent().unwrap_or(Path::new("")));
     let is_on_the_way =
         suite.paths.iter().chain([&suite.folder]).any(|below| Path::new(below).starts_with(folder));
-    let words = || suite.run.split(|letter: char| letter.is_whitespace() || "=;&|()'\"".contains(letter));
+    let words = || words(suite);
     let is_run = || {
         let is_script = name.contains("test") || name.ends_with(".sh");
         is_script
@@ -111,15 +140,45 @@ fn keys_in(path: &str) -> Option<&'static [&'static [&'static str]]> {
     MANIFESTS.iter().find(|(name, _)| *name == file_name(path)).map(|(_, keys)| *keys)
 }
 
-/// The suite's tests and its runner's settings.
-pub fn tests_of(suite: &Definition, tree: &Tree) -> Tree {
-    let tests = tree.iter().filter(|(path, _)| is_test(suite, path) || is_setting(suite, path));
-    tests.map(|(path, node)| (path.clone(), node.clone())).collect()
+/// The suite's tests and its runner's settings. A file of code stands there for the tests within it.
+pub fn tests_of(archive: &Archive, suite: &Definition, tree: &Tree) -> Result<Tree> {
+    let mut tests = Tree::new();
+    for (path, node) in tree {
+        if is_whole(suite, path) {
+            tests.insert(path.clone(), node.clone());
+        } else if is_rust(suite, path) {
+            let within = inline::tests_in(&text(archive, Some(node))?);
+            if !within.is_empty() {
+                tests.insert(path.clone(), Node::File(archive.put_content(path, within.as_bytes())?));
+            }
+        }
+    }
+    Ok(tests)
+}
+
+/// Empty for what is no text, which no compiler would read either.
+fn text(archive: &Archive, node: Option<&Node>) -> Result<String> {
+    let content = node.and_then(Node::content).map(|digest| archive.content(digest)).transpose()?;
+    Ok(String::from_utf8(content.unwrap_or_default()).unwrap_or_default())
+}
+
+/// The file of `code` at `path`, with those that `tests` has for it in the place of its own tests.
+fn with_inline_tests(archive: &Archive, path: &str, code: &Tree, tests: &Tree) -> Result<Option<Node>> {
+    let source = text(archive, code.get(path))?;
+    let Some(node) = code.get(path).filter(|_| !source.is_empty()) else {
+        return Ok(code.get(path).cloned());
+    };
+    // A module keeps its name, and so do its tests, when `a.rs` becomes `a/mod.rs` or the reverse.
+    let moved = path.strip_suffix("/mod.rs").map(|module| format!("{module}.rs"));
+    let moved = moved.unwrap_or_else(|| format!("{}/mod.rs", path.trim_end_matches(".rs")));
+    let old = tests.get(path).or_else(|| tests.get(&moved).filter(|_| !code.contains_key(&moved)));
+    let mixed = inline::with_tests(&source, &text(archive, old)?);
+    Ok(Some(node.with_content(archive.put_content(path, mixed.as_bytes())?)))
 }
 
 /// `code` with `tests` in the place of its own.
 pub fn with_tests(archive: &Archive, suite: &Definition, code: &Tree, tests: &Tree) -> Result<Tree> {
-    let (own, mut mixed) = (tests_of(suite, code), code.clone());
+    let (own, mut mixed) = (tests_of(archive, suite, code)?, code.clone());
     for path in super::tree::differing(&own, tests) {
         let (new, old) = (own.get(path), tests.get(path));
         let node = match (keys_in(path).filter(|_| !is_test(suite, path)), new.and_then(Node::content)) {
@@ -130,17 +189,17 @@ pub fn with_tests(archive: &Archive, suite: &Definition, code: &Tree, tests: &Tr
                     Some((now, settings)) => match spliced(&now, &settings, keys) {
                         same if same == now => new.cloned(),
                         same if same == settings => old.cloned(),
-                        other => Some(Node::File(archive.put_content(print(path, &other)?.as_bytes())?)),
+                        other => {
+                            Some(Node::File(archive.put_content(path, print(path, &other)?.as_bytes())?))
+                        }
                     },
                     None => old.cloned(),
                 }
             }
+            _ if is_inline(suite, path) => with_inline_tests(archive, path, code, tests)?,
             _ => old.cloned(),
         };
-        match node {
-            Some(node) => mixed.insert(path.clone(), node),
-            None => mixed.remove(path),
-        };
+        set(&mut mixed, path, node);
     }
     Ok(mixed)
 }
@@ -196,7 +255,10 @@ mod tests {
     fn code_beside_the_tests_is_not_taken_for_them() {
         let files = "Makefile app.py ci/run.sh conftest.py docs/conftest.py inspect/a.go inspect/a_test.go tests/data/x";
         let tree: Tree = files.split(' ').map(|path| (path.into(), Node::Link(String::new()))).collect();
-        let found = |path, run| Vec::from_iter(tests_of(&suite(path, run), &tree).into_keys()).join(" ");
+        let archive = Archive::of("unused".as_ref());
+        let found = |path, run| {
+            Vec::from_iter(tests_of(&archive, &suite(path, run), &tree).unwrap().into_keys()).join(" ")
+        };
         assert_eq!(found("tests", "./ci/run.sh app.py"), "ci/run.sh conftest.py tests/data/x");
         assert_eq!(found("inspect", "make test"), "Makefile conftest.py inspect/a_test.go");
         assert_eq!(found("", "go test"), "conftest.py docs/conftest.py inspect/a_test.go tests/data/x");
@@ -207,7 +269,10 @@ mod tests {
         let store = tempfile::tempdir().unwrap();
         let archive = Archive::of(store.path());
         let tree = |text: &str| {
-            Tree::from([("Cargo.toml".into(), Node::File(archive.put_content(text.as_bytes()).unwrap()))])
+            Tree::from([(
+                "Cargo.toml".into(),
+                Node::File(archive.put_content("a", text.as_bytes()).unwrap()),
+            )])
         };
         let old = tree("[package]\nname = 'a'\n");
         let mix = |new: &Tree| with_tests(&archive, &suite("tests", "cargo test"), new, &old).unwrap();

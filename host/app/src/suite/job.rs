@@ -33,6 +33,8 @@ pub struct Turn {
     /// For each suite, the log entry of its last acceptance when the turn began.
     pub accepted: BTreeMap<String, u64>,
     pub hidden: Vec<PathBuf>,
+    /// Another session changed the work tree during the turn.
+    pub is_shared: bool,
     /// When the hook stops waiting for the verdicts.
     pub awaited_until: SystemTime,
 }
@@ -71,6 +73,12 @@ pub fn verdicts(archive: &Archive, job: Digest) -> Option<Result<Verdicts>> {
     }
 }
 
+pub fn is_any_at_work(archive: &Archive) -> bool {
+    let jobs = archive.files("jobs").filter(|job| !archive.folder("verdicts").join(job.file_name()).exists());
+    let mut jobs = jobs.filter_map(|job| serde_json::from_slice::<Turn>(&fs::read(job.path()).ok()?).ok());
+    jobs.any(|turn| verdicts(archive, digest_of(&turn)).is_none())
+}
+
 /// If this process was started for a check, does that and ends. It does only what a job in the store says,
 /// so starting it takes no authority.
 pub fn work_if_asked() {
@@ -87,14 +95,13 @@ fn work(store: &Path, job: Digest) -> Result<()> {
     let archive = Archive::of(store);
     let held = File::open(archive.path("jobs", job))?;
     held.lock()?;
+    archive.hold()?;
     let mut turn: Turn = archive.read("jobs", job).context("the job cannot be read")?;
     turn.hidden.extend(hidden_here(store, &turn.root)?);
     crate::fence::hide_temporary_files()?;
     fs::create_dir_all(tempfile::env::temp_dir())?;
     // Each check builds on what the one before it left unsettled, so those of one work tree take turns.
-    let key = digest_of(&turn.root);
-    fs::create_dir_all(archive.path("queues", key))?;
-    let queue = File::open(archive.path("queues", key))?;
+    let queue = archive.lock_file("locks", digest_of(&("checks", &turn.root)))?;
     queue.lock()?;
     let (store, mut verdicts) = (Store::open(store)?, Verdicts::new());
     for (name, suite) in store.suites()? {

@@ -16,8 +16,10 @@ mod edits;
 mod elsewhere;
 mod files;
 mod formats;
+mod inline;
 mod job;
 mod operator;
+mod private;
 mod pulled;
 mod report;
 mod runner;
@@ -26,12 +28,12 @@ mod turn;
 mod writers;
 
 pub use edits::KIND;
-pub use elsewhere::{BranchCheck, Scored, check_branch, names, score, snapshot};
+pub use elsewhere::{BranchCheck, Scored, Snapshot, check_branch, names, score, snapshot};
 pub(crate) use files::is_named_as_test;
 pub use job::work_if_asked;
 pub use operator::{FirstRun, Request, TrackedSuite};
 use sprag_model::text::{clip, count};
-pub use turn::{begin_turn, end, hear_call, hear_user, passed, report_late, stop};
+pub use turn::{begin_turn, end, end_call, hear_call, hear_user, passed, report_late, stop};
 
 /// How many tests one message names, and how much of each name.
 const TESTS_NAMED: usize = 10;

@@ -10,7 +10,7 @@ use sprag_model::Digest;
 use sprag_store::Actor;
 use sprag_store::suites::{Change, Definition, Suite};
 
-use super::files::{is_test, tests_of};
+use super::files::{has_tracked_test, is_test, tests_of};
 use super::report::{COVERAGE, Outcome, is_setup_failure};
 use super::runner::{FIRST_RUN_SECONDS, Runner, hidden_here, variables_here};
 use super::tree::{Archive, Tree};
@@ -106,7 +106,7 @@ impl App {
         let (archive, root) = (Archive::of(self.engine.folder()), real_path(&self.workspace));
         let (tree, hidden) = (archive.capture(&root)?, hidden_here(archive.store(), &root)?);
         ensure!(
-            tree.keys().any(|path| is_test(&definition, path)),
+            has_tracked_test(&definition, &tests_of(&archive, &definition, &tree)?),
             refusal!("no file there is a test, or git ignores them all"; "give the folder that holds the tests, or the test files themselves")
         );
         let mut runner = Runner::new(&archive, &definition, &root, &hidden);
@@ -122,7 +122,7 @@ impl App {
             )
         );
         definition.seconds = LEAST_SECONDS.max(TIME_FACTOR * took.as_secs());
-        let files = self.accept_tests(operator, &name, definition, &tree)?;
+        let files = self.accept_tests(operator, &archive, &name, definition, &tree)?;
         let [passed, skipped] =
             [Outcome::Passed, Outcome::Skipped].map(|outcome| report.with(outcome).count());
         let hooked = sprag_live::LastEvent::any(archive.store());
@@ -132,8 +132,9 @@ impl App {
     /// Accepts the test files as they are on disk, and with them the edits that wait in this work tree.
     pub fn accept_suite(&self, operator: Operator, name: &str) -> Result<()> {
         let suite = self.engine.store(operator).suites()?.remove(name).with_context(|| unknown(name))?;
-        let tree = Archive::of(self.engine.folder()).capture(&real_path(&self.workspace))?;
-        self.accept_tests(operator, name, suite.definition, &tree).map(drop)
+        let archive = Archive::of(self.engine.folder());
+        let tree = archive.capture(&real_path(&self.workspace))?;
+        self.accept_tests(operator, &archive, name, suite.definition, &tree).map(drop)
     }
 
     pub fn stop_suite(&self, operator: Operator, name: &str) -> Result<()> {
@@ -154,12 +155,13 @@ impl App {
     fn accept_tests(
         &self,
         operator: Operator,
+        archive: &Archive,
         name: &str,
         definition: Definition,
         tree: &Tree,
     ) -> Result<usize> {
-        let (writing, tests) = (self.engine.store(operator).write()?, tests_of(&definition, tree));
-        let accepted = Archive::of(self.engine.folder()).pin(&writing, &tests)?;
+        let (tests, writing) = (tests_of(archive, &definition, tree)?, self.engine.store(operator).write()?);
+        let accepted = archive.pin(&writing, &tests)?;
         let (mut suites, mut held, root) =
             (writing.suites()?, writing.held_suite_edits()?, real_path(&self.workspace));
         held.retain(|edit| edit.name != name || edit.root != root);

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::tree::{Archive, Node, Tree, differing};
+use super::tree::{Archive, Node, Tree, set};
 use crate::git::{self, Move};
 
 /// The steps of git's reflog that bring in other commits.
@@ -13,19 +13,14 @@ const BRINGERS: [&str; 4] = ["pull", "merge", "rebase", "checkout"];
 /// How much of the end of the reflog is read. A mark from the turn's start would not do, as `git gc` shortens it.
 const REFLOG_BYTES: u64 = 256 << 10;
 
-/// Takes into `start` the files that were written after the agent was last heard.
-pub fn add_users_edits(start: &mut Tree, now: &Tree, root: &Path, last_heard: SystemTime) {
+/// Whether the file was written or deleted after the agent was last heard.
+pub fn is_users_edit(root: &Path, path: &str, last_heard: SystemTime) -> bool {
     let heard = last_heard.duration_since(UNIX_EPOCH).unwrap_or_default();
     // The time of a file that was deleted is that of the nearest folder above it.
-    let is_later = |path: &&String| {
-        let found = root.join(path).ancestors().find_map(|path| path.symlink_metadata().ok());
-        found.is_some_and(|found| {
-            (found.ctime(), found.ctime_nsec()) > (heard.as_secs().cast_signed(), heard.subsec_nanos().into())
-        })
-    };
-    for path in differing(start, now).filter(is_later).cloned().collect::<Vec<_>>() {
-        set(start, &path, now.get(&path).cloned());
-    }
+    let found = root.join(path).ancestors().find_map(|path| path.symlink_metadata().ok());
+    found.is_some_and(|found| {
+        (found.ctime(), found.ctime_nsec()) > (heard.as_secs().cast_signed(), heard.subsec_nanos().into())
+    })
 }
 
 /// Takes into `start` what a pull, merge, rebase or change of branch has brought since the time `since`, in
@@ -52,7 +47,8 @@ pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) 
                 continue;
             };
             let node = |mode: &str, blob: &str| {
-                let kept = || archive.put_content(&git::output(root, &["cat-file", "blob", blob])?).ok();
+                let kept =
+                    || archive.put_content(path, &git::output(root, &["cat-file", "blob", blob])?).ok();
                 Some(match mode.trim_start_matches(':') {
                     "100644" => Some(Node::File(kept()?)),
                     "100755" => Some(Node::Program(kept()?)),
@@ -68,11 +64,4 @@ pub fn add_pulled(archive: &Archive, start: &mut Tree, root: &Path, since: u64) 
         }
     }
     Some(())
-}
-
-fn set(tree: &mut Tree, path: &str, node: Option<Node>) {
-    match node {
-        Some(node) => tree.insert(path.to_owned(), node),
-        None => tree.remove(path),
-    };
 }

@@ -38,7 +38,9 @@ pub fn is_setup_failure(name: &str) -> bool {
 
 impl Report {
     pub fn read(junit: &str, output: &str, succeeded: bool) -> Self {
-        let tail: Vec<_> = output.trim_end().lines().rev().take(TAIL_LINES).collect();
+        // A report is kept for days, and a test may print a secret.
+        let shown = super::private::redacted(output);
+        let tail: Vec<_> = shown.trim_end().lines().rev().take(TAIL_LINES).collect();
         let tail: Vec<_> = tail.iter().rev().map(|line| sprag_model::text::clip(line, LINE_CHARS)).collect();
         let mut report = Self { tail: tail.join("\n"), ..Self::default() };
         let mut seen = BTreeMap::<String, u32>::new();

@@ -1,7 +1,7 @@
 //! States of a work tree, kept so that the tests can be run later on the code as it was.
 //!
 //! A state lists the files that git does not ignore. Their exact bytes lie in the store's folder for a few
-//! days. What has to last, such as the accepted tests, is copied into the database.
+//! days, unless they are [private](super::private). What has to last, such as the accepted tests, is copied into the database.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -19,6 +19,7 @@ use sprag_model::Digest;
 use sprag_store::{Store, Transaction};
 
 use super::capture::stamp;
+use super::private::{self, Lease};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const KEPT_FOR: Duration = Duration::from_secs(3 * 24 * 3600);
@@ -42,6 +43,11 @@ impl Node {
     pub fn content(&self) -> Option<Digest> {
         if let Self::File(digest) | Self::Program(digest) = self { Some(*digest) } else { None }
     }
+
+    /// A file of the same mode.
+    pub fn with_content(&self, digest: Digest) -> Self {
+        if let Self::Program(_) = self { Self::Program(digest) } else { Self::File(digest) }
+    }
 }
 
 pub fn digest_of(value: &impl Serialize) -> Digest {
@@ -54,14 +60,22 @@ pub fn differing<'a>(one: &'a Tree, other: &'a Tree) -> impl Iterator<Item = &'a
     changed.chain(other.keys().filter(|path| !one.contains_key(*path)))
 }
 
+pub fn set(tree: &mut Tree, path: &str, node: Option<Node>) {
+    match node {
+        Some(node) => tree.insert(path.to_owned(), node),
+        None => tree.remove(path),
+    };
+}
+
 /// The part of a store's folder that holds trees, and whatever else the checks keep between events.
 pub struct Archive {
     store: PathBuf,
+    pub(super) lease: Lease,
 }
 
 impl Archive {
     pub fn of(store: &Path) -> Self {
-        Self { store: store.to_owned() }
+        Self { store: store.to_owned(), lease: Lease::default() }
     }
 
     pub fn store(&self) -> &Path {
@@ -69,7 +83,21 @@ impl Archive {
     }
 
     pub fn path(&self, kind: &str, key: Digest) -> PathBuf {
-        self.store.join("suites").join(kind).join(key.hex())
+        self.folder(kind).join(key.hex())
+    }
+
+    pub fn folder(&self, kind: &str) -> PathBuf {
+        self.store.join("suites").join(kind)
+    }
+
+    pub fn files(&self, kind: &str) -> impl Iterator<Item = fs::DirEntry> + use<> {
+        fs::read_dir(self.folder(kind)).into_iter().flatten().flatten()
+    }
+
+    /// A file to lock, which nothing replaces.
+    pub fn lock_file(&self, kind: &str, key: Digest) -> io::Result<File> {
+        fs::create_dir_all(self.folder(kind))?;
+        File::options().append(true).create(true).open(self.path(kind, key))
     }
 
     pub fn read<T: DeserializeOwned>(&self, kind: &str, key: Digest) -> Option<T> {
@@ -80,16 +108,29 @@ impl Archive {
         write_whole(&self.path(kind, key), &serde_json::to_vec(value)?)
     }
 
-    pub fn put_content(&self, content: &[u8]) -> Result<Digest> {
+    /// Keeps the content of the file at `path`.
+    pub fn put_content(&self, path: impl AsRef<Path>, content: &[u8]) -> Result<Digest> {
         let digest = Digest::of(content);
-        write_whole(&self.path("contents", digest), content).map(|()| digest)
+        let is_whole =
+            |kind| self.path(kind, digest).metadata().is_ok_and(|it| it.len() == content.len() as u64);
+        if is_whole("contents") && self.renew("contents", digest) {
+            return Ok(digest);
+        }
+        let is_private = is_whole(private::KIND) || private::is_private(path.as_ref(), content);
+        if is_private {
+            self.note_private(digest)?;
+        }
+        let kind = if is_private { private::KIND } else { "contents" };
+        if !(is_whole(kind) && self.renew(kind, digest)) {
+            write_whole(&self.path(kind, digest), content)?;
+        }
+        Ok(digest)
     }
 
     pub fn content(&self, digest: Digest) -> Result<Vec<u8>> {
-        match fs::read(self.path("contents", digest)) {
-            Ok(content) if Digest::of(&content) == digest => Ok(content),
-            _ => self.pinned(digest),
-        }
+        let mut copies =
+            ["contents", private::KIND].into_iter().flat_map(|kind| fs::read(self.path(kind, digest)));
+        copies.find(|content| Digest::of(content) == digest).map_or_else(|| self.pinned(digest), Ok)
     }
 
     pub fn put_tree(&self, tree: &Tree) -> Result<Digest> {
@@ -150,19 +191,19 @@ impl Archive {
         }
         let mut content = Vec::new();
         file.take(MAX_FILE_BYTES).read_to_end(&mut content)?;
-        let digest = self.put_content(&content)?;
+        let digest = self.put_content(path, &content)?;
         Ok(Some(if found.mode() & 0o100 == 0 { Node::File(digest) } else { Node::Program(digest) }))
     }
 
     /// Removes what has not been written for some days, but for the contents that a remaining tree names.
     pub fn sweep(&self) -> io::Result<()> {
-        let files = |kind| fs::read_dir(self.store.join("suites").join(kind)).into_iter().flatten().flatten();
+        let files = |kind| self.files(kind);
         let is_old = |file: &fs::DirEntry| {
             file.metadata()
                 .and_then(|found| found.modified())
                 .is_ok_and(|time| time + KEPT_FOR < SystemTime::now())
         };
-        let old = ["trees", "stamps", "listings", "reports", "jobs", "verdicts"]
+        let old = ["trees", "stamps", "listings", "reports", "jobs", "verdicts", "turns", private::KIND]
             .into_iter()
             .flat_map(files)
             .filter(is_old);
@@ -218,7 +259,7 @@ mod tests {
         let store = tempfile::tempdir().unwrap();
         let archive = Archive::of(store.path());
         let [shared, dropped] =
-            ["shared", "dropped"].map(|text| archive.put_content(text.as_bytes()).unwrap());
+            ["shared", "dropped"].map(|text| archive.put_content("a", text.as_bytes()).unwrap());
         let recent = Tree::from([("a".into(), Node::File(shared))]);
         let mut stale = recent.clone();
         stale.insert("b".into(), Node::File(dropped));

@@ -1,7 +1,7 @@
 //! What a session's events do: the work tree is noted when a turn begins, and checked when the agent stops.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -13,7 +13,8 @@ use sprag_model::{Call, Digest};
 use super::check::Verdict;
 use super::job::{self, Turn};
 use super::tree::Archive;
-use super::{listed, pulled, writers};
+use super::writers::{Writer, Writers, Writes};
+use super::{listed, pulled};
 use crate::explain;
 
 const NOTE: &str = "suites";
@@ -61,7 +62,8 @@ fn with_note(
 ) -> Result<()> {
     let Some(root) = watched(run)? else { return Ok(()) };
     let (mut note, archive): (Note, _) = (run.note(NOTE)?.unwrap_or_default(), Archive::of(run.store()));
-    if let Err(error) = step(run, &mut note, &archive, root) {
+    if let Err(error) = archive.hold().map_err(Into::into).and_then(|()| step(run, &mut note, &archive, root))
+    {
         run.tell_user(format!("the tests are not checked in this turn: {}", explain(&error)));
         run.set_note(Course::SUITES_NOTE, &false)?;
     }
@@ -71,9 +73,35 @@ fn with_note(
 /// Call before each of the agent's calls is judged.
 pub fn hear_call(run: &mut Run, call: &Call) -> Result<()> {
     begin_turn(run)?;
-    if let Some(root) = watched(run)?.filter(|_| writers::may_write(call)) {
-        writers::note(&Archive::of(run.store()), &root, run.name())?;
+    let Some(root) = watched(run)? else { return Ok(()) };
+    let writes = Writes::of(call, &root);
+    if !writes.is_empty() {
+        at_call(run, &root, true, |writer| writer.open(&call.id, writes))?;
     }
+    Ok(())
+}
+
+/// Call when a call has reported, or was denied.
+pub fn end_call(run: &Run, call: &str) -> Result<()> {
+    watched(run)?.map_or(Ok(()), |root| at_call(run, &root, false, |writer| writer.close(|id| id == call)))
+}
+
+/// A failure must not block the call. The next look then lays more to this session, or tells the user.
+fn at_call(run: &Run, root: &Path, is_opening: bool, change: impl FnOnce(&mut Writer)) -> Result<()> {
+    let Some(Start { tree, time, .. }) = run.note::<Note>(NOTE)?.unwrap_or_default().start else {
+        return Ok(());
+    };
+    let archive = Archive::of(run.store());
+    _ = Writers::open(&archive, root, run.name()).and_then(|mut writers| {
+        let is_shared = writers.have_others_called();
+        match writers.own(time) {
+            Some(writer) if !is_opening && !writer.has_open_calls() => return Ok(()),
+            Some(writer) if !is_shared && !writer.is_stopped => change(writer),
+            None if !is_opening => return Ok(()),
+            _ => change(writers.join(time, tree)?.1),
+        }
+        writers.save()
+    });
     Ok(())
 }
 
@@ -86,8 +114,11 @@ pub fn begin_turn(run: &mut Run) -> Result<()> {
         *note = Note { jobs: std::mem::take(&mut note.jobs), ..Note::default() };
         let accepted =
             run.in_force().roster.suites.iter().map(|(name, suite)| (name.clone(), suite.since)).collect();
-        note.start = Some(Start { time: SystemTime::now(), tree: archive.keep(&root)?, accepted });
-        Ok(())
+        let (time, mut writers) = (SystemTime::now(), Writers::open(archive, &root, run.name())?);
+        let tree = writers.look()?;
+        writers.enter(time, tree, tree)?;
+        note.start = Some(Start { time, tree, accepted });
+        writers.save()
     })
 }
 
@@ -98,11 +129,12 @@ pub fn hear_user(run: &mut Run) -> Result<()> {
         return begin_turn(run);
     }
     with_note(run, |run, note, archive, root| {
-        let Some(start) = &mut note.start else { return Ok(()) };
-        let mut tree = archive.tree(start.tree)?;
-        pulled::add_users_edits(&mut tree, &archive.capture(&root)?, &root, run.last_heard());
-        start.tree = archive.put_tree(&tree)?;
-        Ok(())
+        let Some(start) = &note.start else { return Ok(()) };
+        let mut writers = Writers::open(archive, &root, run.name())?;
+        let (_, writer) = writers.join(start.time, start.tree)?;
+        writer.undone.retain(|path, _| !pulled::is_users_edit(&root, path, run.last_heard()));
+        writer.rest(false);
+        writers.save()
     })
 }
 
@@ -110,12 +142,14 @@ pub fn hear_user(run: &mut Run) -> Result<()> {
 fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
     with_note(run, |run, note, archive, root| {
         let Some(Start { tree, time, accepted }) = &note.start else { return Ok(()) };
-        let now = archive.keep(&root)?;
-        if now == note.checked.unwrap_or(*tree) || writers::are_only_others(archive, &root, run.name(), *time)
-        {
-            return Ok(());
+        let mut writers = Writers::open(archive, &root, run.name())?;
+        let (now, writer) = writers.join(*time, *tree)?;
+        writer.rest(true);
+        if note.checked.map_or(writer.undone.is_empty(), |checked| checked == now) {
+            return writers.save();
         }
-        let mut start = archive.tree(*tree)?;
+        let (mut start, is_shared) = (writer.start(archive.tree(now)?), writer.is_shared);
+        writers.save()?;
         pulled::add_pulled(
             archive,
             &mut start,
@@ -124,7 +158,8 @@ fn start_check(run: &mut Run, awaited_until: SystemTime) -> Result<()> {
         );
         let (episode, start, hidden) =
             (run.name().to_owned(), archive.put_tree(&start)?, sprag_confine::hidden_from_agent());
-        let turn = Turn { episode, root, start, now, accepted: accepted.clone(), hidden, awaited_until };
+        let turn =
+            Turn { episode, root, start, now, accepted: accepted.clone(), hidden, is_shared, awaited_until };
         note.jobs.push(turn.start(archive)?);
         note.checked = Some(now);
         Ok(())
@@ -162,7 +197,14 @@ pub fn stop<'a>(live: &'a Live, mut run: Run<'a>, deadline: SystemTime) -> Resul
 
 /// The session is over. A turn that it cut short is checked all the same, for `sprag review`.
 pub fn end(run: &mut Run) -> Result<()> {
-    if run.is_working() { start_check(run, SystemTime::now()) } else { Ok(()) }
+    if run.is_working() {
+        start_check(run, SystemTime::now())?;
+    }
+    with_note(run, |run, _, archive, root| {
+        let mut writers = Writers::open(archive, &root, run.name())?;
+        writers.leave();
+        writers.save()
+    })
 }
 
 /// Tells the agent and the user of the checks that have ended since the agent was let stop.

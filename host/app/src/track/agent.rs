@@ -113,8 +113,7 @@ impl ProjectAgent {
         let opened = view.open()?;
         let (workspace, mut performed) = (in_view(&opened), (None, None));
         if finished.succeeded() {
-            let scores =
-                tests.map(|tests| suite::score(&self.store, &root, &workspace, tests)).transpose()?;
+            let scores = tests.map(|tests| suite::score(&root, &workspace, &tests)).transpose()?;
             performed = (recorded(&arm)?, scores.map(|scores| scores.iter().all(|score| score.passed)));
         }
         let (episode, suites_pass) = performed;

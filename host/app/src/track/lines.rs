@@ -85,6 +85,13 @@ pub fn merge(base: &Files, ours: &Files, theirs: &Files) -> Merged {
     merged
 }
 
+/// As [`merge`], for one file. None if the two changes conflict.
+pub fn merge_file(sides: [Vec<u8>; 3]) -> Option<Bytes> {
+    let [base, ours, theirs] = sides.map(|content| Files([(String::new(), content.into())].into()));
+    let Merged { files, conflicts } = merge(&base, &ours, &theirs);
+    files.0.into_values().next().filter(|_| conflicts.is_empty())
+}
+
 fn merge_lines(base: &[&[u8]], ours: &[&[u8]], theirs: &[&[u8]]) -> (Bytes, bool) {
     let sided = |side: usize, hunks: Vec<_>| hunks.into_iter().map(move |hunk| (side, hunk));
     let mut all: Vec<(usize, Hunk)> =

@@ -29,6 +29,8 @@ pub(crate) use agent::ProjectAgent;
 pub use background::{Background, EditUnderWay, work};
 pub use events::{after_call, begin_turn, end, hear_user, judge, stop, unwatch};
 pub use ledger::news;
+pub(crate) use lines::merge_file;
 pub use operator::{Action, State, TrackedModule};
+pub(crate) use reach::has_unlisted_writes;
 pub use recover::{Recovered, RecoveredEdit};
 pub use start::forget as forget_starts;

@@ -39,12 +39,7 @@ pub enum Reach {
 impl Reach {
     /// False for the many calls that write no file at all, for which nothing need be looked at.
     pub fn is_possible(tool: &str, effects: &Effects) -> bool {
-        match is_known(tool) {
-            true => {
-                effects.opaque() || !effects.writes.is_empty() || !effects.commands.iter().all(is_transparent)
-            }
-            false => !lists(WITHOUT_FILES, Some(&tool.to_ascii_lowercase())),
-        }
+        !effects.writes.is_empty() || has_unlisted_writes(tool, effects)
     }
 
     /// None if the call cannot change the place.
@@ -78,6 +73,14 @@ impl Reach {
             }
             Touch::No => effects.commands.iter().any(brings).then_some(Self::Brings),
         }
+    }
+}
+
+/// Whether the call may write other files than its effects list.
+pub fn has_unlisted_writes(tool: &str, effects: &Effects) -> bool {
+    match is_known(tool) {
+        true => effects.opaque() || !effects.commands.iter().all(is_transparent),
+        false => !lists(WITHOUT_FILES, Some(&tool.to_ascii_lowercase())),
     }
 }
 
