@@ -15,6 +15,8 @@ guests! {
     three_at_most = "fixtures/airline/three-at-most.rs",
     writes_match = "fixtures/airline/writes-match.rs",
     counting = "conformance/guests/counting.rs",
+    indexed = "fixtures/indexed.rs",
+    workload_l = "../benches/rules/l.rs",
     workload_w = "../benches/rules/w.rs",
     demo_checker = "../host/cli/demo/refund-matches.rs",
     demo_loosened = "../host/cli/demo/loosened/refund-matches.rs",

@@ -10,5 +10,6 @@ mod manual;
 mod native;
 mod operator;
 mod proposer;
+mod shortcuts;
 mod story;
 mod workspaces;

@@ -20,6 +20,9 @@ fn a_store_and_a_bundle_of_format_1_open() {
     project.json(&["--store", "old", "restore", "store"], 0);
     let old = |arguments: &[&str]| project.json(&[&["--store", "old"], arguments].concat(), 0);
     assert_eq!(old(&["status"])["episodes"]["total"], 19);
+    let database = rusqlite::Connection::open(project.path("old/sprag.db")).unwrap();
+    assert_eq!(database.query_one("SELECT count(outline) FROM episodes", [], |row| row.get(0)), Ok(19));
+    // This runs a rule that release 0.1 built, and compares the replay's digest with the one that it logged.
     let decisions = old(&["verify", "--recompute"])["decisions"].take();
     assert_eq!(decisions[0]["result"], "reproduced");
     assert_eq!(old(&["guard"])["regressions"], json!([]));
