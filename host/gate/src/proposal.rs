@@ -60,7 +60,7 @@ pub struct Proposal {
     /// The packages that it carries and that the active version does not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub new_packages: Vec<String>,
-    /// This very version was in force, and was withdrawn.
+    /// This very version was in force, and was withdrawn or retired.
     #[serde(default)]
     pub withdrawn: bool,
     /// It was made in an episode that was under way, and judged on that one too.

@@ -128,7 +128,7 @@ impl fmt::Display for Reason {
             Self::AddsPackages(names) => {
                 write!(f, "adds a package, which only the operator may: {}", names.join(", "))
             }
-            Self::WasWithdrawn => write!(f, "this version was in force before, and was withdrawn"),
+            Self::WasWithdrawn => write!(f, "this version was in force before, and was withdrawn or retired"),
             Self::StopsMany { stopped, calls } => {
                 write!(
                     f,
