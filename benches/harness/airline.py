@@ -7,7 +7,7 @@ OPA does, would judge only the first.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,30 @@ W_TOOLS = ("get_reservation_details", "book_reservation", "cancel_reservation", 
 Run = dict[str, Any]
 
 
-def runs(count: int) -> Iterator[Run]:
-    recorded = [json.dumps(run) for run in json.loads(RECORDED.read_text(encoding="utf-8"))]
+def copier(value: object) -> Callable[[int], str]:
+    """Gives `value` as JSON, with the number of a copy after each reservation id."""
+    pieces = RESERVATION_ID.sub("\\g<0>\0", json.dumps(value)).split("\0")
+    return lambda copy: f"{copy:x}".join(pieces)
+
+
+def run_texts(count: int) -> Iterator[str]:
+    recorded = json.loads(RECORDED.read_text(encoding="utf-8"))
+    copiers = [copier({key: value for key, value in run.items() if key != "trial"}) for run in recorded]
     for number in range(count):
         copy, index = divmod(number, len(recorded))
-        run = json.loads(RESERVATION_ID.sub(rf"\g<1>\g<2>{copy:x}", recorded[index]))
-        yield {**run, "trial": run["trial"] + TRIALS * copy}
+        yield f'{{"trial": {recorded[index]["trial"] + TRIALS * copy}, {copiers[index](copy)[1:]}'
+
+
+def runs(count: int) -> Iterator[Run]:
+    return map(json.loads, run_texts(count))
+
+
+def write_list(path: Path, items: Iterable[str]) -> Path:
+    with path.open("w") as file:
+        for number, item in enumerate(items):
+            file.write(("," if number else "[") + item)
+        file.write("]")
+    return path
 
 
 def calls(run: Run) -> list[dict[str, str]]:
@@ -51,18 +69,27 @@ class Corpus:
     """
 
     def __init__(self, folder: Path, count: int) -> None:
-        self.transcript = folder / f"airline-{count}.json"
-        self.events = folder / f"events-{count}.json"
-        self.places: list[tuple[str, list[int]]] = []
-        with self.transcript.open("w") as transcript, self.events.open("w") as events:
-            for number, run in enumerate(runs(count)):
-                kept = {n: call for n, call in enumerate(calls(run), 1) if call["tool"].startswith(W_TOOLS)}
-                self.places.append((f"{self.transcript.stem}/{run['task_id']}.{run['trial']}", list(kept)))
-                transcript.write(("," if number else "[") + json.dumps(run))
-                events.write(("," if number else "[") + json.dumps(list(kept.values())))
-            transcript.write("]")
-            events.write("]")
+        self.transcript = write_list(folder / f"airline-{count}.json", run_texts(count))
+        self.originals = json.loads(RECORDED.read_text(encoding="utf-8"))
+        self.kept = [
+            {number: call for number, call in enumerate(calls(run), 1) if call["tool"].startswith(W_TOOLS)}
+            for run in self.originals
+        ]
+        self.events = self.first_events(count)
+
+    def first_events(self, count: int) -> Path:
+        copiers = [copier(list(kept.values())) for kept in self.kept]
+        texts = (copiers[number % len(copiers)](number // len(copiers)) for number in range(count))
+        return write_list(self.transcript.with_name(f"events-{count}.json"), texts)
+
+    def name(self, episode: int) -> str:
+        copy, index = divmod(episode, len(self.originals))
+        run = self.originals[index]
+        return f"{self.transcript.stem}/{run['task_id']}.{run['trial'] + TRIALS * copy}"
 
     def denied(self, found: list[list[int]]) -> set[tuple[str, int]]:
         """Turns `[episode, event]` pairs into Sprag's episode names and call numbers."""
-        return {(self.places[episode][0], self.places[episode][1][event]) for episode, event, *_ in found}
+        return {
+            (self.name(episode), list(self.kept[episode % len(self.kept)])[event])
+            for episode, event, *_ in found
+        }

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .airline import Corpus, calls, runs
-from .bench import Bench
-from .replay import W, built, replay
-from .timing import Row, Sample, race
+from .bench import DECISIONS, Bench, Store, program
+from .replay import L, W, built, replay
+from .timing import Row, Sample, race, run
+
+# Memory that is flat still holds the report's cases, and 32 bytes for each episode.
+FLAT = 1.5
 
 
 def one_long_episode(folder: Path, length: int) -> Path:
-    made = [call for run in runs(length // 5) for call in calls(run)][:length]
+    made = [call for each in runs(length // 5) for call in calls(each)][:length]
     events = [
         event
         for call in made
@@ -26,20 +29,29 @@ def one_long_episode(folder: Path, length: int) -> Path:
     return path
 
 
-def tenfold(bench: Bench, what: str, small: Path, large: Path) -> Iterator[Row]:
-    def replayed(corpus: Path) -> Sample:
-        sample = replay(stores[corpus], rule)
-        return Sample(sample.seconds, None, sample.peak_mb)
+def peak_mb(store: Store, rule: Path) -> float:
+    """A child's own count starts at the size of its parent, so a small program starts this one."""
+    figure = store.folder.with_name("peak")
+    timer: list[str | Path] = [program("time", "Debian"), "--quiet", "--format=%M", "--output", figure]
+    run([*timer, store.binary, "--json", "--store", store.folder, "replay", rule], statuses=DECISIONS)
+    return int(figure.read_text()) / 1024
 
-    stores = {corpus: bench.store(f"store-{corpus.stem}") for corpus in (small, large)}
-    for corpus, store in stores.items():
+
+def tenfold(bench: Bench, what: str, small: Path, large: Path) -> Iterator[Row]:
+    def replayed(store: Store, rule: Path) -> Sample:
+        return Sample(replay(store, rule).seconds)
+
+    stores = {"small": bench.store(f"store-{small.stem}"), "large": bench.store(f"store-{large.stem}")}
+    for store, corpus in zip(stores.values(), (small, large), strict=True):
         store("import", corpus)
-    rule = built(stores[small], W)
-    results = race({corpus.stem: functools.partial(replayed, corpus) for corpus in stores}, bench.rounds)
-    yield Row(
-        f"Ten times the {what}: time", results[large.stem].seconds / results[small.stem].seconds, at_most=11
-    )
-    yield Row(f"Ten times the {what}: memory", results[large.stem].peak_mb, " MB", at_most=300)
+        corpus.unlink()
+    for name, source in {"W": W, "L": L}.items():
+        rule, work = built(stores["small"], source), f"{name} on ten times the {what}"
+        contenders = {size: functools.partial(replayed, store, rule) for size, store in stores.items()}
+        results = race(contenders, bench.rounds)
+        yield Row(f"{work}: time", results["large"].seconds / results["small"].seconds, at_most=11)
+        before, after = (peak_mb(store, rule) for store in stores.values())
+        yield Row(f"{work}: memory, which is then {after:.0f} MB", after / before, at_most=FLAT)
 
 
 def rows(bench: Bench) -> Iterator[Row]:

@@ -45,9 +45,11 @@ fn json_that_the_host_indexes_reads_as_it_parses() {
         "[".repeat(110) + &"]".repeat(110),
         "[".repeat(130) + &"]".repeat(130),
     ];
-    let lookups = [json!({"order": "A"}), json!({"order": "B", "n": 2}), json!({"order": "say \"C\"", "n": 1})];
+    let lookups =
+        [json!({"order": "A"}), json!({"order": "B", "n": 2}), json!({"order": "say \"C\"", "n": 1})];
     let others = std::iter::repeat_n(json!({"order": "AB", "n": 3}), 130);
-    let lookups = lookups.into_iter().chain(others).zip(0..).map(|(input, n)| ("get_order", input, n.to_string()));
+    let lookups =
+        lookups.into_iter().chain(others).zip(0..).map(|(input, n)| ("get_order", input, n.to_string()));
     let calls = outputs.into_iter().map(|output| ("read", json!({}), output)).chain(lookups);
     let events = calls.chain([("compare", json!({}), String::new())]).flat_map(|(tool, input, output)| {
         [json!({"type": "call", "tool": tool, "input": input}), json!({"type": "result", "output": output})]
