@@ -45,6 +45,16 @@ fn python_tests_may_start_processes() {
 }
 
 #[test]
+fn a_script_that_lists_an_unmounted_folder_faults() {
+    let project = allowing();
+    let script = "# /// script\n# [tool.sprag]\n# native = true\n# ///\nfrom pathlib import Path\n\
+        for it in Path('/no-such-folder').glob('*.txt'):\n    assert 'total: 6' in it.read_text()\n";
+    project.write("total.py", script).run(&["propose", "total.py"]).exits(3).says("not mounted");
+    project.write("total.py", script.replace("/no-such-folder", "missing"));
+    project.run(&["propose", "total.py"]).exits(0);
+}
+
+#[test]
 fn a_wrapper_gets_its_absolute_paths_and_answers_by_reward() {
     if !has_namespaces() {
         return;

@@ -8,6 +8,6 @@ mod files;
 mod generated;
 mod isolation;
 mod loading;
-mod rewinding;
+pub mod rewinding;
 pub mod rig;
 mod template;

@@ -20,7 +20,7 @@ fn sandbox_for(purpose: Purpose) -> Sandbox {
 }
 
 /// How many instances were made to be rewound during `work`.
-fn instances_kept(work: impl FnOnce()) -> usize {
+pub fn instances_kept(work: impl FnOnce()) -> usize {
     let log = Arc::new(tempfile::tempfile().unwrap());
     let listener = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(log.clone());
     tracing::subscriber::with_default(listener.finish(), work);

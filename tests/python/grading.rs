@@ -117,6 +117,33 @@ fn a_grader_has_its_own_folder_at_tests_or_faults() {
 }
 
 #[test]
+fn a_grader_that_lists_an_unmounted_folder_faults() {
+    let listing = |folder: &str| {
+        [
+            format!("glob.glob('{folder}/*.json')"),
+            format!("glob.glob('{folder}/**/*.json', recursive=True)"),
+            format!("Path('{folder}').glob('*.json')"),
+            format!("Path('{folder}').rglob('*.json')"),
+            format!("Path('/').glob('{}/*.json')", &folder[1..]),
+            format!("os.walk('{folder}')"),
+        ]
+        .map(|found| format!("import glob, os\nfrom pathlib import Path\nfor it in {found}: assert False"))
+    };
+    for source in listing("/srv/out").into_iter().chain(listing("/tmp/out").into_iter().take(1)) {
+        faults_with(check(&source), &["check.py:3", "/out`", "not mounted"]);
+    }
+    faults_with(check("import os\ndef test_a():\n    try: os.listdir('/srv')\n    except OSError: pass"), &["`/srv`"]);
+    // That the agent made no such folder is a finding, and so is one that is missing from the run's own.
+    for source in [&listing("/app/out")[0], &listing("/workspace/out")[2], &listing("/tmp/mine/out")[0]] {
+        assert_eq!(scored(check(&format!("import os; os.mkdir('/tmp/mine'); {source}"))).0, 1.0);
+    }
+    // The code under test may be meant to cope with a missing folder.
+    let grader = load("import sys\nsys.path.insert(0, '/app')\nimport tool\nassert tool.found == []");
+    let files = workspace(&[("tool.py", "import glob\nfound = glob.glob('/srv/*')")]);
+    assert_eq!(scored(grader.check(episode(""), files).unwrap()).0, 1.0);
+}
+
+#[test]
 fn a_script_takes_arguments_and_a_usage_error_is_a_fault() {
     let parsing = "import argparse\np = argparse.ArgumentParser()\np.add_argument('file', type=argparse.FileType())\n\
                    assert p.parse_args().file.read() == '41'";

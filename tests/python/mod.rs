@@ -8,6 +8,7 @@ mod graders;
 mod grading;
 mod interpreter;
 mod packages;
+mod rewinding;
 mod rig;
 mod rules;
 mod scripts;

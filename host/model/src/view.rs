@@ -93,6 +93,17 @@ impl<'a> SeenCall<'a> {
         self.call.commands_json().map(|text| self.view.hand(text))
     }
 
+    /// The program of each of those commands.
+    pub fn programs(self) -> Result<impl Iterator<Item = &'a str>, HostError> {
+        Ok(self.call.effects()?.commands.iter().map(move |command| self.view.hand(&command.program)))
+    }
+
+    /// One of those commands, as JSON.
+    pub fn command_json(self, index: usize) -> Result<Option<String>, HostError> {
+        let text = self.call.effects()?.commands.get(index).map(serde_json::to_string).transpose();
+        Ok(text.map_err(HostError::other)?.inspect(|text| _ = self.view.hand(text)))
+    }
+
     /// The paths that the call reads and writes, as JSON.
     pub fn paths_json(self) -> Result<&'a str, HostError> {
         self.call.paths_json().map(|text| self.view.hand(text))

@@ -10,12 +10,15 @@ use zip::{CompressionMethod, ZipWriter};
 
 use crate::link::link;
 use crate::pip::{pip, python, run};
-use crate::sources;
+use crate::{handles, sources};
 
 pub(crate) const TOOL: &str = "componentize-py==0.25.1";
 
 /// The component's name in the archive. No file of the library can have it.
 pub(crate) const COMPONENT: &str = "/interpreter.wasm";
+
+/// Where the interpreter lists the addresses of its objects, as it is frozen.
+const OBJECTS: &str = "app/objects";
 
 /// Works in the empty folder `work`. Returns a zip archive of the standard library's bytecode
 /// and the component.
@@ -34,7 +37,10 @@ pub(crate) fn build(work: &Path) -> Result<PathBuf> {
     install_tool(work)?;
     componentize(work, "sprag_library")?;
     componentize(work, "sprag_wasm.app")?;
-    let component = link(&fs::read(work.join("component.wasm"))?).context("cannot link the interpreter")?;
+    let (component, objects) = (fs::read(work.join("component.wasm"))?, fs::read(work.join(OBJECTS))?);
+    let objects: Vec<_> = objects.as_chunks::<4>().0.iter().map(|&address| u32::from_le_bytes(address)).collect();
+    let component =
+        link(&component, &objects).and_then(handles::append).context("cannot link the interpreter")?;
 
     let path = work.join("app/library.zip");
     let mut archive = ZipWriter::new_append(File::options().read(true).write(true).open(&path)?)?;

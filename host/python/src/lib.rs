@@ -2,6 +2,7 @@
 
 mod build;
 pub mod cache;
+pub mod handles;
 mod header;
 pub mod installed;
 mod interpreter;

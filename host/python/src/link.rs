@@ -17,10 +17,12 @@ use wasmparser::{CanonicalFunction, CanonicalOption, Instance};
 
 use self::graph::{Graph, Item, Kind, Origin, Step};
 
-pub fn link(component: &[u8]) -> Result<Vec<u8>> {
+/// The Python objects at the addresses `immortal` are made immortal.
+pub fn link(component: &[u8], immortal: &[u32]) -> Result<Vec<u8>> {
     let graph = Graph::parse(component)?;
     let mut writer = Writer {
         graph: &graph,
+        immortal,
         out: encoder::Component::new(),
         counts: HashMap::new(),
         items: HashMap::new(),
@@ -48,6 +50,7 @@ enum Space {
 /// Writes each core definition when it is first needed, so those that only joined libraries vanish.
 struct Writer<'a> {
     graph: &'a Graph<'a>,
+    immortal: &'a [u32],
     out: encoder::Component,
     counts: HashMap<Space, u32>,
     /// New indices, by old.
@@ -139,7 +142,7 @@ impl Writer<'_> {
         if let Some(index) = self.merged {
             return Ok(index);
         }
-        let merged = merge::merge(self.graph)?;
+        let merged = merge::merge(self.graph, self.immortal)?;
         let imports = self.bundle(merged.imports.iter().map(|&item| (item.name(), item)))?;
         let index = self.instantiate(&merged.module, vec![(merge::IMPORTS, imports)]);
         Ok(*self.merged.insert(index))

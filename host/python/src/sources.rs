@@ -13,7 +13,7 @@ const PLACES: [(&str, &str); 4] = [
 ];
 
 /// The SDK's client for live agents, of no use in wasm.
-const CLIENT: &str = "sprag/client.py";
+const CLIENT: &str = "sprag/client";
 
 /// Every input of the build, by its path in the build folder, in a fixed order.
 pub(crate) fn files() -> impl Iterator<Item = (String, &'static [u8])> {
@@ -29,7 +29,7 @@ pub(crate) fn files() -> impl Iterator<Item = (String, &'static [u8])> {
     });
     all.filter_map(|file| {
         let path = file.path().to_str()?;
-        let wanted = path != CLIENT && [".py", ".wit", ".wat"].iter().any(|kind| path.ends_with(kind));
+        let wanted = !path.starts_with(CLIENT) && [".py", ".wit", ".wat"].iter().any(|kind| path.ends_with(kind));
         let placed =
             PLACES.iter().find_map(|(from, to)| Some(format!("{to}{}", path.strip_prefix(from)?)))?;
         wanted.then_some((placed, file.contents()))

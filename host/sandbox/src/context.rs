@@ -8,7 +8,7 @@ use wasmtime::component::ResourceTable;
 
 use crate::RunLimits;
 use crate::logs::Logs;
-use crate::meter::{Cost, Meter};
+use crate::meter::Meter;
 use crate::mounts::Files;
 use crate::python::Program;
 use crate::wasi::{FIXED_DATE, Random};
@@ -20,6 +20,8 @@ pub(crate) struct Context {
     pub handles: ResourceTable,
     /// Whether the guest has ever been given a handle.
     pub had_handle: bool,
+    /// Whether the guest has made a host call whose answer or effect may differ from run to run.
+    pub knows_run: bool,
     pub files: Files,
     pub logs: Logs,
     /// What the interpreter runs, if the guest is that.
@@ -36,17 +38,12 @@ impl Context {
         let meter =
             Meter::new(limits, view.as_ref().map_or(0, View::size), view.as_ref().and_then(View::fuel_limit));
         let logs = Logs::default();
-        Self { view, meter, handles, had_handle: false, files, logs, python: None, elapsed: 0, random: None }
+        Self { view, meter, handles, had_handle: false, knows_run: false, files, logs, python: None, elapsed: 0, random: None }
     }
 
-    /// One with the same limits, and nothing to see.
+    /// One with the same limits and module, and nothing to see.
     pub fn blank(&self) -> Self {
-        Self::new(self.meter.limits, None, self.files.without_workspace())
-    }
-
-    /// Whether an instance that took `cost` to make has stayed its size, and has had no handle.
-    pub fn is_fit_to_rewind(&self, cost: Cost) -> bool {
-        !self.had_handle && self.meter.memory() == cost.memory
+        Self { python: self.python.clone(), ..Self::new(self.meter.limits, None, self.files.without_workspace()) }
     }
 
     /// Lets go of the episode and its files.

@@ -41,7 +41,7 @@ pub(crate) fn view(shown: &Option<View>) -> Result<&View> {
     shown.as_ref().ok_or_else(|| fault(FaultKind::Trap, "it read the episode while describing itself"))
 }
 
-fn call(context: &Context, number: u32) -> Result<SeenCall<'_>> {
+pub(crate) fn call(context: &Context, number: u32) -> Result<SeenCall<'_>> {
     view(&context.view)?.call(number).ok_or_else(|| unseen("call", number))
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn found(view: &View, number: u32) -> Option<wit::Found> {
     Some(wit::Found { call: number, status })
 }
 
-fn find_calls(
+pub(crate) fn find_calls(
     context: &mut Context,
     (pattern, start, end, newest_first, limit): (String, u32, u32, bool, u32),
 ) -> Result<Vec<wit::Found>> {

@@ -17,40 +17,46 @@ use crate::run::Export;
 use crate::{Shared, answer, native_code};
 
 pub(crate) enum Code {
-    /// A component, loaded once in each lane.
-    Own { digest: Digest, blobs: Arc<dyn Blobs>, loaded: Box<[OnceLock<Loaded>]> },
+    /// A component.
+    Own { digest: Digest, blobs: Arc<dyn Blobs> },
     /// Bytecode for the interpreter, which all Python modules share.
     Python(Arc<Program>),
 }
 
 pub(crate) struct WasmGuest {
-    pub shared: Arc<Shared>,
-    pub code: Code,
-    pub mounts: Arc<Mounts>,
+    shared: Arc<Shared>,
+    code: Code,
+    mounts: Arc<Mounts>,
+    /// By lane.
+    loaded: Box<[OnceLock<Loaded>]>,
 }
 
 impl WasmGuest {
-    pub fn load(shared: Arc<Shared>, digest: Digest, blobs: Arc<dyn Blobs>) -> Result<Self, LoadError> {
-        let mounts = Arc::new(Mounts::standard(digest, blobs.clone()));
+    pub fn new(shared: Arc<Shared>, code: Code, mounts: Mounts) -> Self {
         let loaded = (0..shared.engines.lanes()).map(|_| OnceLock::new()).collect();
-        let guest = Self { shared, code: Code::Own { digest, blobs, loaded }, mounts };
+        Self { shared, code, mounts: Arc::new(mounts), loaded }
+    }
+
+    pub fn load(shared: Arc<Shared>, digest: Digest, blobs: Arc<dyn Blobs>) -> Result<Self, LoadError> {
+        let guest = Self::new(shared, Code::Own { digest, blobs: blobs.clone() }, Mounts::standard(digest, blobs));
         contained(|| guest.loaded(guest.shared.engines.preferred_lane()))?;
         Ok(guest)
     }
 
     fn loaded(&self, lane: usize) -> Result<&Loaded, LoadError> {
-        let Shared { engines, python, .. } = &*self.shared;
-        let Code::Own { digest, blobs, loaded } = &self.code else {
-            return Ok(python.loaded(&self.shared, lane)?);
-        };
-        if let Some(loaded) = loaded[lane].get() {
+        if let Some(loaded) = self.loaded[lane].get() {
             return Ok(loaded);
         }
-        let component =
-            native_code::component(&self.shared, engines.engine(lane)?, *digest, || blobs.get(*digest))?;
-        let fresh = Loaded::new(&component, *digest, false)
-            .map_err(|error| LoadError::Refused(format!("{error:#}")))?;
-        Ok(loaded[lane].get_or_init(|| fresh))
+        let Shared { engines, python, .. } = &*self.shared;
+        let fresh = match &self.code {
+            Code::Python(_) => python.loaded(&self.shared, lane)?.for_one_module(),
+            Code::Own { digest, blobs } => {
+                let wasm = || blobs.get(*digest);
+                let component = native_code::component(&self.shared, engines.engine(lane)?, *digest, wasm)?;
+                Loaded::new(&component, *digest, false).map_err(|error| LoadError::Refused(format!("{error:#}")))?
+            }
+        };
+        Ok(self.loaded[lane].get_or_init(|| fresh))
     }
 
     /// Calls `run` in a lane, with all that `export` is given.
@@ -76,7 +82,7 @@ impl WasmGuest {
         })
     }
 
-    fn run<W: Lift, T>(
+    fn run<W: Lift + Send + 'static, T>(
         &self,
         export: Export,
         view: View,

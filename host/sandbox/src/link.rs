@@ -11,6 +11,14 @@ use crate::failure::fault;
 use crate::meter::CALL_PRICE;
 use crate::{episode, json, python, wasi};
 
+/// The functions that change nothing, and whose answers are the same in every run of a module.
+const CONSTANTS: [(&str, &str); 4] = [
+    ("sprag:python/runner", "program"),
+    ("sprag:python/runner", "library"),
+    ("wasi:cli/environment", "get-environment"),
+    ("wasi:cli/environment", "get-arguments"),
+];
+
 /// Only Sprag's own interpreter gets the interface that serves it.
 pub(crate) fn link(component: &Component, is_interpreter: bool) -> Result<InstancePre<Context>> {
     let engine = component.engine();
@@ -69,8 +77,10 @@ impl Import<'_, '_> {
         P: ComponentNamedList + Lift + 'static,
         R: ComponentNamedList + Lower + 'static,
     {
+        let is_constant = CONSTANTS.contains(&(self.interface, self.name));
         self.linker.func_wrap(self.name, move |mut store, params| {
             let context = store.data_mut();
+            context.knows_run |= !is_constant;
             context.meter.charge(CALL_PRICE)?;
             let granted = context.meter.fuel();
             let results = serve(context, params)?;

@@ -1,6 +1,6 @@
-//! A component in one lane, and the choice between a fresh instance and a rewound one.
+//! A module in one lane, and the choice between a fresh instance and a rewound one.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use sprag_model::{Digest, HostError, Ran, Stop};
 use sprag_python::cache::Cache;
@@ -9,11 +9,13 @@ use wasmtime::component::{Component, Lift};
 use crate::context::Context;
 use crate::engines::LaneLock;
 use crate::native_code;
-use crate::rewind::{GLOBALS, Reuse, Rewound};
+use crate::rewind::{GLOBALS, Reuse};
 use crate::run::{Export, Prepared};
 
 pub(crate) struct Loaded {
     pub prepared: Prepared,
+    /// The same component in the engine that has no pool, once an instance is to be rewound.
+    unpooled: Arc<OnceLock<Option<Prepared>>>,
     digest: Digest,
     is_interpreter: bool,
     /// None for a component that cannot be rewound.
@@ -22,12 +24,19 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn new(component: &Component, digest: Digest, is_interpreter: bool) -> wasmtime::Result<Self> {
-        let reuse = component.get_export_index(None, GLOBALS).map(|_| Mutex::default());
-        Ok(Self { prepared: Prepared::new(component, is_interpreter)?, digest, is_interpreter, reuse })
+        let reuse = component.get_export_index(None, GLOBALS).map(|_| Mutex::new(Reuse::new(is_interpreter)));
+        let prepared = Prepared::new(component, is_interpreter)?;
+        Ok(Self { prepared, unpooled: Arc::default(), digest, is_interpreter, reuse })
+    }
+
+    /// The interpreter for one Python module. Modules share its code, and never an instance.
+    pub fn for_one_module(&self) -> Self {
+        let reuse = self.reuse.as_ref().map(|_| Mutex::new(Reuse::new(self.is_interpreter)));
+        Self { prepared: self.prepared.clone(), unpooled: self.unpooled.clone(), reuse, ..*self }
     }
 
     /// Calls `judge` or `check`. `lane` is the one that the component was loaded in.
-    pub fn run<W: Lift, T>(
+    pub fn run<W: Lift + Send + 'static, T>(
         &self,
         cache: &Cache,
         lane: &LaneLock,
@@ -40,20 +49,18 @@ impl Loaded {
         let Some((reuse, engine)) = self.reuse.as_ref().zip(lane.unpooled()) else {
             return Ok(fresh(context)?.0);
         };
-        // The instance is taken out for its run, so a panic leaves none behind.
         let mut reuse = reuse.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(instance) = reuse.instance.take() {
+        if reuse.has_instance() {
             self.prepared.watch(lane, &context)?;
-            let (ran, instance) = instance.run(context, export, number, accept);
-            instance.into_iter().for_each(|instance| reuse.put(instance));
-            return ran;
+            return reuse.run(context, (export, number), accept);
         }
         let blank = context.blank();
         let (ran, cost) = fresh(context)?;
-        reuse.note(cost, |cost, initial| {
+        let prepare = || {
             let component = native_code::cached(cache, engine, self.digest).ok()??;
-            Rewound::new(Prepared::new(&component, self.is_interpreter).ok()?, blank, cost, initial).ok()
-        });
+            Prepared::new(&component, self.is_interpreter).ok()
+        };
+        reuse.note(cost, &blank, || self.unpooled.get_or_init(prepare).clone());
         Ok(ran)
     }
 }

@@ -10,11 +10,13 @@ use crate::limits::{MAX_COPY_BYTES, MAX_INSTANCES, MAX_MEMORY_BYTES, MAX_TABLE_E
 /// What a host call costs before it moves a byte.
 pub(crate) const CALL_PRICE: usize = 256;
 
-/// What making an instance takes.
+/// What it takes to make an instance, and to load a Python module in it if `is_loaded`.
 #[derive(Clone, Copy)]
 pub(crate) struct Cost {
     pub fuel: u64,
     pub memory: u64,
+    pub host_work: u64,
+    pub is_loaded: bool,
 }
 
 pub(crate) struct Meter {
@@ -42,8 +44,9 @@ impl Meter {
         self.memory
     }
 
-    pub fn has_called_host(&self) -> bool {
-        self.host_work > 0
+    /// What the run has taken so far.
+    pub fn cost(&self, fuel_left: u64, is_loaded: bool) -> Cost {
+        Cost { fuel: self.fuel() - fuel_left, memory: self.memory, host_work: self.host_work, is_loaded }
     }
 
     pub fn charge(&mut self, work: usize) -> Result<()> {

@@ -76,8 +76,8 @@ pub(crate) fn load(
         shared.python.loaded(&shared, shared.engines.preferred_lane())?;
         let guest: Arc<dyn Guest> = match Program::of(&shared, digest, &blobs)? {
             Ok(program) => {
-                let mounts = Arc::new(Mounts::standard(digest, blobs).for_scripts(&program.workspace));
-                Arc::new(WasmGuest { shared, code: Code::Python(Arc::new(program)), mounts })
+                let mounts = Mounts::standard(digest, blobs).for_scripts(&program.workspace);
+                Arc::new(WasmGuest::new(shared, Code::Python(Arc::new(program)), mounts))
             }
             Err(stop) => Arc::new(Uncompiled(stop)),
         };

@@ -16,7 +16,7 @@ use crate::link::link;
 use crate::meter::Cost;
 
 /// What every export returns: its answer, or the cause of a fault.
-type Returned<T> = (Result<T, String>,);
+pub(crate) type Returned<T> = (Result<T, String>,);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Export {
@@ -26,10 +26,15 @@ pub(crate) enum Export {
 }
 
 /// A component, linked and checked, in one engine.
+#[derive(Clone)]
 pub(crate) struct Prepared {
     instance: InstancePre<Context>,
     /// In the order of [`Export`].
     exports: [ComponentExportIndex; 3],
+    /// The interpreter's export that comes before `judge` or `check`. That of an earlier release has none.
+    load: Option<ComponentExportIndex>,
+    /// Whether it has the exports through which its handles can be dropped.
+    pub gives_handles_back: bool,
     /// Whether it can read files, and so earn more fuel as it runs.
     uses_files: bool,
 }
@@ -37,6 +42,7 @@ pub(crate) struct Prepared {
 impl Prepared {
     pub fn new(component: &Component, is_interpreter: bool) -> Result<Self> {
         let is_files = |(name, _): (&str, _)| name.starts_with("wasi:filesystem/");
+        let of_interpreter = |name: &str| component.get_export_index(None, name).filter(|_| is_interpreter);
         Ok(Self {
             instance: link(component, is_interpreter)?,
             exports: [
@@ -44,6 +50,8 @@ impl Prepared {
                 export::<(u32,), bindings::Verdict>(component, "judge")?,
                 export::<(u32,), bindings::Score>(component, "check")?,
             ],
+            load: of_interpreter("load"),
+            gives_handles_back: of_interpreter(sprag_python::handles::TAKE).is_some(),
             uses_files: component.component_type().imports(component.engine()).any(is_files),
         })
     }
@@ -75,6 +83,17 @@ impl Prepared {
         self.instance.instantiate(store)
     }
 
+    /// Has the interpreter load its module. Any other component has nothing to do.
+    pub fn load(&self, instance: Instance, store: &mut Store<Context>) -> Result<()> {
+        let Some(load) = &self.load else { return Ok(()) };
+        instance.get_typed_func::<(), ()>(&mut *store, load)?.call(store, ())
+    }
+
+    /// Whether an instance that took `cost` to make has stayed its size, and has had no handle for good.
+    pub fn is_fit_to_rewind(&self, context: &Context, cost: Cost) -> bool {
+        (self.gives_handles_back || !context.had_handle) && context.meter.memory() == cost.memory
+    }
+
     /// Calls `export` in a fresh instance. If that could then have been rewound, it also gives the cost of
     /// making it. `lane` is the one that the component was loaded in.
     pub fn run<P: ComponentNamedList + Lower, W: Lift, T>(
@@ -88,13 +107,15 @@ impl Prepared {
         self.watch(lane, &context)?;
         let (mut store, mut cost) = (self.store(context).map_err(HostError::other)?, None);
         let ended = self.instantiate(&mut store).and_then(|instance| {
-            let meter = &store.data().meter;
-            let (fuel, memory) = (meter.fuel() - store.get_fuel()?, meter.memory());
-            // After a call to the host, an instance's first state could depend on the run.
-            cost = (!meter.has_called_host()).then_some(Cost { fuel, memory });
-            call(instance, &mut store, export, params, accept)
+            cost = cost_so_far(&store, false)?;
+            if store.data().view.is_some() && self.load.is_some() {
+                self.load(instance, &mut store)?;
+                cost = cost_so_far(&store, true)?.or(cost);
+            }
+            let function = instance.get_typed_func::<P, Returned<W>>(&mut store, export)?;
+            Ok(answer(function.call(&mut store, params)?, accept))
         });
-        let cost = cost.filter(|&cost| ended.is_ok() && store.data().is_fit_to_rewind(cost));
+        let cost = cost.filter(|&cost| ended.is_ok() && self.is_fit_to_rewind(store.data(), cost));
         Ok((finish(&mut store, ended)?, cost))
     }
 }
@@ -117,16 +138,15 @@ pub(crate) fn limit(store: &mut Store<Context>, spent: u64) -> Result<()> {
     store.set_fuel(store.data().meter.fuel().saturating_sub(spent))
 }
 
-/// The outer error is a trap, and the inner one an answer that is no good.
-pub(crate) fn call<P: ComponentNamedList + Lower, W: Lift, T>(
-    instance: Instance,
-    store: &mut Store<Context>,
-    export: &ComponentExportIndex,
-    params: P,
-    accept: fn(W) -> Result<T, Stop>,
-) -> Result<Result<T, Stop>> {
-    let (answer,) = instance.get_typed_func::<P, Returned<W>>(&mut *store, export)?.call(store, params)?;
-    Ok(answer.map_err(|cause| stop(FaultKind::Trap, cause)).and_then(accept))
+/// None once the instance's state could depend on the run.
+fn cost_so_far(store: &Store<Context>, is_loaded: bool) -> Result<Option<Cost>> {
+    let (context, fuel_left) = (store.data(), store.get_fuel()?);
+    Ok((!context.knows_run).then(|| context.meter.cost(fuel_left, is_loaded)))
+}
+
+/// What an export that did not trap has said.
+pub(crate) fn answer<W, T>((answer,): Returned<W>, accept: fn(W) -> Result<T, Stop>) -> Result<T, Stop> {
+    answer.map_err(|cause| stop(FaultKind::Trap, cause)).and_then(accept)
 }
 
 pub(crate) fn finish<T>(

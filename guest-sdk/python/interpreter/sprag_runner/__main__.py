@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import asserts, faults, origin, script, suite, survey
+from . import asserts, faults, listings, origin, script, suite, survey
 
 _real_exit = os._exit
 
@@ -47,7 +47,7 @@ def _run_script(entry: str, result: Path, arguments: script.Arguments) -> None:
 
     vars(os).update(_exit=exit_now)
     sys.addaudithook(lambda event, _: leave() if event == "os.exec" else None)
-    script.watch_rewards("/logs/verifier", fail)
+    sys.addaudithook(script.reward_watcher("/logs/verifier", fail))
     try:
         suite.execute(compile(Path(entry).read_bytes(), entry, "exec", dont_inherit=True), "__main__")
     except BaseException as error:
@@ -78,6 +78,8 @@ def main(root: str, entry: str, result: Path, given: list[str]) -> None:
         faults.seen_root = f"{os.path.normpath(f'{checkout}/{folder}')}/"
         origin.trusted += [faults.seen(str(path)) for path in Path(root).rglob("*.py")]
         origin.search_workspace(os.getcwd(), folder)
+    listings.given += [os.getcwd(), "/logs/verifier", *filter(None, [checkout])]
+    sys.addaudithook(listings.hear)
     sys.argv = arguments = script.Arguments([faults.seen(entry), *given])
     if style == "script":
         return _run_script(entry, result, arguments)

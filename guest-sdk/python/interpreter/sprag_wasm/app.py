@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import wit_world as wit
-from sprag_runner import faults, suite
+from componentize_py_types import Err, Ok
+from sprag_runner import faults, listings, suite
 
 from sprag import Score, Verdict
 from sprag._declare import NOTE, Declaration
@@ -14,6 +16,22 @@ from sprag._declare import NOTE, Declaration
 from . import absent, compiler, script, snapshot
 from .episode import SeenCall, SeenEpisode, SeenHistory
 from .program import Program
+
+_ALLOW = wit.Verdict_Allow()
+
+
+class _Loaded:
+    """What `load` leaves for `judge` and `check`."""
+
+    program: Program
+    #: The function of a rule or a checker, with what its decorator says.
+    function: Callable[..., object]
+    declaration = Declaration("checker", [], [], True)
+    #: The code of a script, or of a test file after that of its `conftest.py` files.
+    files: list[CodeType]
+
+
+_loaded = _Loaded()
 
 
 def _guarded(function: Callable[..., Any], *args: object) -> Any:
@@ -36,13 +54,16 @@ def _declared(program: Program) -> tuple[Callable[..., object], Declaration]:
     return found.popitem()
 
 
-def _answer(program: Program, kind: str, *args: object) -> Any:
-    function, declaration = _declared(program)
-    if declaration.kind != kind:
+def _answer(kind: str, *args: object) -> Any:
+    if _loaded.declaration.kind != kind:
         faults.stop(f"it is not a {kind}")
-    if declaration.workspace:
-        program.enter_workspace()
-    return _guarded(function, *args)
+    if _loaded.declaration.workspace:
+        _loaded.program.enter_workspace()
+    try:
+        return _loaded.function(*args)
+    except BaseException as error:
+        # This is a fault too. Unlike `stop` it does not trap, so the instance can be rewound.
+        raise Err(_text(faults.traceback(error))) from None
 
 
 def _try_package(name: str) -> None:
@@ -71,20 +92,31 @@ class WitWorld:
         kind, tools, programs, workspace = _declared(program)[1]
         return wit.Manifest(wit.Kind[kind.upper()], tools, programs, workspace)
 
+    def load(self) -> None:
+        _loaded.program = program = Program.start()
+        if program.style == "decorated":
+            _loaded.function, _loaded.declaration = _declared(program)
+        else:
+            _loaded.files = [program.code(path) for path in (*program.conftests, program.entry)]
+        if _loaded.declaration.kind == "checker":
+            listings.given = program.given_folders()
+        if program.style == "script":
+            script.prepare()
+
     def judge(self, call: int) -> object:
-        verdict = _answer(Program.start(), "rule", SeenCall(call, "unanswered"), SeenHistory(call))
+        verdict = _answer("rule", SeenCall(call, "unanswered"), SeenHistory(call))
         if verdict is None:
-            return wit.Verdict_Allow()
+            return _ALLOW
         if not isinstance(verdict, Verdict):
             faults.stop(f"it returned {verdict!r:.80}; a rule returns None, allow(), ask(..) or deny(..)")
         if verdict.kind == "allow":
-            return wit.Verdict_Allow()
+            return _ALLOW
         return (wit.Verdict_Ask if verdict.kind == "ask" else wit.Verdict_Deny)(_text(verdict.reason))
 
     def check(self, calls: int) -> object:
-        program = Program.start()
+        program = _loaded.program
         if program.style == "decorated":
-            answer = _answer(program, "checker", SeenEpisode(calls))
+            answer = _answer("checker", SeenEpisode(calls))
             value, reason = (answer.value, answer.reason) if isinstance(answer, Score) else (answer, "")
             abstains = value is None and answer is not None
             if not abstains and not (isinstance(value, (int, float)) and 0 <= value <= 1):
@@ -92,14 +124,16 @@ class WitWorld:
                 faults.stop(f"it returned {answer!r:.80}; a checker returns {wanted}")
         else:
             program.enter_workspace()
-            if program.style == "tests":
-                value, reason = suite.run(
-                    [program.code(path) for path in (*program.conftests, program.entry)]
-                )
-            else:
-                value, reason = script.run(program.code(program.entry))
+            files = _loaded.files
+            value, reason = suite.run(files) if program.style == "tests" else script.run(files[-1])
             reason += program.advice() if value < 1 else ""
         return wit.Score(None if value is None else float(value), _text(reason))
 
 
-snapshot.prepare()
+def _judge_once(rule: Callable[..., object]) -> None:
+    _loaded.function, _loaded.declaration = rule, Declaration("rule", [], [], False)
+    _ = Ok(WitWorld().judge(2)), wit.Score(1.0, "")
+    del _loaded.function, _loaded.declaration
+
+
+snapshot.prepare(_judge_once)

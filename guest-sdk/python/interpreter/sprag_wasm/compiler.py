@@ -78,6 +78,7 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
         place=place,
         tested=tested,
         expected=expected,
+        importable=[*_importable(faults.root[:-1]), *_importable(imports.PACKAGES)],
     )
     return marshal.dumps(tuple(program))
 
@@ -106,6 +107,16 @@ def _unnamed(folder: str, compiled: dict[str, bytes], room: int) -> dict[str, by
         if str(path) not in compiled and path.is_file() and (room := room - path.stat().st_size) >= 0:
             with contextlib.suppress(SyntaxError, ValueError):
                 found[str(path)] = marshal.dumps(compile(path.read_bytes(), path, "exec", dont_inherit=True))
+    return found
+
+
+def _importable(top: str) -> list[str]:
+    """None is listed where there is bytecode with no source, which only the usual search finds."""
+    found = []
+    for folder, _, names in os.walk(top):
+        if any(name.endswith(".pyc") for name in names) and not folder.endswith("/__pycache__"):
+            return []
+        found += [f"{folder}/", *(f"{folder}/{name}" for name in names if name.endswith(".py"))]
     return found
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta, timezone
-from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from wit_world.imports import episode as host
+from wit_world.imports import runner
 
-from sprag import Call, Episode, History, Message
+from sprag import Call, Command, Episode, History, Message
 from sprag._call import Status
 from sprag._history import Role
 
@@ -23,36 +23,75 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 T = TypeVar("T")
 
 
+#: The parser behind `json.loads`. The host's JSON needs none of the checks around it.
+_scan: Callable[[str, int], tuple[Any, int]] = vars(json.JSONDecoder())["scan_once"]
+
+
+class _part(Generic[T]):
+    """As `functools.cached_property`, in a third of the time."""
+
+    def __init__(self, fetch: Callable[[Any], T]) -> None:
+        self._fetch, self._name = fetch, fetch.__name__
+
+    def __get__(self, instance: object, owner: object = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        setattr(instance, self._name, value := self._fetch(instance))
+        return value
+
+
+class SeenCommand(Command):
+    """Most rules read only the program of most commands, so the other fields wait until one is read."""
+
+    #: The numbers of its call and of itself, until its fields have been fetched.
+    _place: tuple[int, ...] = ()
+
+    def __init__(self, program: str, call: int, index: int) -> None:
+        self.program, self._place = program, (call, index)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or not self._place:
+            raise AttributeError(f"'Command' object has no attribute {name!r}")
+        (call, index), self._place = self._place, ()
+        Command.__init__(self, _scan(runner.command(call, index), 0)[0])
+        return getattr(self, name)
+
+
 class SeenCall(Call):
     def __init__(self, number: int, status: Status) -> None:
         self._number, self._status, self._root = number, status, None
 
-    @cached_property
-    def tool(self) -> str:  # type: ignore[override]
+    @_part
+    def tool(self) -> str:
         return str(host.tool(self._number))
 
-    @cached_property
+    @_part
     def input(self) -> Any:
-        return json.loads(host.input(self._number))
+        return _scan(host.input(self._number).lstrip(), 0)[0]
 
-    @cached_property
-    def output(self) -> str | None:  # type: ignore[override]
+    @_part
+    def output(self) -> str | None:
         text: str | None = host.output(self._number)
         return text
 
-    @cached_property
+    @_part
     def time(self) -> datetime:
         return _EPOCH + timedelta(milliseconds=host.time(self._number))
 
+    @_part
+    def commands(self) -> list[Command]:
+        number = self._number
+        return [SeenCommand(program, number, index) for index, program in enumerate(runner.programs(number))]
+
     def _effect(self, name: str) -> Any:
         answer = getattr(host, name)(self._number)
-        return answer if name == "opaque" else json.loads(answer)
+        return answer if name == "opaque" else _scan(answer, 0)[0]
 
 
 class _Lazy(Sequence[T]):
     """Behaves as the list that a unit test gets in its place."""
 
-    @cached_property
+    @_part
     def _all(self) -> list[T]:
         return [*iter(self)]
 
@@ -86,17 +125,17 @@ class _Calls(_Lazy[Call]):
         self._history, self._pattern = history, pattern
 
     def _from(self, newest: bool) -> Iterator[Call]:
-        fetched, start, end, batch = self._history.fetched, 0, self._history.call_count, 2
+        fetched, start, end, batch = self._history.fetched, 0, self._history._count, 2
         while start < end:
             batch = min(batch * 4, 512)
-            found = host.find_calls(self._pattern, start, end, newest, batch)
+            found = runner.calls(self._pattern, start, end, newest, batch)
             for it in found:
-                yield fetched.get(it.call) or fetched.setdefault(
-                    it.call, SeenCall(it.call, _STATUSES[it.status._value_])
-                )
+                if it not in fetched:
+                    fetched[it] = SeenCall(it >> 2, _STATUSES[it & 3])
+                yield fetched[it]
             if len(found) < batch:
                 return
-            start, end = (start, found[-1].call) if newest else (found[-1].call + 1, end)
+            start, end = (start, found[-1] >> 2) if newest else ((found[-1] >> 2) + 1, end)
 
     def __iter__(self) -> Iterator[Call]:
         return self._from(newest=False)
@@ -140,12 +179,12 @@ class SeenHistory(History):
     def call_count(self) -> int:
         return self._count
 
-    @cached_property
+    @_part
     def messages(self) -> Sequence[Message]:
         return _Messages()
 
 
 class SeenEpisode(SeenHistory, Episode):
-    @cached_property
+    @_part
     def reference(self) -> Any:
         return json.loads(host.reference())

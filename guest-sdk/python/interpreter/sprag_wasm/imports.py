@@ -8,7 +8,8 @@ import sys
 import zipfile
 from collections.abc import Iterable, Sequence
 from importlib.abc import Loader
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from types import CodeType, FrameType, ModuleType
 from typing import Any, SupportsIndex
 
@@ -31,6 +32,8 @@ standard: dict[str, bool] = {}
 preloaded: set[str] = set()
 #: The running program's marshalled code, by path.
 own_files: dict[str, bytes] = {}
+#: Its Python files and folders, and those of its packages. A folder ends with a slash.
+importable: set[str] = set()
 #: The modules that the running program can do without.
 optional: list[str] = []
 
@@ -54,6 +57,30 @@ class _Library(Loader):
     def exec_module(self, module: ModuleType) -> None:
         path = f"{str(module.__file__).removeprefix(f'{LIBRARY}/')}c"
         exec(marshal.loads(host.library(path)[_PYC_HEADER_BYTES:]), vars(module))
+
+
+class _Own(FileFinder):
+    """Finds the modules in one of the program's own folders, and opens no file, as that takes a handle.
+
+    An instance that holds a handle after loading cannot be rewound to that point.
+    """
+
+    def __init__(self, path: str) -> None:
+        if f"{path}/" not in importable:
+            raise ImportError(path)
+        super().__init__(path)
+
+    def find_spec(self, name: str, target: object = None) -> ModuleSpec | None:
+        stem = f"{self.path}/{name.rpartition('.')[2]}"
+        for path, folders in (f"{stem}/__init__.py", [stem]), (f"{stem}.py", None):
+            if path in importable:
+                loader = SourceFileLoader(name, path)
+                return spec_from_file_location(name, path, loader=loader, submodule_search_locations=folders)
+        if f"{stem}/" not in importable:
+            return None
+        namespace = ModuleSpec(name, None)
+        namespace.submodule_search_locations = [stem]
+        return namespace
 
 
 class _LastResort:
@@ -124,6 +151,6 @@ def install() -> None:
     loader.get_code = _get_code
     sys.dont_write_bytecode = True
     sys.path = _SearchPath([LIBRARY])
-    sys.path_hooks.insert(0, _Library)
+    sys.path_hooks[:0] = _Library, _Own
     sys.path_importer_cache.clear()
     sys.meta_path.append(_LastResort())

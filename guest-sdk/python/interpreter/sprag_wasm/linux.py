@@ -10,9 +10,10 @@ import sys
 import tempfile
 import time
 import urllib.parse
+from collections.abc import Callable
 from typing import Any
 
-from sprag_runner import faults
+from sprag_runner import faults, listings
 
 from .absent import refusal
 
@@ -68,11 +69,24 @@ def _chmod(path: Any, *args: object, **options: object) -> None:
     os.stat(path)
 
 
+def _listing(real: Callable[[Any], Any]) -> Callable[..., Any]:
+    def listing(path: Any = None) -> Any:
+        try:
+            return real(path)
+        except FileNotFoundError:
+            listings.refuse_unmounted(path)
+            raise
+
+    return listing
+
+
 def install() -> None:
     # Some scripts skip their checks on any other system.
     vars(sys).update(platform="linux")
     vars(platform).update(system=lambda: "Linux", platform=lambda *_, **__: "Linux-wasm32")
     vars(os).update(chmod=_chmod, _exit=sys.exit)
+    # An audit hook would do, but is called for much else too.
+    vars(os).update(listdir=_listing(os.listdir), scandir=_listing(os.scandir))
     # The C library counts processor time from a moment of the build.
     vars(time).update(process_time=time.monotonic, process_time_ns=time.monotonic_ns)
     vars(os).update(times=lambda: os.times_result((now := time.monotonic(), 0.0, 0.0, 0.0, now)))

@@ -42,11 +42,14 @@ class Program(NamedTuple):
     tested: list[str]
     #: The places at which it seems to expect the workspace.
     expected: list[str]
+    #: Its Python files and folders, and those of its packages.
+    importable: list[str]
 
     @classmethod
     def start(cls) -> Program:
         program = cls(*marshal.loads(host.program()))
         imports.own_files.update(program.files)
+        imports.importable.update(program.importable)
         imports.optional.extend(program.optional)
         imports.forget(program.shadowed)
         sys.argv[:] = [program.entry, *program.arguments]
@@ -81,6 +84,10 @@ class Program(NamedTuple):
             # The code under test may have the name of a module of the standard library.
             if any(it in imports.standard and os.path.isfile(f"{folder}/{it}.py") for it in self.tested):
                 sys.path.insert(1, folder)
+
+    def given_folders(self) -> list[str]:
+        """Those that hold the agent's work, or what a checker writes."""
+        return [self.workspace, _CHECKOUT, "/logs/verifier"]
 
     def advice(self) -> str:
         """What to add to the reason of a failure."""

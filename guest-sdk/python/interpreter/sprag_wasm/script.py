@@ -7,18 +7,24 @@ import gc
 import os
 import sys
 from types import CodeType
+from typing import cast
 
 from sprag_runner import faults, script, suite
 from wit_world.imports import runner as host
 
 _REWARDS = "/logs/verifier"
 
+#: What the agent's code did that no exit code or reward makes up for.
+_offences: list[str] = []
+
+
+def prepare() -> None:
+    sys.argv = script.Arguments(sys.argv)
+    sys.addaudithook(script.reward_watcher(_REWARDS, _offences.append))
+
 
 def run(code: CodeType) -> tuple[float, str]:
-    sys.argv = arguments = script.Arguments(sys.argv)
-    # What the agent's code did that no exit code or reward makes up for.
-    offences: list[str] = []
-    script.watch_rewards(_REWARDS, offences.append)
+    arguments, offences = cast(script.Arguments, sys.argv), _offences
     cause = None
     try:
         suite.execute(code, "__main__")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import importlib
 import linecache
 import sys
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from sprag_runner import faults, origin, pytest
 from wit_world.imports import runner as host
@@ -25,20 +25,21 @@ _PRELOADED = """
     uuid xml.dom.minidom xml.etree.ElementTree zipfile zlib _strptime
 """.split()
 
-#: Free heap to start with, so that a small judgement never grows its memory.
-_SPARE_BYTES = 4 << 20
-
 
 def _stop(cause: str) -> NoReturn:
     host.fault(cause.encode(errors="replace").decode())
     raise AssertionError("the host does not return from a fault")
 
 
-def prepare() -> None:
+def prepare(judge: Callable[[Any], object]) -> None:
+    """`judge` makes a judgement with the rule that it is given."""
     needed = set(sys.modules)
     for name in _PRELOADED:
         importlib.import_module(name)
     imports.preloaded.update(name for name in sys.modules.keys() - needed if "." not in name)
+    # Only now, so that a module's own files may take the names of what these import.
+    from . import chance, heap, warm
+
     sys.modules["sysconfig"].get_config_vars()
     sys.modules["pytest"] = pytest
     faults.stop = _stop
@@ -46,11 +47,8 @@ def prepare() -> None:
     imports.install()
     linux.install()
     clock.install()
+    chance.install()
     origin.trusted += [f"{imports.LIBRARY}/", f"{imports.PACKAGES}/", "/sprag/sprag_wasm/"]
+    warm.run(judge)
     linecache.clearcache()
-    gc.collect()
-    # A collection would otherwise write to every object, and so copy every page of the snapshot.
-    gc.freeze()
-    # At the usual threshold, collections take half the time of a script that loads a large table.
-    gc.set_threshold(100_000)
-    bytes(_SPARE_BYTES)
+    heap.freeze()

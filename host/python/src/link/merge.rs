@@ -16,6 +16,10 @@ use super::graph::{Graph, Item, Kind, Module, Symbol};
 /// The module name of every import.
 pub const IMPORTS: &str = "outside";
 
+/// An object starts with its reference count. A 32-bit CPython 3.14 never changes a count as high as this, so
+/// using the object does not write to its page, which then needs neither copying nor putting back.
+const IMMORTAL: u32 = 5 << 28;
+
 pub struct Merged {
     pub module: Vec<u8>,
     /// The component's items that it imports, each under its [`Item::name`].
@@ -62,13 +66,13 @@ struct Merger<'a> {
     variables: Numbered<Symbol>,
 }
 
-pub fn merge<'a>(graph: &'a Graph<'a>) -> Result<Merged> {
+pub fn merge<'a>(graph: &'a Graph<'a>, immortal: &[u32]) -> Result<Merged> {
     let mut merger =
         Merger { graph, types: Numbered::new(), functions: Numbered::new(), variables: Numbered::new() };
     let (imports, imported) = merger.imports()?;
     let exports = merger.exports()?;
     let (tables, elements) = merger.table()?;
-    let (memories, data) = merger.memory()?;
+    let (memories, data) = merger.memory(immortal)?;
     let mut bodies = Vec::new();
     while let Some(&function) = merger.functions.all.get(imported.len() + bodies.len()) {
         bodies.push(merger.read(function)?);
@@ -154,7 +158,7 @@ impl<'a> Merger<'a> {
     }
 
     /// The snapshot as one segment, which Wasmtime always maps copy-on-write.
-    fn memory(&self) -> Result<(encoder::MemorySection, encoder::DataSection)> {
+    fn memory(&self, immortal: &[u32]) -> Result<(encoder::MemorySection, encoder::DataSection)> {
         let memory = only(self.graph.libraries().flat_map(|(_, module)| &module.memories))?;
         let (mut image, mut lowest) = (Vec::new(), usize::MAX);
         for (library, module) in self.graph.libraries() {
@@ -167,6 +171,10 @@ impl<'a> Merger<'a> {
                 image[start..][..segment.data.len()].copy_from_slice(segment.data);
                 lowest = lowest.min(start);
             }
+        }
+        for &address in immortal {
+            let count = image.get_mut(address as usize..).and_then(|rest| rest.first_chunk_mut());
+            *count.context("an object lies outside the memory")? = IMMORTAL.to_le_bytes();
         }
         let (mut memories, mut data) = (encoder::MemorySection::new(), encoder::DataSection::new());
         memories.memory(encoder::MemoryType {

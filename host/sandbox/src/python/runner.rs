@@ -6,6 +6,7 @@ use wasmtime::Result;
 
 use super::Program;
 use crate::context::Context;
+use crate::episode::{call, find_calls};
 use crate::failure::fault;
 use crate::link::Import;
 
@@ -24,6 +25,20 @@ pub(crate) fn define(import: Import) -> Result<()> {
             // Looking for a module that is not there costs as much as a large one.
             context.meter.charge(if bytecode.is_empty() { 1 << 20 } else { bytecode.len() })?;
             Ok(bytecode)
+        }),
+        "calls" => import.func(|context, query| {
+            let found = find_calls(context, query)?;
+            Ok(found.iter().map(|it| (it.call << 2) | it.status as u32).collect::<Vec<_>>())
+        }),
+        "programs" => import.func(|context, (number,)| {
+            let programs = call(context, number)?.programs()?.map(String::from).collect();
+            charged(context, programs)
+        }),
+        "command" => import.func(|context, (number, index): (u32, u32)| {
+            let command = call(context, number)?.command_json(index as usize)?;
+            let command = command.ok_or_else(|| fault(FaultKind::Trap, "it asked for a command that is not there"))?;
+            context.meter.charge(command.len())?;
+            Ok(command)
         }),
         "fault" => import.metered(|_, (cause,): (String,)| Err::<(), _>(fault(FaultKind::Trap, cause))),
         "printed" => import.func(|context, ()| {
@@ -57,7 +72,7 @@ pub(crate) fn define(import: Import) -> Result<()> {
 }
 
 fn charged(context: &mut Context, texts: Vec<String>) -> Result<Vec<String>> {
-    context.meter.charge(texts.iter().map(String::len).sum()).map(|()| texts)
+    context.meter.charge(texts.iter().map(|text| text.len() + 1).sum()).map(|()| texts)
 }
 
 fn program(context: &Context) -> Result<&Program, HostError> {

@@ -5,7 +5,7 @@
 //! in use, and needs no system call.
 //!
 //! When the host is the writer, it holds a `&mut` of the whole memory as the signal arrives. So the handler
-//! neither reads nor writes the memory: what is copied back comes from a copy that was taken beforehand.
+//! neither reads nor writes the memory: what is copied back comes from another instance.
 
 #![expect(unsafe_code, reason = "protecting and restoring a guest's memory")]
 
@@ -25,8 +25,10 @@ const MAX_WRITTEN: usize = 2_048;
 static ALLOWANCE: AtomicUsize = AtomicUsize::new(16_384);
 const WRITABLE: MprotectFlags = MprotectFlags::READ.union(MprotectFlags::WRITE);
 
-/// The content of a memory before any run.
-pub(crate) type Initial = Arc<[u8]>;
+/// Copying so few pages back costs less than the signals that tidying them leads to.
+const FEW_PAGES: usize = 16;
+/// What a write to a read-only page raises.
+const WRITE_FAULT: libc::c_int = if cfg!(target_os = "macos") { libc::SIGBUS } else { libc::SIGSEGV };
 
 /// Its fields are atomic so that the signal handler may change them.
 struct Pages {
@@ -95,19 +97,12 @@ pub(super) struct TrackedMemory<T: 'static> {
     /// Only its guest, and host calls that the guest makes, may write to the memory.
     pub store: Store<T>,
     pages: Arc<Pages>,
-    initial: Initial,
 }
 
 impl<T> TrackedMemory<T> {
-    /// `initial` is the present content of `memory`, and is filled in if it is not known yet. The store's
-    /// engine must have no pool, to which the memory would go back with its pages read-only.
-    pub fn new(
-        mut store: Store<T>,
-        memory: &WasmList<u8>,
-        initial: &mut Option<Initial>,
-    ) -> io::Result<Self> {
+    /// The store's engine must have no pool, to which the memory would go back with its pages read-only.
+    pub fn new(mut store: Store<T>, memory: &WasmList<u8>) -> io::Result<Self> {
         let (memory, page) = (memory.as_le_slice(&store), rustix::param::page_size());
-        let initial = initial.get_or_insert_with(|| memory.into()).clone();
         let pages = Arc::new(Pages {
             start: memory.as_ptr().expose_provenance(),
             len: memory.len(),
@@ -122,26 +117,27 @@ impl<T> TrackedMemory<T> {
         let listed = pages.clone();
         let handler = move |signal, info: *const libc::siginfo_t, _| {
             // SAFETY: the kernel fills in the address for this signal.
-            signal == libc::SIGSEGV && listed.open(unsafe { (*info).si_addr() }.addr())
+            signal == WRITE_FAULT && listed.open(unsafe { (*info).si_addr() }.addr())
         };
         // SAFETY: `open` is safe in a signal handler.
         unsafe { store.set_signal_handler(handler) };
         pages.protect(0, pages.len, MprotectFlags::READ)?;
-        Ok(Self { store, pages, initial })
+        Ok(Self { store, pages })
     }
 
     pub fn was_refused(&self) -> bool {
         self.pages.refused.load(Relaxed)
     }
 
-    /// Puts back all that the memory held at first, and says whether it could. With `tidy`, the pages that
-    /// had not changed become read-only again, so that one large judgement does not slow all later ones.
-    pub fn rewind(&mut self, tidy: bool) -> bool {
+    /// Puts back `initial`, which is all that the memory held at first, and says whether it could. With `tidy`,
+    /// the pages that had not changed become read-only again, so that one large judgement does not slow later ones.
+    pub fn rewind(&mut self, initial: &[u8], tidy: bool) -> bool {
         let pages = &*self.pages;
         let mut count = pages.count.load(Relaxed);
+        let tidy = tidy && count > FEW_PAGES;
         for place in (0..count).rev() {
             let offset = pages.written[place].load(Relaxed);
-            let saved = &self.initial[offset..offset + pages.page];
+            let saved = &initial[offset..offset + pages.page];
             let address = ptr::with_exposed_provenance_mut(pages.start + offset);
             // SAFETY: a listed page is writable, and nothing else refers to the memory while this
             // method has the store to itself.

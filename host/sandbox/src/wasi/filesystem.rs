@@ -20,13 +20,13 @@ use crate::failure::fault;
 use crate::link::Import;
 
 #[derive(Clone, Copy)]
-struct Descriptor {
+pub(super) struct Descriptor {
     node: NodeId,
     kind: NodeKind,
     flags: DescriptorFlags,
 }
 
-struct Listing {
+pub(super) struct Listing {
     folder: NodeId,
     /// The name that was given last.
     after: String,

@@ -1,0 +1,56 @@
+"""A grader that lists a folder which it was not given has learnt nothing of the agent's work.
+
+`glob` and `os.walk` take such a folder for an empty one, so a loop over its files would pass unchecked.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from itertools import takewhile
+from pathlib import Path
+from types import FrameType
+
+from . import faults
+
+#: The modules that list a folder on their caller's behalf.
+_GO_BETWEENS = frozenset("genericpath glob os pathlib sprag_runner sprag_wasm".split())
+
+#: The folders within which a missing one is a finding. With none, as in a rule, nothing is refused.
+given: list[str] = []
+
+
+def _is_graders_doing() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _GO_BETWEENS:
+        frame = frame.f_back
+    own = (faults.root, *faults.own_aliases, *filter(None, [faults.seen_root]))
+    return frame is not None and frame.f_code.co_filename.startswith(own)
+
+
+def refuse_unmounted(folder: object) -> None:
+    """Faults if the grader's own code lists `folder`, and it is missing only because the sandbox lacks it."""
+    if not given or not isinstance(folder, (str, bytes, os.PathLike)) or not _is_graders_doing():
+        return
+    path = Path(os.path.abspath(os.fsdecode(folder)))
+    existing = [it for it in (path, *path.parents) if os.path.exists(it)]
+    # The temporary folder starts empty, so a folder within it is the run's own.
+    is_own = Path(os.environ.get("TMPDIR", "/tmp")) in existing[1:]
+    # The workspace has several paths, so folders are compared and not their names.
+    is_given = any(it.samefile(known) for known in filter(os.path.exists, given) for it in existing)
+    if not (path in existing or is_own or is_given):
+        faults.refuse(
+            f"it lists `{path}`, which is not mounted, so it would check nothing there. If that is in the "
+            'workspace, say where under `[tool.sprag]` in the header, as in `workspace = "/testbed"`. '
+            "If it holds the grader's own files, put them beside the script."
+        )
+
+
+def hear(event: str, args: tuple[object, ...]) -> None:
+    """An audit hook. Before Python 3.13, `glob` may give up on a missing folder without trying to list it."""
+    if event in ("os.listdir", "os.scandir"):
+        refuse_unmounted(args[0])
+    elif event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
+        fixed = takewhile(lambda part: not re.search(r"[*?[]", part), str(args[1]).split("/")[:-1])
+        refuse_unmounted(os.path.join(str(args[0]), *fixed))
