@@ -18,6 +18,7 @@ class Finished:
     seconds: float
     peak_mb: float
     output: str
+    errors: str
 
 
 def run(
@@ -48,7 +49,7 @@ def run(
         errors.seek(0)
         if child.returncode not in statuses:
             raise SystemExit(f"`{command[0]}` exited {child.returncode}:\n{errors.read().decode()}")
-        return Finished(seconds, usage.ru_maxrss / 1024, output.read().decode())
+        return Finished(seconds, usage.ru_maxrss / 1024, output.read().decode(), errors.read().decode())
 
 
 @dataclass(frozen=True)

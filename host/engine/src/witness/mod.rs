@@ -187,6 +187,7 @@ impl Engine {
         for found in searcher.search(origins)? {
             witnesses.extend(Witness::of(found, is_rule)?.filter(|witness| !witnesses.contains(witness)));
         }
+        tracing::debug!("the witness search tried {} cases", searcher.runner.cases);
         Ok(Search { witnesses, cases: searcher.runner.cases, conclusive: searcher.is_conclusive() })
     }
 }
