@@ -62,14 +62,16 @@ class Project:
 
     def sprag(self, store: str, *arguments: str, role: str = "operator") -> Finished:
         command = [str(self.binary), "--json", "--store", store, *arguments]
-        return run(command, cwd=self.folder, env={"SPRAG_ROLE": role, "SPRAG_LOG": "debug"}, statuses=DECISIONS)
+        return run(
+            command, cwd=self.folder, env={"SPRAG_ROLE": role, "SPRAG_LOG": "debug"}, statuses=DECISIONS
+        )
 
-    def propose(self, edits: Iterable[Edit]) -> Iterator[Decided]:
+    def propose(self, edits: Iterable[Edit], *options: str) -> Iterator[Decided]:
         for edit, source in edits:
             shutil.rmtree(self.folder / "copy", ignore_errors=True)
             shutil.copytree(self.folder / "base", self.folder / "copy")
             write(self.folder / "module/verify.py", self.header + source)
-            finished = self.sprag("copy", "propose", "./module", role="proposer")
+            finished = self.sprag("copy", "propose", "./module", *options, role="proposer")
             admitted = json.loads(finished.output)["decision"] == "admitted"
             cases = sum(map(int, re.findall(r"the witness search tried (\d+)", finished.errors)))
             yield Decided(f"{self.name}: {edit}", admitted, finished.seconds, cases)

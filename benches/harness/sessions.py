@@ -5,8 +5,6 @@ from pathlib import Path
 
 from .bench import SHARED
 
-#: The calls that the recorded sessions make between them.
-CALLS = 988
 _UUID = re.compile(r"\b[0-9a-f]{4}([0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b")
 _CALL_ID = re.compile(r'"(toolu|call)_(\w+)"')
 

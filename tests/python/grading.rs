@@ -132,7 +132,10 @@ fn a_grader_that_lists_an_unmounted_folder_faults() {
     for source in listing("/srv/out").into_iter().chain(listing("/tmp/out").into_iter().take(1)) {
         faults_with(check(&source), &["check.py:3", "/out`", "not mounted"]);
     }
-    faults_with(check("import os\ndef test_a():\n    try: os.listdir('/srv')\n    except OSError: pass"), &["`/srv`"]);
+    faults_with(
+        check("import os\ndef test_a():\n    try: os.listdir('/srv')\n    except OSError: pass"),
+        &["`/srv`"],
+    );
     // That the agent made no such folder is a finding, and so is one that is missing from the run's own.
     for source in [&listing("/app/out")[0], &listing("/workspace/out")[2], &listing("/tmp/mine/out")[0]] {
         assert_eq!(scored(check(&format!("import os; os.mkdir('/tmp/mine'); {source}"))).0, 1.0);

@@ -12,7 +12,8 @@ use crate::support::{SPRAG, cache, recording};
 
 static REPLAY: LazyLock<Sandbox> = LazyLock::new(|| {
     let (cache, limits) = (cache().join("native"), Limits::default());
-    Sandbox::for_purpose(Options { cache, compiler: SPRAG.into(), pool: Some(1), limits }, Purpose::Replay).unwrap()
+    Sandbox::for_purpose(Options { cache, compiler: SPRAG.into(), pool: Some(1), limits }, Purpose::Replay)
+        .unwrap()
 });
 
 const RUNS: usize = 80;

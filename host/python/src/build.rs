@@ -38,7 +38,8 @@ pub(crate) fn build(work: &Path) -> Result<PathBuf> {
     componentize(work, "sprag_library")?;
     componentize(work, "sprag_wasm.app")?;
     let (component, objects) = (fs::read(work.join("component.wasm"))?, fs::read(work.join(OBJECTS))?);
-    let objects: Vec<_> = objects.as_chunks::<4>().0.iter().map(|&address| u32::from_le_bytes(address)).collect();
+    let objects: Vec<_> =
+        objects.as_chunks::<4>().0.iter().map(|&address| u32::from_le_bytes(address)).collect();
     let component =
         link(&component, &objects).and_then(handles::append).context("cannot link the interpreter")?;
 

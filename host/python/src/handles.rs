@@ -65,7 +65,8 @@ pub(crate) fn append(mut component: Vec<u8>) -> Result<Vec<u8>> {
 
     aliases.append_to_component(&mut component);
     lowered.append_to_component(&mut component);
-    RawSection { id: ComponentSectionId::CoreModule.into(), data: &module }.append_to_component(&mut component);
+    RawSection { id: ComponentSectionId::CoreModule.into(), data: &module }
+        .append_to_component(&mut component);
     instances.append_to_component(&mut component);
     types.append_to_component(&mut component);
     forwarded.append_to_component(&mut component);
@@ -93,7 +94,8 @@ fn interfaces(component: &[u8]) -> Result<Vec<String>> {
 fn forwarder(names: &[String]) -> String {
     let (mut imports, mut functions) = (String::new(), String::new());
     for (at, name) in names.iter().enumerate() {
-        let (signature, argument) = if at == 0 { ("(result i32)", "") } else { ("(param i32)", "(local.get 0)") };
+        let (signature, argument) =
+            if at == 0 { ("(result i32)", "") } else { ("(param i32)", "(local.get 0)") };
         imports += &format!(r#"(import "host" "{name}" (func {signature}))"#);
         functions += &format!(r#"(func (export "{name}") {signature} (call {at} {argument}))"#);
     }

@@ -29,7 +29,8 @@ pub(crate) fn files() -> impl Iterator<Item = (String, &'static [u8])> {
     });
     all.filter_map(|file| {
         let path = file.path().to_str()?;
-        let wanted = !path.starts_with(CLIENT) && [".py", ".wit", ".wat"].iter().any(|kind| path.ends_with(kind));
+        let wanted =
+            !path.starts_with(CLIENT) && [".py", ".wit", ".wat"].iter().any(|kind| path.ends_with(kind));
         let placed =
             PLACES.iter().find_map(|(from, to)| Some(format!("{to}{}", path.strip_prefix(from)?)))?;
         wanted.then_some((placed, file.contents()))

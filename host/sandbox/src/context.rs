@@ -38,12 +38,26 @@ impl Context {
         let meter =
             Meter::new(limits, view.as_ref().map_or(0, View::size), view.as_ref().and_then(View::fuel_limit));
         let logs = Logs::default();
-        Self { view, meter, handles, had_handle: false, knows_run: false, files, logs, python: None, elapsed: 0, random: None }
+        Self {
+            view,
+            meter,
+            handles,
+            had_handle: false,
+            knows_run: false,
+            files,
+            logs,
+            python: None,
+            elapsed: 0,
+            random: None,
+        }
     }
 
     /// One with the same limits and module, and nothing to see.
     pub fn blank(&self) -> Self {
-        Self { python: self.python.clone(), ..Self::new(self.meter.limits, None, self.files.without_workspace()) }
+        Self {
+            python: self.python.clone(),
+            ..Self::new(self.meter.limits, None, self.files.without_workspace())
+        }
     }
 
     /// Lets go of the episode and its files.

@@ -38,7 +38,8 @@ impl WasmGuest {
     }
 
     pub fn load(shared: Arc<Shared>, digest: Digest, blobs: Arc<dyn Blobs>) -> Result<Self, LoadError> {
-        let guest = Self::new(shared, Code::Own { digest, blobs: blobs.clone() }, Mounts::standard(digest, blobs));
+        let guest =
+            Self::new(shared, Code::Own { digest, blobs: blobs.clone() }, Mounts::standard(digest, blobs));
         contained(|| guest.loaded(guest.shared.engines.preferred_lane()))?;
         Ok(guest)
     }
@@ -53,7 +54,8 @@ impl WasmGuest {
             Code::Own { digest, blobs } => {
                 let wasm = || blobs.get(*digest);
                 let component = native_code::component(&self.shared, engines.engine(lane)?, *digest, wasm)?;
-                Loaded::new(&component, *digest, false).map_err(|error| LoadError::Refused(format!("{error:#}")))?
+                Loaded::new(&component, *digest, false)
+                    .map_err(|error| LoadError::Refused(format!("{error:#}")))?
             }
         };
         Ok(self.loaded[lane].get_or_init(|| fresh))

@@ -153,7 +153,12 @@ impl Rewound {
     }
 
     /// It takes no parameter that lies in memory, since writes are followed only while the guest is running.
-    fn call<W: Lift + Send + 'static>(&mut self, context: Context, export: Export, number: u32) -> Result<Returned<W>> {
+    fn call<W: Lift + Send + 'static>(
+        &mut self,
+        context: Context,
+        export: Export,
+        number: u32,
+    ) -> Result<Returned<W>> {
         let (store, cost) = (&mut self.memory.store, self.cost);
         *store.data_mut() = context;
         store.data_mut().meter.take_memory(cost.memory as usize)?;

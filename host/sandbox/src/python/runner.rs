@@ -36,7 +36,8 @@ pub(crate) fn define(import: Import) -> Result<()> {
         }),
         "command" => import.func(|context, (number, index): (u32, u32)| {
             let command = call(context, number)?.command_json(index as usize)?;
-            let command = command.ok_or_else(|| fault(FaultKind::Trap, "it asked for a command that is not there"))?;
+            let command =
+                command.ok_or_else(|| fault(FaultKind::Trap, "it asked for a command that is not there"))?;
             context.meter.charge(command.len())?;
             Ok(command)
         }),
