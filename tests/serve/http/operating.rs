@@ -64,7 +64,7 @@ fn each_block_is_counted_and_logged_without_its_secrets() {
 }
 
 #[test]
-fn only_the_operator_labels_and_the_label_outlasts_the_run() {
+fn only_the_operator_labels_an_episode_and_marks_a_running_one() {
     let project = Project::new();
     let web = Web::start(&project, &[]);
     web.ask("judge", &call("e", 1, "refund", json!({})));
@@ -79,11 +79,11 @@ fn only_the_operator_labels_and_the_label_outlasts_the_run() {
     }
     let by_command = web.connect().post(OPERATOR, "command", &json!({"args": ["label", "e", "pass"]}));
     assert_eq!(by_command.unwrap().status, 422);
-    let labelled = json!({"label": "fail", "bad": [1], "good": []});
-    assert_eq!(label(OPERATOR, json!({"episode": "e", "label": "fail", "bad": [1]})).value(), labelled);
+    assert_eq!(label(OPERATOR, json!({"episode": "e", "bad": [1]})).value()["bad"], json!([1]));
     web.ask("judge", &call("e", 2, "refund", json!({})));
     web.ask("close", &json!({"episode": "e"}));
-    assert_eq!(label(OPERATOR, json!({"episode": "e"})).value(), labelled);
+    let labelled = label(OPERATOR, json!({"episode": "e", "label": "fail"})).value();
+    assert_eq!(labelled, json!({"label": "fail", "bad": [1], "good": []}));
     assert_eq!(project.json(&["show", "e"], 0)["label"], "fail");
 }
 
