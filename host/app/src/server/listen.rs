@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -13,7 +14,9 @@ use sprag_serve::{Error, Monitor};
 use sprag_store::{Actor, Roster};
 
 use super::{Follow, Parse, local_service, start};
-use crate::{App, Failure, FailureKind, Options, explain};
+use crate::{App, Failure, FailureKind, Options, explain, open_store};
+
+const FILE_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Listen {
     pub store: PathBuf,
@@ -57,6 +60,7 @@ pub fn listen(
         (local_service(served.store.clone(), served.workspace.clone(), mode)?, monitor.clone());
     service.live.observer = Some(Box::new(move |decided| observer.decided(decided)));
     let mut server = start(service, None, parse)?;
+    keep_filing(served.store.clone())?;
     let socket = socket.or_else(|| web.is_none().then(|| served.store.join("serve.sock")));
     let mut listening = Listening { socket: socket.map(std::path::absolute).transpose()?, url: None };
     if let Some(socket) = &listening.socket {
@@ -74,6 +78,19 @@ pub fn listen(
     }
     server.serve_until_stopped(|| announce(&listening))?;
     monitor.flush();
+    Ok(())
+}
+
+/// Finished runs are filed when a run closes or a command opens the store. A service may do neither for weeks,
+/// and its journals would pile up beyond the reach of `retention`.
+fn keep_filing(store: PathBuf) -> Result<()> {
+    std::thread::Builder::new().name("filing".into()).spawn(move || {
+        loop {
+            std::thread::sleep(FILE_EVERY);
+            // A store that cannot be opened shows in every answer already.
+            _ = open_store(&store);
+        }
+    })?;
     Ok(())
 }
 
