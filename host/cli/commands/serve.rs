@@ -32,7 +32,7 @@ pub struct Args {
     /// Judge and record, but block nothing
     #[arg(long)]
     shadow: bool,
-    /// Keep pulling this signed bundle, from a registry or a file
+    /// Keep pulling this signed bundle, from a registry or a file. It turns the setting `signed_only` on
     #[arg(long, value_name = "FILE|REF", requires = "trust")]
     follow: Option<String>,
     /// A file of public keys, any of which may have signed it; repeat it while keys change

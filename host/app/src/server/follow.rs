@@ -83,6 +83,10 @@ impl Follower {
         let outcome =
             sprag_bundle::pull(&app.engine, self.served.operator, &interpreter()?, bundle, consent)?;
         app.keep_runtime();
+        // Otherwise a rule could be admitted or withdrawn here, only for the next pull to undo that.
+        if !app.engine.settings()?.shipping.signed_only {
+            app.engine.configure(self.served.operator, "signed_only", Some("true"))?;
+        }
         self.pulled = Some((outcome.digest, outcome.generation));
         Ok(outcome.switched.then_some(outcome))
     }
