@@ -7,35 +7,25 @@ from langchain_core.language_models import BaseChatModel, GenericFakeChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import tools_condition
 
-from sprag.client import Client, Denied, Episode
+from sprag.client import Client
+from sprag.client.langgraph import guard
 
 
-def converse(model: BaseChatModel, episode: Episode, prompt: str) -> list[BaseMessage]:
-    @tool
-    @episode.guard
-    def refund(order: int, amount: int) -> str:
-        """Refund an amount on an order."""
-        return f"Refunded {amount} on order {order}."
+@tool
+def refund(order: int, amount: int) -> str:
+    """Refund an amount on an order."""
+    return f"Refunded {amount} on order {order}."
 
-    def think(state: MessagesState) -> dict[str, list[BaseMessage]]:
-        reply = model.invoke(state["messages"])
-        if reply.text:
-            episode.message("assistant", reply.text)
-        return {"messages": [reply]}
 
-    def explain(denial: Denied) -> str:
-        return str(denial)
-
+def converse(model: BaseChatModel, prompt: str) -> list[BaseMessage]:
     graph = StateGraph(MessagesState)
-    graph.add_node("model", think)
-    graph.add_node("tools", ToolNode([refund], handle_tool_errors=explain))
+    graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+    graph.add_node("tools", guard([refund]))  # in place of ToolNode([refund])
     graph.add_edge(START, "model")
     graph.add_conditional_edges("model", tools_condition)
     graph.add_edge("tools", "model")
-
-    episode.message("user", prompt)
     return list(graph.compile().invoke({"messages": [HumanMessage(prompt)]})["messages"])
 
 
@@ -49,7 +39,7 @@ def scripted() -> BaseChatModel:
 
 
 if __name__ == "__main__":
-    with Client() as sprag, sprag.episode() as run:
-        for message in converse(scripted(), run, "Refund order 17."):
+    with Client() as sprag, sprag.episode():
+        for message in converse(scripted(), "Refund order 17."):
             if message.text:
                 print(f"{message.type}: {message.text}")

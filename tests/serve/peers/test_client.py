@@ -1,25 +1,15 @@
 """Run in a project where the rule `careful` is active."""
 
 import asyncio
-import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from sprag.client import Client, Denied, SpragError
-
-
-@pytest.fixture
-def sprag():
-    with Client() as client:
-        yield client
-
-
-def recorded(episode, kind):
-    shown = subprocess.run(["sprag", "show", "--json", episode.name], capture_output=True, check=True)
-    return [event for event in json.loads(shown.stdout)["events"] if event["type"] == kind]
+from conftest import recorded
+from sprag.client import Client, Denied, SpragError, guard
 
 
 def refund(order, amount=20, **more):
@@ -81,3 +71,60 @@ def test_it_proposes_with_and_without_confinement(sprag):
         sprag.propose("missing.py")
     script = "from sprag.client import Client; print(Client().propose('notes.md')['decision'])"
     assert subprocess.check_output(["sprag", "run", "--", sys.executable, "-c", script]) == b"pending\n"
+
+
+def test_an_approval_may_be_awaited_and_is_never_taken_for_granted(sprag):
+    async def decline(block):
+        return False
+
+    async def later(order, amount):
+        return order
+
+    episode = sprag.episode(approve=decline)
+    with pytest.raises(Denied):
+        asyncio.run(episode.guard(later, name="refund")(1, 500))
+    with pytest.raises(SpragError, match="asynchronous"):
+        episode.guard(refund)(1, 500)
+
+
+def test_conversations_that_share_a_function_each_have_their_episode(sprag):
+    @guard
+    async def refund(order):
+        await asyncio.sleep(0.01)
+
+    async def converse():
+        async with sprag.episode() as episode:
+            await episode.amessage("user", "Refund it twice.")
+            await refund(1)
+            with pytest.raises(Denied):
+                await refund(1)
+            assert not (await episode.astop()).send_back
+        with pytest.raises(SpragError, match="in no episode"):
+            await refund(2)
+
+    async def crowd():
+        await asyncio.gather(*(converse() for _ in range(20)))
+
+    asyncio.run(crowd())
+
+
+def test_a_forked_process_has_connections_of_its_own(sprag):
+    def verdicts_are_right(amount):
+        episode = sprag.episode()
+        blocks = [episode.judge(str(n), "refund", {"order": n, "amount": amount}) for n in range(100)]
+        return all(bool(block) == (amount > 100) for block in blocks)
+
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(0 if verdicts_are_right(500) else 1)
+        finally:
+            os._exit(2)
+    assert verdicts_are_right(5)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_an_operator_labels_an_episode_without_http(sprag):
+    with sprag.episode() as episode:
+        episode.guard(refund)(1)
+    sprag.label(episode.name, "fail", bad=[1])
+    assert recorded(episode, "call")[0]["mark"] == "bad"
