@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use sprag_model::{Guest, Verdict};
-use sprag_sandbox::{Options, Purpose, Sandbox};
+use sprag_sandbox::{Options, Purpose, Sandbox, Spares};
 
 use super::generated;
 use super::rig::*;
@@ -76,6 +76,24 @@ fn only_replay_rewinds() {
     for (purpose, expected) in [(Purpose::Replay, 1), (Purpose::Fresh, 0), (live, 0)] {
         let guest = load(&sandbox_for(purpose), &Wat::default().bytes()).unwrap();
         assert_eq!(instances_kept(|| (0..100).for_each(|_| _ = guest.judge(view("calm"), None))), expected);
+    }
+}
+
+#[test]
+fn spare_instances_are_new_and_never_fill_the_pool() {
+    let (store, spares) = (tempfile::tempdir().unwrap(), Spares::default());
+    let sandbox =
+        sandbox_for(Purpose::Resident { kept: store.path().join("runtime"), spares: spares.clone() });
+    let items = "(global $g (mut i32) (i32.const 0))";
+    let judge = probe("(global.get $g)", "(global.set $g (i32.const 1))");
+    let wasm = Wat { module: items, ..body(&judge) }.bytes();
+    let run =
+        |guest: &dyn Guest| guest.judge(view("change"), None).map(|ran| (ran.answer, ran.fuel)).unwrap();
+    let expected = run(&*load(&FRESH, &wasm).unwrap());
+    let guests: Vec<_> = (0..70).map(|_| load(&sandbox, &wasm).unwrap()).collect();
+    for _ in 0..3 {
+        guests.iter().chain(&guests).for_each(|guest| assert_eq!(run(&**guest), expected));
+        assert_eq!(spares.make_all(), 48);
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::json;
 use sprag_model::{Guest, Ran, Verdict, View};
-use sprag_sandbox::{Limits, Options, Purpose, Sandbox};
+use sprag_sandbox::{Limits, Options, Purpose, Sandbox, Spares};
 
 use super::rig::*;
 use crate::conformance::rewinding::instances_kept;
@@ -42,6 +42,25 @@ fn runs_as_if_fresh<T: std::fmt::Debug + PartialEq>(
         }
     });
     assert_eq!(kept, modules.len());
+
+    // Nor can it tell one that was made ahead of its run.
+    let (store, spares) = (tempfile::tempdir().unwrap(), Spares::default());
+    let options = Options {
+        cache: cache().join("native"),
+        compiler: SPRAG.into(),
+        pool: Some(1),
+        limits: Limits::default(),
+    };
+    let purpose = Purpose::Resident { kept: store.path().join("runtime"), spares: spares.clone() };
+    let resident = Sandbox::for_purpose(options, purpose).unwrap();
+    let guests: Vec<_> = modules.iter().map(|files| load_in(&resident, &package(files))).collect();
+    for (number, wanted) in all.chunks(guests.len()).take(4).enumerate() {
+        for (guest, wanted) in guests.iter().zip(wanted) {
+            let got = run(&**guest, number);
+            assert_eq!((&got.answer, &got.logs, got.fuel), (&wanted.answer, &wanted.logs, wanted.fuel));
+        }
+        assert_eq!(spares.make_all(), guests.len());
+    }
     all
 }
 

@@ -12,7 +12,7 @@ use sprag_engine::{Candidate, Settings};
 use sprag_live::{Live, SelfProtection};
 use sprag_model::{Artifact, Blobs, Carried, HostError, Loader};
 use sprag_native::WithNative;
-use sprag_sandbox::{Limits, Options, Purpose, Sandbox, THREAD_STACK_BYTES};
+use sprag_sandbox::{Limits, Options, Purpose, Sandbox, Spares, THREAD_STACK_BYTES};
 use sprag_store::{BlobReader, Roster};
 use sprag_toolchain::{Source, Toolchain};
 
@@ -138,19 +138,26 @@ pub fn live(
     threads: Option<NonZero<usize>>,
     also_guarded: impl IntoIterator<Item = PathBuf>,
 ) -> Result<Live> {
-    live_with(store, command, threads, threads.is_some(), also_guarded)
+    let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build: threads.is_some() };
+    live_with(store, command, threads, purpose, also_guarded)
 }
 
-/// As [`live`], for the process that judges hooks' calls one at a time. Like a hook, it never builds the interpreter.
-pub(crate) fn resident_live(store: PathBuf, command: PathBuf, also_guarded: Vec<PathBuf>) -> Result<Live> {
-    live_with(store, command, Some(NonZero::<usize>::MIN), false, also_guarded)
+/// As [`live`], for the process that judges hooks' calls one at a time.
+pub(crate) fn resident_live(
+    store: PathBuf,
+    command: PathBuf,
+    spares: Spares,
+    also_guarded: Vec<PathBuf>,
+) -> Result<Live> {
+    let purpose = Purpose::Resident { kept: store.join(RUNTIME), spares };
+    live_with(store, command, Some(NonZero::<usize>::MIN), purpose, also_guarded)
 }
 
 fn live_with(
     store: PathBuf,
     command: PathBuf,
     threads: Option<NonZero<usize>>,
-    may_build: bool,
+    purpose: Purpose,
     also_guarded: impl IntoIterator<Item = PathBuf>,
 ) -> Result<Live> {
     let cache = cache_folder()?;
@@ -160,7 +167,6 @@ fn live_with(
         read_only: read_only.collect(),
         command: command.clone(),
     };
-    let purpose = Purpose::Live { kept: store.join(RUNTIME), may_build };
     let mut options = options(&cache, threads, command);
     if threads.is_none() {
         options.limits.backstop = Duration::MAX;

@@ -12,9 +12,11 @@ use sprag_model::HostError;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
 
 use crate::limits::{MAX_MEMORIES, MAX_MEMORY_BYTES, MAX_TABLE_ELEMENTS, MAX_TABLES, WASM_STACK_BYTES};
+use crate::spare;
 
 /// A slot keeps the image of the module that last used it, so each module in use wants its own.
 const MEMORY_SLOTS: u32 = 64;
+const _: () = assert!(spare::PLACES + MAX_MEMORIES <= MEMORY_SLOTS);
 
 /// The backstop fires after this many ticks of the watchdog.
 pub(crate) const BACKSTOP_TICKS: u32 = 8;
@@ -67,12 +69,14 @@ impl Layout {
     }
 }
 
-fn pool() -> PoolingAllocationConfig {
+/// With room for one run, and for this many spare instances.
+fn pool(spares: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_memories(MEMORY_SLOTS)
         .max_memories_per_module(MAX_MEMORIES)
         .max_memory_size(MAX_MEMORY_BYTES as usize)
-        .total_tables(MAX_TABLES)
+        .total_core_instances((1 + spares) * 1_000)
+        .total_tables(MAX_TABLES + spares * spare::TABLES)
         .max_tables_per_module(MAX_TABLES)
         .table_elements(MAX_TABLE_ELEMENTS)
         .total_stacks(0)
@@ -107,6 +111,7 @@ pub(crate) struct Engines {
     layout: Layout,
     pooled: bool,
     rewinds: bool,
+    spares: u32,
     backstop: Duration,
 }
 
@@ -115,7 +120,20 @@ impl Engines {
         let layout = Layout::of_this_process();
         let threads = threads.filter(|_| layout == Layout::Wide);
         let lanes = (0..threads.unwrap_or(1).max(1)).map(|_| Lane::default()).collect();
-        Self { lanes, layout, pooled: threads.is_some(), rewinds: rewinds && threads.is_some(), backstop }
+        Self {
+            lanes,
+            layout,
+            pooled: threads.is_some(),
+            rewinds: rewinds && threads.is_some(),
+            spares: 0,
+            backstop,
+        }
+    }
+
+    /// False unless there is one lane, with a pool. A module has one spare instance, which belongs to one engine.
+    pub fn make_room_for_spares(&mut self) -> bool {
+        self.spares = if self.pooled && self.lanes() == 1 { spare::PLACES } else { 0 };
+        self.spares > 0
     }
 
     pub fn lanes(&self) -> usize {
@@ -153,7 +171,7 @@ impl Engines {
                 tracing::warn!("address space is limited (`ulimit -v`), so modules run more slowly");
             }
             if self.pooled {
-                match Engine::new(self.layout.config().allocation_strategy(pool())) {
+                match Engine::new(self.layout.config().allocation_strategy(pool(self.spares))) {
                     Ok(engine) => return Ok(engine),
                     Err(error) => {
                         tracing::warn!("no room for an instance pool, so modules run more slowly: {error:#}")

@@ -14,6 +14,7 @@ use crate::loaded::Loaded;
 use crate::mounts::{Files, Mounts};
 use crate::python::Program;
 use crate::run::Export;
+use crate::spare::Spare;
 use crate::{Shared, answer, native_code};
 
 pub(crate) enum Code {
@@ -29,12 +30,13 @@ pub(crate) struct WasmGuest {
     mounts: Arc<Mounts>,
     /// By lane.
     loaded: Box<[OnceLock<Loaded>]>,
+    spare: OnceLock<Option<Arc<Spare>>>,
 }
 
 impl WasmGuest {
     pub fn new(shared: Arc<Shared>, code: Code, mounts: Mounts) -> Self {
         let loaded = (0..shared.engines.lanes()).map(|_| OnceLock::new()).collect();
-        Self { shared, code, mounts: Arc::new(mounts), loaded }
+        Self { shared, code, mounts: Arc::new(mounts), loaded, spare: OnceLock::new() }
     }
 
     pub fn load(shared: Arc<Shared>, digest: Digest, blobs: Arc<dyn Blobs>) -> Result<Self, LoadError> {
@@ -93,7 +95,10 @@ impl WasmGuest {
     ) -> Result<Ran<T>, HostError> {
         let calls = view.calls();
         self.in_lane(export, Some(view), workspace, |loaded, lane, context| {
-            loaded.run(&self.shared.cache, lane, context, (export, calls), accept)
+            match self.spare.get_or_init(|| self.shared.places.as_ref()?.take(&loaded.prepared)) {
+                Some(spare) => spare.run(lane, context, (export, calls), accept),
+                None => loaded.run(&self.shared.cache, lane, context, (export, calls), accept),
+            }
         })
     }
 }

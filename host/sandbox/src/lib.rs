@@ -22,6 +22,7 @@ mod native_code;
 mod python;
 mod rewind;
 mod run;
+mod spare;
 mod wasi;
 
 use std::path::PathBuf;
@@ -36,6 +37,8 @@ pub use crate::compile::{COMPILE_COMMAND, compile_child};
 use crate::engines::Engines;
 use crate::guest::WasmGuest;
 pub use crate::limits::{Allowance, CompileLimits, Limits, RunLimits};
+use crate::spare::Places;
+pub use crate::spare::Spares;
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "guest" });
@@ -60,7 +63,7 @@ pub struct Options {
 }
 
 /// What a sandbox is for, which decides the shortcuts that it may take.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Purpose {
     /// Every run gets an instance of its own.
     Fresh,
@@ -73,6 +76,8 @@ pub enum Purpose {
         /// Whether a missing Python interpreter may be fetched and built.
         may_build: bool,
     },
+    /// As [`Live`](Self::Live), in a process that makes each instance ahead of its run, and builds no interpreter.
+    Resident { kept: PathBuf, spares: Spares },
 }
 
 pub struct Sandbox(Arc<Shared>);
@@ -82,6 +87,7 @@ struct Shared {
     cache: Cache,
     engines: Engines,
     python: python::Python,
+    places: Option<Places>,
 }
 
 impl Sandbox {
@@ -97,9 +103,17 @@ impl Sandbox {
             compiler: std::path::absolute(&options.compiler).map_err(HostError::other)?,
             ..options
         };
-        let engines = Engines::new(options.pool, purpose == Purpose::Replay, options.limits.backstop);
+        let mut engines =
+            Engines::new(options.pool, matches!(purpose, Purpose::Replay), options.limits.backstop);
+        let places = match &purpose {
+            Purpose::Resident { spares, .. } => {
+                engines.make_room_for_spares().then(|| Places::new(spares.clone()))
+            }
+            _ => None,
+        };
+        let may_build = matches!(purpose, Purpose::Live { may_build: true, .. });
         let (cache, choose): (_, python::Choice) = match purpose {
-            Purpose::Live { kept, may_build } => {
+            Purpose::Live { kept, .. } | Purpose::Resident { kept, .. } => {
                 let cache = Cache::new(&options.cache, Some(&kept));
                 (cache.clone(), Box::new(move || Interpreter::at_hand(cache.clone(), may_build)))
             }
@@ -109,7 +123,7 @@ impl Sandbox {
             }
         };
         let python = python::Python::new(choose, engines.lanes());
-        Ok(Self(Arc::new(Shared { options, cache, engines, python })))
+        Ok(Self(Arc::new(Shared { options, cache, engines, python, places })))
     }
 }
 

@@ -26,7 +26,7 @@ use self::memory::TrackedMemory;
 use crate::context::Context;
 use crate::limits::MAX_COPY_BYTES;
 use crate::meter::Cost;
-use crate::run::{Export, Prepared, Returned, answer, finish, limit};
+use crate::run::{Export, Prepared, Returned, answer, finish, resume};
 
 /// How many rewinds pass between looks for pages that are no longer written. Copying a page back this often
 /// takes about as long as the signal that it costs to write to it again.
@@ -160,10 +160,7 @@ impl Rewound {
         number: u32,
     ) -> Result<Returned<W>> {
         let (store, cost) = (&mut self.memory.store, self.cost);
-        *store.data_mut() = context;
-        store.data_mut().meter.take_memory(cost.memory as usize)?;
-        store.data_mut().meter.charge(cost.host_work as usize)?;
-        limit(store, cost.fuel)?;
+        resume(store, context, cost)?;
         if !cost.is_loaded {
             self.prepared.load(self.instance, store)?;
         }

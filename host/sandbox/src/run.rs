@@ -133,13 +133,21 @@ pub(crate) fn export<P: ComponentNamedList + Lower, T: Lift>(
 }
 
 /// Gives a run its time, and its fuel less what is `spent`.
-pub(crate) fn limit(store: &mut Store<Context>, spent: u64) -> Result<()> {
+fn limit(store: &mut Store<Context>, spent: u64) -> Result<()> {
     store.set_epoch_deadline((BACKSTOP_TICKS + 1).into());
     store.set_fuel(store.data().meter.fuel().saturating_sub(spent))
 }
 
+/// Gives a run an instance that was got ready before it, and charges it the `cost` of that.
+pub(crate) fn resume(store: &mut Store<Context>, context: Context, cost: Cost) -> Result<()> {
+    *store.data_mut() = context;
+    store.data_mut().meter.take_memory(cost.memory as usize)?;
+    store.data_mut().meter.charge(cost.host_work as usize)?;
+    limit(store, cost.fuel)
+}
+
 /// None once the instance's state could depend on the run.
-fn cost_so_far(store: &Store<Context>, is_loaded: bool) -> Result<Option<Cost>> {
+pub(crate) fn cost_so_far(store: &Store<Context>, is_loaded: bool) -> Result<Option<Cost>> {
     let (context, fuel_left) = (store.data(), store.get_fuel()?);
     Ok((!context.knows_run).then(|| context.meter.cost(fuel_left, is_loaded)))
 }

@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 use sprag_hosts::{Payload, Stage};
 use sprag_live::{Live, Mode, Ticket};
-use sprag_sandbox::THREAD_STACK_BYTES;
+use sprag_sandbox::{Spares, THREAD_STACK_BYTES};
 use sprag_serve::{Commands, Error, Offer, Request, Server, Service, Vetted};
 
 use super::{Address, SOCKET_ENDING, Terms, identity};
@@ -30,6 +30,8 @@ struct Judge {
     live: Live,
     address: Address,
     work: Mutex<Work>,
+    /// Takes the ticket of each call that has been judged.
+    judged: mpsc::Sender<Arc<Ticket>>,
 }
 
 struct Work {
@@ -42,11 +44,11 @@ struct Work {
 pub fn reside(store: PathBuf) -> Result<()> {
     let (address, program) = (Address::of(&store)?, std::env::current_exe()?);
     address.make_folder()?;
-    let (live, socket) =
-        (resident_live(store, program.clone(), settings_files())?, address.folder.join(&address.socket));
+    let (spares, socket) = (Spares::default(), address.folder.join(&address.socket));
+    let live = resident_live(store, program.clone(), spares.clone(), settings_files())?;
     std::env::set_current_dir("/")?;
     let work = Mutex::new(Work { ticket: None, last: Instant::now() });
-    let judge = Arc::new(Judge { live, address, work });
+    let judge = Arc::new(Judge { live, address, work, judged: start_making(spares)? });
     // One thread judges, and the other greets and declines meanwhile.
     let offer = Offer {
         service: judge.clone(),
@@ -71,6 +73,19 @@ pub fn reside(store: PathBuf) -> Result<()> {
         std::thread::sleep(TICK);
     }
     Ok(())
+}
+
+/// Makes the next call's instances once a hook has its reply, so that the work does not delay that.
+fn start_making(spares: Spares) -> Result<mpsc::Sender<Arc<Ticket>>> {
+    let (judged, tickets) = mpsc::channel::<Arc<Ticket>>();
+    let make = move || {
+        for ticket in tickets {
+            _ = ticket.outwait();
+            spares.make_all();
+        }
+    };
+    std::thread::Builder::new().name("spares".into()).stack_size(THREAD_STACK_BYTES).spawn(make)?;
+    Ok(judged)
 }
 
 /// Removes what dead processes left in the working directory, and counts the residents that live.
@@ -108,8 +123,9 @@ impl Judge {
         ensure!(work.ticket.is_none(), "the resident is busy");
         work.ticket = Some(ticket.clone());
         drop(work);
-        let reply =
-            self.judge(host, if shadow { Mode::Shadow } else { Mode::Enforce }, payload, terms, ticket);
+        let mode = if shadow { Mode::Shadow } else { Mode::Enforce };
+        let reply = self.judge(host, mode, payload, terms, ticket.clone());
+        _ = self.judged.send(ticket);
         self.live.disconnect();
         *self.work() = Work { ticket: None, last: Instant::now() };
         reply
