@@ -37,7 +37,10 @@ fn a_server_follows_a_tag_and_keeps_the_last_good_bundle() {
     source.json(&["push", &tag, "--key", "k"], 0);
     let web = Web::start(&worker, &options);
     assert_eq!(denials(&web), [true, false]);
-    worker.run(&["--store", "../store", "retire", "careful"]).exits(1).says("only signed bundles");
+    worker
+        .run(&["--store", "../store", "retire", "careful", "--reason", "a test"])
+        .exits(1)
+        .says("only signed bundles");
 
     promote(&source, "tests/live/modules/as-told.rs");
     source.json(&["push", &tag, "--key", "stranger"], 0);

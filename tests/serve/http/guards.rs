@@ -1,9 +1,9 @@
 //! Whom the server refuses, and how quickly.
 
 use std::io::ErrorKind;
-use std::net::TcpStream;
 use std::time::Duration;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
 use super::{AGENT, OPERATOR, Web, call, head, post};
@@ -101,11 +101,6 @@ fn slow_clients_are_cut_off_and_an_idle_one_is_not() {
     slow_head.send("POST /v1/hello HTTP/1.1\r\nX-Slow: ").unwrap();
     slow_body.send(&head("POST /v1/hello", AGENT, "Content-Length: 1000\r\n")).unwrap();
 
-    let crowd: Vec<_> = (4..512).map(|_| TcpStream::connect(&web.address).unwrap()).collect();
-    let turned_away = web.connect().receive().unwrap();
-    assert!(turned_away.status == 503 && turned_away.head.contains("retry-after"), "{turned_away:?}");
-    drop(crowd);
-
     // A byte now and then buys no time. The loop ends when the server has closed the connection.
     let is_cut_off = (0..200).any(|_| {
         std::thread::sleep(Duration::from_millis(100));
@@ -116,6 +111,23 @@ fn slow_clients_are_cut_off_and_an_idle_one_is_not() {
     assert_eq!(slow_body.receive().unwrap().status, 408);
     assert_eq!(silent.receive().unwrap_err().kind(), ErrorKind::UnexpectedEof);
     assert_eq!(idle.exchange(&hello).unwrap().status, 200);
+}
+
+#[test]
+fn a_connection_past_the_limit_is_turned_away() {
+    // The other tests of this process need descriptors too.
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(4_096)), maximum });
+    let project = Project::new();
+    let web = Web::start(&project, &[]);
+    let greeted = |_| {
+        let mut client = web.connect();
+        client.post(AGENT, "hello", &json!({"version": 1})).unwrap().value();
+        client
+    };
+    let _crowd: Vec<_> = (0..512).map(greeted).collect();
+    let turned_away = web.connect().receive().unwrap();
+    assert!(turned_away.status == 503 && turned_away.head.contains("retry-after"), "{turned_away:?}");
 }
 
 #[test]
