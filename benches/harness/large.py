@@ -1,13 +1,23 @@
-"""The commands and both SDKs on stores that are large in one way each, and on a tenth of that."""
+"""The commands and both SDKs on stores that are large in one way each, and on a tenth of that.
+
+The table has the worst of each store. Each command's figures go to standard error.
+"""
 
 import json
 import random
 import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from .bench import DECISIONS, REPOSITORY, Bench, Store
-from .timing import Finished, Row
+from . import coding
+from .bench import DECISIONS, REPOSITORY, Bench, Store, program
+from .timing import Finished, Row, run
 
 DEMO = REPOSITORY / "host/cli/demo"
 USUAL_EPISODES = 1_000
@@ -81,6 +91,38 @@ def promote_texts(store: Store, folder: Path, count: int) -> None:
         store("promote", folder / f"skill{number % 10}.md", "--reason", "to be timed")
 
 
+@contextmanager
+def registry(folder: Path) -> Iterator[str]:
+    """A place in a registry of its own on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        address = unused.getsockname()
+    host, settings = "{}:{}".format(*address), folder / "registry.yml"
+    storage = {"filesystem": {"rootdirectory": str(folder / "registry")}}
+    settings.write_text(json.dumps({"version": "0.1", "storage": storage, "http": {"addr": host}}))
+    command = [program("docker-registry", "Debian"), "serve", str(settings)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+                time.sleep(0.02)
+            yield f"{host}/rules:newest"
+        finally:
+            server.terminate()
+
+
+def gate_a_branch(bench: Bench, folder: Path) -> Finished:
+    """`ci` on a branch that adds a rule to a checker."""
+    modules = folder / "repository/gate/modules"
+    modules.mkdir(parents=True)
+    for module in "refund-matches.rs", "refund-once.rs":
+        shutil.copy(DEMO / module, modules)
+        coding.commit(folder / "repository")
+    command: list[str | Path] = [bench.binary, "ci", "--base", "HEAD~", "--corpus", folder / "runs.jsonl"]
+    return run(command, cwd=folder / "repository", statuses=DECISIONS)
+
+
 def commands(
     bench: Bench, folder: Path, episodes: Iterable[object], prepare: Callable[[Store], None] | None = None
 ) -> dict[str, Finished]:
@@ -90,17 +132,21 @@ def commands(
     for name, source in ("frozen.py", PYTHON_RULE), ("scan.py", CHECKER_SCRIPT):
         (folder / name).write_text(source)
     (folder / "frozen.rs").write_text(RULE.replace("ORDER", "A1"))
+    (folder / "edited").mkdir()
+    (folder / "edited/frozen.rs").write_text(RULE.replace("ORDER", "A2"))
     store, key = bench.store(f"{folder.name}/store"), folder / "key"
     modules = [
         DEMO / "refund-matches.rs",
         DEMO / "refund-once.rs",
         *folder.glob("frozen.*"),
         folder / "scan.py",
+        folder / "edited/frozen.rs",
     ]
     for module in modules:
         store("build", module, "-o", folder / "built.wasm")
     store("key", "new", key)
     results = {"import": store("import", folder / "runs.jsonl")}
+    store("config", "set", "healer", f'cp {DEMO / "refund-once.rs"} "$SPRAG_OUT"')
     if prepare:
         prepare(store)
     steps: dict[str, list[str | Path]] = {
@@ -109,9 +155,13 @@ def commands(
         "replay a Python rule": ["replay", folder / "frozen.py"],
         "replay a checker script": ["replay", folder / "scan.py"],
         "replay --starter": ["replay", "--starter"],
+        "heal": ["heal"],
         "propose a rule": ["propose", DEMO / "refund-once.rs"],
         "promote": ["promote", folder / "frozen.rs", "--reason", "to be timed"],
+        "propose an edit": ["propose", folder / "edited/frozen.rs"],
+        "forbid": ["forbid", "git push", "--say", "Ask first.", "--yes"],
         **{name: [name] for name in ("status", "episodes", "log", "guard", "notices", "sweep", "doctor")},
+        **{name: [name] for name in ("review", "stats", "compare")},
         "show": ["show", "e1"],
         "why": ["why", "e1"],
         "label": ["label", "e1", "pass", "--good", "1"],
@@ -123,11 +173,17 @@ def commands(
         "verify": ["verify"],
         "backup": ["backup", folder / "backup"],
         "forget": ["forget", "e1"],
+        "restore": ["restore", folder / "backup", "--replace"],
+        "gc": ["gc"],
     }
     for name, arguments in steps.items():
         results[name] = store(*arguments, statuses=DECISIONS)
         if re.search(r'"faulted":[1-9]', results[name].output):
             raise SystemExit(f"a module faults in `{name}` on {folder}")
+    with registry(folder) as place:
+        results["push"] = store("push", place, "--key", key)
+        results["pull"] = bench.store(f"{folder.name}/worker")("pull", place, "--trust", f"{key}.pub")
+    results["ci"] = gate_a_branch(bench, folder)
     return results
 
 
@@ -140,12 +196,15 @@ def rows(bench: Bench) -> Iterator[Row]:
         "files in a workspace": (50_000, lambda at, n: commands(bench, at, with_files(at, n))),
         "active rules": (50, lambda at, n: commands(bench, at, usual, lambda it: promote_rules(it, at, n))),
         "generations": (1_000, lambda at, n: commands(bench, at, usual, lambda it: promote_texts(it, at, n))),
+        "real sessions in a project": (500, lambda at, n: coding.commands(bench, at, n)),
     }
     for number, (unit, (size, measure)) in enumerate(shapes.items()):
         folders = [bench.scratch / f"{number}-{part}" for part in ("tenth", "full")]
         for folder in folders:
             folder.mkdir()
         tenth, full = map(measure, folders, (size // 10, size))
+        for name, ran in full.items():
+            print(f"{unit}: {name}: {tenth[name].seconds:.3f} s, {ran.seconds:.3f} s, {ran.peak_mb:.0f} MB", file=sys.stderr)
         for what, values, sign in (
             ("slowest", {name: ran.seconds for name, ran in full.items()}, " s"),
             ("most memory", {name: ran.peak_mb for name, ran in full.items()}, " MB"),
