@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use sprag_api::refusal;
 use sprag_api::track::{Action, Recovered};
+use sprag_gate::Reason;
 
 use crate::context::Context;
 use crate::page::{Tone, quoted};
@@ -83,6 +84,10 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
                     tracked.iter().filter(|module| module.name == report.name).flat_map(|it| &it.files)
                 {
                     page.line(format!("  {}", file.display()));
+                }
+                if let Some(fault @ Reason::Faults(_)) = report.reasons.first() {
+                    page.put(Tone::Doubtful, format!("  it {fault}")).end();
+                    view::decision::details(page, &app.engine, report, false)?;
                 }
             }
         }
