@@ -35,9 +35,11 @@ def commands(bench: Bench, folder: Path, sessions: int) -> dict[str, Finished]:
     for copy in write_sessions(folder / "copies", sessions // SESSIONS_IN_A_COPY).iterdir():
         text = re.sub(r'"cwd":"[^"]*"', f'"cwd":{json.dumps(str(project))}', copy.read_text(encoding="utf-8"))
         is_codex = '"session_meta"' in text[:200]
-        (codex / f"rollout-{copy.name}" if is_codex else claude / copy.name).write_text(text, encoding="utf-8")
+        (codex / f"rollout-{copy.name}" if is_codex else claude / copy.name).write_text(
+            text, encoding="utf-8"
+        )
         copy.unlink()
-    # `setup` reads and writes the agents' settings, so it gets a home of its own, and only the caches are the user's.
+    # `setup` writes to the agents' settings, so it gets a home of its own. Only the caches are shared.
     environment = {
         "HOME": home,
         "XDG_DATA_HOME": home / "data",
@@ -46,7 +48,11 @@ def commands(bench: Bench, folder: Path, sessions: int) -> dict[str, Finished]:
         "CODEX_HOME": home / ".codex",
         **{
             name: os.environ.get(name) or Path.home() / usual
-            for name, usual in (("XDG_CACHE_HOME", ".cache"), ("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"))
+            for name, usual in (
+                ("XDG_CACHE_HOME", ".cache"),
+                ("CARGO_HOME", ".cargo"),
+                ("RUSTUP_HOME", ".rustup"),
+            )
         },
     }
 
@@ -62,6 +68,15 @@ def commands(bench: Bench, folder: Path, sessions: int) -> dict[str, Finished]:
     results["track"] = sprag("track", "checks/verify.py")
     (project / "checks/verify.py").write_text(GRADER.replace('"#"', '""'))
     results["track --propose"] = sprag("track", "--propose")
-    for command in "status", "review", "stats", "notices", "report", "doctor", "replay --starter", "setup --undo":
+    for command in (
+        "status",
+        "review",
+        "stats",
+        "notices",
+        "report",
+        "doctor",
+        "replay --starter",
+        "setup --undo",
+    ):
         results[command] = sprag(*command.split())
     return results

@@ -204,7 +204,10 @@ def rows(bench: Bench) -> Iterator[Row]:
             folder.mkdir()
         tenth, full = map(measure, folders, (size // 10, size))
         for name, ran in full.items():
-            print(f"{unit}: {name}: {tenth[name].seconds:.3f} s, {ran.seconds:.3f} s, {ran.peak_mb:.0f} MB", file=sys.stderr)
+            print(
+                f"{unit}: {name}: {tenth[name].seconds:.3f} s, {ran.seconds:.3f} s, {ran.peak_mb:.0f} MB",
+                file=sys.stderr,
+            )
         for what, values, sign in (
             ("slowest", {name: ran.seconds for name, ran in full.items()}, " s"),
             ("most memory", {name: ran.peak_mb for name, ran in full.items()}, " MB"),

@@ -20,7 +20,7 @@ mod settings;
 pub use document::read_commented;
 pub use host::{Host, Stage, Switch};
 pub use json::{repaired, repaired_with};
-pub use outcome::{Outcome, users_reason};
+pub use outcome::{Outcome, number_after, users_reason};
 pub use payload::{Audience, Event, Payload, Returned, read_payload};
 pub use reply::{Answer, Channel, Reply};
 pub use settings::Settings;

@@ -63,7 +63,7 @@ impl Outcome {
 }
 
 /// The number with which `line` goes on after `opening`.
-pub(crate) fn number_after(line: &str, opening: &str) -> Option<i64> {
+pub fn number_after(line: &str, opening: &str) -> Option<i64> {
     line.strip_prefix(opening)?.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
 }
 

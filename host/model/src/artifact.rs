@@ -168,7 +168,8 @@ impl Artifact {
     }
 }
 
-pub(crate) fn is_plain(path: &str) -> bool {
+/// Whether a relative path stays below its folder, and has only one spelling.
+pub fn is_plain(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
 }
 

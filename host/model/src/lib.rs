@@ -20,7 +20,7 @@ mod verdict;
 mod view;
 mod workspace;
 
-pub use artifact::{Artifact, ArtifactError, Package, Runtime};
+pub use artifact::{Artifact, ArtifactError, Package, Runtime, is_plain};
 pub use bytes::Bytes;
 pub use carried::Carried;
 pub use digest::{Digest, Hasher};

@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use crate::{Error, Result};
 
+/// The folder of the episodes under way, which a store gets once a hook, proxy or client has judged a call by it.
+pub const JOURNALS: &str = "running";
 /// A folder that is not yet a store is tidied too, so no one else may have such a name.
 const SCRATCH_PREFIX: &str = ".sprag-scratch-";
 /// The file in a scratch folder that its user keeps locked.

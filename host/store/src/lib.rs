@@ -40,7 +40,7 @@ pub use cache::RunCache;
 pub use episodes::{StoredEpisode, Totals};
 pub use error::Error;
 pub use filing::{Arrival, Filed};
-pub use folder::private_folder;
+pub use folder::{JOURNALS, private_folder};
 pub use generations::{ActiveSet, Generation};
 pub use importing::{Import, Provenance};
 pub use log::{Actor, Change, Entry, GenerationRef, Logged, Weighed};

@@ -106,8 +106,7 @@ impl Repository {
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let (mode, id) = (facts.split(' ').next()?.to_owned(), facts.split(' ').nth(2)?.to_owned());
-            let is_plain = path.split('/').all(|part| !matches!(part, "" | "." | ".."));
-            is_plain.then(|| (path.into(), Object { mode, id }))
+            sprag_model::is_plain(path).then(|| (path.into(), Object { mode, id }))
         };
         let lines = self.ask(&[&["ls-tree", "-r", "-z", tree, "--"], paths].concat())?;
         lines

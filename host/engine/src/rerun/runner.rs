@@ -21,8 +21,6 @@ use crate::settings::weighing::WeighingSettings;
 
 const OUT: &str = "out";
 const STORE: &str = "store";
-/// The folder that a store gets once a hook, proxy or client has judged a call by it.
-const JOURNALS: &str = "running";
 
 /// A run that is ready to start, on any thread.
 pub struct PreparedRun {
@@ -120,7 +118,7 @@ impl PreparedRun {
             episode.reference = case.reference;
         }
         let (Notes { cost, loaded }, seconds) = (notes, started.elapsed().as_secs_f64());
-        let judged = store.join(JOURNALS).exists();
+        let judged = store.join(sprag_store::JOURNALS).exists();
         Ok(Returned { episode, seconds, cost, loaded, judged, has_calls, suites_pass, _held: (view, folder) })
     }
 }

@@ -3,7 +3,7 @@
 //! Only the words that an agent wraps around a call's output count: a command that prints `Exit code: 1`
 //! has not failed. The hosts' own wording is theirs to read.
 
-use sprag_hosts::{Outcome, claude_code, codex, gemini};
+use sprag_hosts::{Outcome, claude_code, codex, gemini, number_after};
 
 use crate::json::Json;
 
@@ -32,10 +32,6 @@ pub fn unflagged(output: &str) -> Outcome {
 /// A refusal or an interruption is a failure already, and says more.
 pub fn or_failed(outcome: Outcome, failed: bool) -> Outcome {
     if failed && !outcome.failed() { Outcome::Failed } else { outcome }
-}
-
-fn number_after(line: &str, opening: &str) -> Option<i64> {
-    line.strip_prefix(opening)?.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse().ok()
 }
 
 /// mini-swe-agent opens with a tag, which may follow a note of an exception.

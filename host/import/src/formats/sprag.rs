@@ -170,9 +170,7 @@ impl Reader for Sprag {
             }
             malformed
         })?;
-        let is_odd = |path: &&String| {
-            path.contains('\0') || path.split('/').any(|name| matches!(name, "" | "." | ".."))
-        };
+        let is_odd = |path: &&String| !sprag_model::is_plain(path);
         if let Some(path) = line.uncaptured.keys().find(is_odd) {
             let cause = format!(
                 "`uncaptured` takes paths from the top of the workspace, such as `a/b`, not `{path}`"

@@ -29,7 +29,6 @@ use sprag_model::{Block, Digest, Heap, HostError, Packed, Packer, Recording, Spa
 use crate::error::if_present;
 use crate::{Result, restart};
 
-const FOLDER: &str = "running";
 const LEDGER: &str = "ledger";
 const SAVED: &str = "saved";
 const SUMMARY: &str = "summary";
@@ -63,7 +62,7 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
 impl Journal {
     /// Where the ledger of this episode lies while it runs.
     pub fn path(store: &Path, name: &str) -> PathBuf {
-        store.join(FOLDER).join(&Digest::of(name).hex()[..32]).with_extension(LEDGER)
+        store.join(sprag_store::JOURNALS).join(&Digest::of(name).hex()[..32]).with_extension(LEDGER)
     }
 
     /// Waits for the lock. The journal of an episode that is not running is empty.
@@ -79,7 +78,7 @@ impl Journal {
 
     /// The ledger of every running episode, in the order in which they were last written.
     pub fn all(store: &Path) -> Result<Vec<PathBuf>> {
-        let folder = store.join(FOLDER);
+        let folder = store.join(sprag_store::JOURNALS);
         let entries = if_present(fs::read_dir(&folder))?.into_iter().flatten().flatten();
         let mut ledgers: Vec<_> = entries.map(|entry| entry.path()).collect();
         ledgers.retain(|path| path.extension().is_some_and(|extension| extension == LEDGER));
