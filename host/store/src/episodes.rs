@@ -100,13 +100,6 @@ impl Store {
         Ok(self.db.query_one(sql, [], |row| Ok(row.get(0)?..row.get(1)?))?)
     }
 
-    /// Tunes this connection for reading each episode once. Pages then pass through a few buffers, which stay in
-    /// the processor's cache and leave room there for the modules.
-    pub fn for_one_pass(self) -> Result<Self> {
-        self.db.execute_batch("PRAGMA cache_size = 8")?;
-        Ok(self)
-    }
-
     pub fn episodes_in(&self, ids: Range<i64>) -> Result<Vec<StoredEpisode>> {
         self.all(
             select_episodes!(" FROM episodes WHERE id >= ? AND id < ?"),

@@ -70,7 +70,7 @@ impl Engine {
         let next = AtomicI64::new(pieces.start);
         let gathered = Mutex::new((gather, 0, Unfinished::default()));
         let work = || {
-            let store = Store::open(folder)?.for_one_pass()?;
+            let store = Store::open(folder)?;
             let mut memory = Memory::open(&store, sets)?;
             store.snapshot(|| {
                 let blobs = store.blobs();
