@@ -70,9 +70,12 @@ pub(crate) fn found(view: &View, number: u32) -> Option<wit::Found> {
     Some(wit::Found { call: number, status })
 }
 
+/// The parameters of `find-calls`.
+pub(crate) type Search = (String, u32, u32, bool, u32);
+
 pub(crate) fn find_calls(
     context: &mut Context,
-    (pattern, start, end, newest_first, limit): (String, u32, u32, bool, u32),
+    (pattern, start, end, newest_first, limit): Search,
 ) -> Result<Vec<wit::Found>> {
     let view = view(&context.view)?;
     let numbers = view.find(&pattern, start..end, newest_first, limit as usize);

@@ -9,7 +9,7 @@ use wasmtime::{Result, bail};
 use crate::context::Context;
 use crate::failure::fault;
 use crate::meter::CALL_PRICE;
-use crate::{episode, json, python, wasi};
+use crate::{episode, lookup, python, wasi};
 
 /// The functions that change nothing, and whose answers are the same in every run of a module.
 const CONSTANTS: [(&str, &str); 4] = [
@@ -32,7 +32,7 @@ pub(crate) fn link(component: &Component, is_interpreter: bool) -> Result<Instan
         let (interface, version) = full_name.split_once('@').unwrap_or_default();
         let define = match interface {
             "sprag:guest/episode" if version.starts_with("1.") => episode::define,
-            "sprag:guest/json" if version.starts_with("1.") => json::define,
+            "sprag:guest/lookup" if version.starts_with("1.") => lookup::define,
             "sprag:python/runner" if is_interpreter => python::define,
             _ if interface.starts_with("wasi:") && version.starts_with("0.2.") => wasi::define,
             _ => bail!("it imports `{full_name}`, which Sprag does not provide"),

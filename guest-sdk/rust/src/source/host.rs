@@ -10,13 +10,13 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use self::bindings::sprag::guest::{episode as host, json};
+use self::bindings::sprag::guest::{episode as host, lookup};
 use crate::call::Status;
 use crate::export::{Entry, Module};
 use crate::{Call, Episode, History, Message, Role, Verdict};
 
 mod bindings {
-    wit_bindgen::generate!({ path: "wit", world: "guest-with-json" });
+    wit_bindgen::generate!({ path: "wit", world: "guest-with-lookup" });
     use super::Exports;
     export!(Exports);
 }
@@ -81,7 +81,7 @@ fn history(calls: u32) -> History {
 const INDEXED_BYTES: Range<usize> = 48..1 << 20;
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<T> {
-    let index = if INDEXED_BYTES.contains(&text.len()) { json::index(text) } else { Vec::new() };
+    let index = if INDEXED_BYTES.contains(&text.len()) { lookup::index(text) } else { Vec::new() };
     indexed::from_str(text, &index)
 }
 
@@ -92,14 +92,14 @@ pub(crate) fn reference() -> Value {
 #[derive(Clone, Default)]
 pub(crate) struct CallSource {
     number: u32,
-    tool: OnceCell<String>,
+    tool: OnceCell<&'static str>,
     input: OnceCell<String>,
     output: OnceCell<Option<String>>,
 }
 
 impl CallSource {
     pub fn tool(&self) -> &str {
-        self.tool.get_or_init(|| host::tool(self.number))
+        self.tool.get_or_init(|| host::tool(self.number).leak())
     }
 
     pub fn input(&self) -> &str {
@@ -166,25 +166,25 @@ impl HistorySource {
         newest_first: bool,
         limit: u32,
     ) -> Vec<(u32, &Call)> {
-        host::find_calls(pattern, range.start, range.end, newest_first, limit)
-            .into_iter()
-            .map(|found| (found.call, self.fetch(found)))
-            .collect()
+        let (words, names) = lookup::find_named(pattern, range.start, range.end, newest_first, limit);
+        let (names, mut start) = (&*names.leak(), 0);
+        let fetch = |&[number, status, end]: &[u32; 3]| {
+            let (call, tool) = (self.fetch(number, status), &names[start..end as usize]);
+            start = end as usize;
+            call.source.tool.get_or_init(|| tool);
+            (number, call)
+        };
+        words.as_chunks().0.iter().map(fetch).collect()
     }
 
     pub fn latest(&self, pattern: &str, wanted: &Map<String, Value>) -> Option<&Call> {
         let arguments = serde_json::to_string(wanted).expect("values serialise into memory");
-        json::latest(pattern, &arguments).map(|found| self.fetch(found))
+        lookup::latest(pattern, &arguments).map(|found| self.fetch(found.call, found.status as u32))
     }
 
-    fn fetch(&self, found: host::Found) -> &Call {
-        let status = match found.status {
-            host::Status::Unanswered => Status::Unanswered,
-            host::Status::Succeeded => Status::Succeeded,
-            host::Status::Failed => Status::Failed,
-            host::Status::Denied => Status::Denied,
-        };
-        self.fetched_calls.get(self.calls - found.call, || call(found.call, status))
+    fn fetch(&self, number: u32, status: u32) -> &Call {
+        let status = [Status::Unanswered, Status::Succeeded, Status::Failed, Status::Denied][status as usize];
+        self.fetched_calls.get(self.calls - number, || call(number, status))
     }
 
     pub fn messages(&self) -> u32 {

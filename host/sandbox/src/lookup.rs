@@ -1,15 +1,15 @@
-//! The `json` interface: work on JSON that the host does for a guest, in whose metered code it is several times
+//! The `lookup` interface: work that the host does for a guest, in whose metered code it is several times
 //! slower. It shows a guest nothing that the guest could not have worked out from the `episode` interface.
 
 mod index;
 
 use serde_json::{Map, Value};
-use sprag_model::FaultKind;
+use sprag_model::{FaultKind, SeenCall};
 use wasmtime::Result;
 
 use crate::bindings::sprag::guest::episode::Found;
 use crate::context::Context;
-use crate::episode::{FOUND_PRICE, found, view};
+use crate::episode::{FOUND_PRICE, Search, find_calls, found, view};
 use crate::failure::fault;
 use crate::link::Import;
 
@@ -26,9 +26,24 @@ pub(crate) fn define(import: Import) -> Result<()> {
             let index = index::index(&text).unwrap_or_default();
             context.meter.charge(size_of_val(&index[..])).map(|()| index)
         }),
+        "find-named" => import.func(find_named),
         "latest" => import.func(latest),
         _ => import.unknown(),
     }
+}
+
+fn find_named(context: &mut Context, search: Search) -> Result<(Vec<u32>, String)> {
+    let found = find_calls(context, search)?;
+    let (view, meter) = (view(&context.view)?, &mut context.meter);
+    let (mut words, mut names) =
+        (Vec::with_capacity(3 * found.len()), String::with_capacity(32 * found.len()));
+    for Found { call, status } in found {
+        let tool = view.call(call).map_or("", SeenCall::tool);
+        meter.charge(tool.len())?;
+        names.push_str(tool);
+        words.extend([call, status as u32, names.len() as u32]);
+    }
+    Ok((words, names))
 }
 
 fn latest(context: &mut Context, (pattern, arguments): (String, String)) -> Result<Option<Found>> {
