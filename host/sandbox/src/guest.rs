@@ -27,7 +27,8 @@ pub(crate) enum Code {
 pub(crate) struct WasmGuest {
     shared: Arc<Shared>,
     code: Code,
-    mounts: Arc<Mounts>,
+    /// A copy for each lane, since every run changes its count of references.
+    mounts: Box<[Arc<Mounts>]>,
     /// By lane.
     loaded: Box<[OnceLock<Loaded>]>,
     spare: OnceLock<Option<Arc<Spare>>>,
@@ -36,7 +37,8 @@ pub(crate) struct WasmGuest {
 impl WasmGuest {
     pub fn new(shared: Arc<Shared>, code: Code, mounts: Mounts) -> Self {
         let loaded = (0..shared.engines.lanes()).map(|_| OnceLock::new()).collect();
-        Self { shared, code, mounts: Arc::new(mounts), loaded, spare: OnceLock::new() }
+        let mounts = (0..shared.engines.lanes()).map(|_| Arc::new(mounts.clone())).collect();
+        Self { shared, code, mounts, loaded, spare: OnceLock::new() }
     }
 
     pub fn load(shared: Arc<Shared>, digest: Digest, blobs: Arc<dyn Blobs>) -> Result<Self, LoadError> {
@@ -80,7 +82,8 @@ impl WasmGuest {
         let lane = self.shared.engines.lock_lane();
         contained(|| {
             let root = view.as_ref().filter(|_| workspace.is_some()).map_or(Ok(None), View::root)?;
-            let mut context = Context::new(limits, view, Files::new(self.mounts.clone(), workspace, root));
+            let mut context =
+                Context::new(limits, view, Files::new(self.mounts[lane.index].clone(), workspace, root));
             context.python = python;
             run(self.loaded(lane.index).map_err(HostError::other)?, &lane, context)
         })

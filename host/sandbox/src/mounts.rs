@@ -11,7 +11,9 @@ use sprag_python::paths;
 
 use self::module::{Checkout, ModuleFiles, Part};
 
-/// The same for every run of a module.
+/// The same for every run of a module. Aligned so that two copies never share a cache line.
+#[derive(Clone)]
+#[repr(align(128))]
 pub(crate) struct Mounts {
     module: Arc<ModuleFiles>,
     /// The first holds the module's own files.
