@@ -64,8 +64,12 @@ impl<'a> Terminal<'a> {
     /// Runs a line that must succeed, and keeps what it leaves for later lines.
     fn enter(&mut self, line: &str) {
         if let Some(server) = line.strip_suffix(" &") {
-            let mut child =
-                self.command(&format!("exec {server} --json")).stdout(Stdio::piped()).spawn().unwrap();
+            let mut child = self
+                .command(&format!("exec {server} --json"))
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
             let mut printed =
                 serde_json::Deserializer::from_reader(child.stdout.as_mut().unwrap()).into_iter();
             let listening: Value = printed.next().unwrap().unwrap();
