@@ -1,6 +1,9 @@
 //! Recognition and every reader. What they give can be stored, exported and read again.
 #![no_main]
 
+#[path = "shared/json.rs"]
+mod json;
+
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
 

@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arbitrary::Arbitrary;
+use libfuzzer_sys::arbitrary::{self, Arbitrary, Unstructured};
 use libfuzzer_sys::fuzz_target;
 use sprag_files::overlay::{Mount, NodeId, Open, Overlay, Quota, Result};
 use sprag_model::{Bytes, HostError, Lookup, Node, NodeKind, Workspace};
 
 /// Each byte picks a piece, so that paths often meet.
-#[derive(Arbitrary, Debug)]
+#[derive(Debug)]
 struct Path([u8; 6]);
 
 impl Path {
@@ -20,7 +20,7 @@ impl Path {
     }
 }
 
-#[derive(Arbitrary, Debug)]
+#[derive(Debug)]
 enum Step {
     Open(Path, [bool; 6]),
     Write(u16),
@@ -30,6 +30,28 @@ enum Step {
     RemoveFile(Path),
     RemoveDir(Path),
     Rename(Path, u8, Path),
+}
+
+// Deriving these would change a feature of a crate that Cranelift uses, and so have that built twice.
+impl Arbitrary<'_> for Path {
+    fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
+        input.arbitrary().map(Self)
+    }
+}
+
+impl Arbitrary<'_> for Step {
+    fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
+        Ok(match input.choose_index(8)? {
+            0 => Self::Open(input.arbitrary()?, input.arbitrary()?),
+            1 => Self::Write(input.arbitrary()?),
+            2 => Self::Resize(input.arbitrary()?),
+            3 => Self::List,
+            4 => Self::MakeDir(input.arbitrary()?),
+            5 => Self::RemoveFile(input.arbitrary()?),
+            6 => Self::RemoveDir(input.arbitrary()?),
+            _ => Self::Rename(input.arbitrary()?, input.arbitrary()?, input.arbitrary()?),
+        })
+    }
 }
 
 /// What lies beneath. It insists on the paths that [`Workspace`] promises.
