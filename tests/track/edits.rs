@@ -183,3 +183,18 @@ fn a_persons_edit_to_the_next_line_during_a_file_tools_call_stays() {
     assert_told(&session.stop(), &["back on disk"]);
     assert_eq!(read(&project, NOTES), "one\ntwo\nmine\n");
 }
+
+#[test]
+fn a_persons_edit_is_not_laid_to_either_of_two_calls_that_describe_one_change() {
+    let project = with_notes("one\ntwo\n");
+    let [first, second] = ["first", "second"].map(|name| Session::unattended(&project, name));
+    let edit = json!({"file_path": project.path(NOTES), "old_string": "one\n", "new_string": ""});
+    first.open("Edit", edit.clone());
+    second.open("Edit", edit);
+    project.write(NOTES, "one\ntwo\nmine\n");
+    Session::unattended(&project, "looks");
+    project.write(NOTES, "two\nmine\n");
+    second.finish();
+    assert_told(&second.stop(), &["back on disk"]);
+    assert_eq!(read(&project, NOTES), "one\ntwo\nmine\n");
+}

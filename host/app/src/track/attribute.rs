@@ -30,43 +30,38 @@ impl Observer<'_> {
         is_return: bool,
     ) -> Result<Vec<(Author, Files)>> {
         let mut steps = Vec::new();
-        for call in &mut self.tree.calls {
-            let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
-            let Some(made) = rewrite.apply(&before).filter(|made| *made != before) else { continue };
+        for call in 0..self.tree.calls.len() {
+            let made = self.tree.calls[call].makes(&watch.form, &before);
+            let Some(made) = made.filter(|made| *made != before) else { continue };
             let both = merge(&before, &made, now);
             if both.files.is_like(now) {
                 // Where the same lines changed further, a person may have refused the call and done it differently.
-                let likely = both.conflicts.is_empty() || !call.attended;
+                let suspects = self.tree.claim(&watch.form, &before, &made, both.conflicts.is_empty());
                 let made = if made.is_like(now) { now.clone() } else { made };
-                if likely {
+                if suspects.iter().any(|suspect| suspect.likely) {
                     // A stash can take the edit away and bring it back before the call reports.
                     remember(self.edits, Fingerprint::of(differing(&before, &made), &[before]));
                 }
                 before = made;
-                let suspect = Suspect { call: call.number, likely, described: true };
-                steps.push((Author::OneOf(vec![suspect]), before.clone()));
-                // Its one change is found, so it made no other.
-                call.reach.remove(&watch.form);
+                steps.push((Author::OneOf(suspects), before.clone()));
             }
         }
         // Where several writers changed one spot, a call's lines are not just where its input puts them. They are
         // then known by their words, and its step goes after the rest of the change.
         let (mut rest, mut last_steps) = (now.clone(), Vec::new());
-        for call in &mut self.tree.calls {
-            let Some(Reach::Tool(Some(rewrite))) = call.reach.get(&watch.form) else { continue };
-            let Some(made) = rewrite.apply(&before) else { continue };
+        for call in 0..self.tree.calls.len() {
+            let Some(made) = self.tree.calls[call].makes(&watch.form, &before) else { continue };
             let (meant, found) = (differing(&before, &made), differing(&before, &rest));
             let is_there =
                 meant.iter().zip(&found).all(|(meant, found)| meant.iter().all(|it| found.contains(it)));
             let edit = Fingerprint::of(meant, std::slice::from_ref(&before));
             let others = without(std::slice::from_ref(&edit), &before, &rest, &before);
             if is_there && others != rest {
-                let suspect = Suspect { call: call.number, likely: !call.attended, described: true };
-                if suspect.likely {
+                let suspects = self.tree.claim(&watch.form, &before, &made, false);
+                if suspects.iter().any(|suspect| suspect.likely) {
                     remember(self.edits, edit);
                 }
-                last_steps.push((Author::OneOf(vec![suspect]), std::mem::replace(&mut rest, others)));
-                call.reach.remove(&watch.form);
+                last_steps.push((Author::OneOf(suspects), std::mem::replace(&mut rest, others)));
             }
         }
         let now = &rest;
@@ -133,7 +128,7 @@ impl Observer<'_> {
         for watch in &self.watches {
             let Some(Seen { history, .. }) = self.tree.places.get_mut(&watch.form) else { continue };
             let ran = match call.reach(&watch.form) {
-                Some(Reach::Tool(_)) => ending == Ending::Succeeded,
+                Some(Reach::Tool(_)) => ending == Ending::Succeeded && !call.found.contains(&watch.form),
                 reach => reach.is_some() && ending != Ending::Unreported,
             };
             let (mut before, mut is_approved) = (history.base, false);

@@ -113,6 +113,7 @@ pub fn judge(
                 asked: !asked.is_empty(),
                 runs_git: effects.commands.iter().any(|command| command.program == "git"),
                 reach,
+                found: BTreeSet::new(),
                 known: observer.watches.iter().map(|watch| watch.form.clone()).collect(),
             };
             observer.tree.open(call);

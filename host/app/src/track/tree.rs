@@ -14,7 +14,7 @@ use sprag_store::Roster;
 
 use super::disk::{Files, Place};
 use super::fingerprint::Fingerprint;
-use super::history::{Author, History};
+use super::history::{Author, History, Suspect};
 use super::ledger::{Ledger, Versions};
 use super::places::{Watch, skills_folders, watched};
 use super::reach::Reach;
@@ -60,6 +60,9 @@ pub struct OpenCall {
     pub reach: BTreeMap<String, Reach>,
     /// The places that were there when it began. Its reach on a skills folder stands for any other in that.
     pub known: BTreeSet<String>,
+    /// The places in which its change has been seen, but may have been that of another call with the same input.
+    #[serde(default)]
+    pub found: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,6 +74,12 @@ pub enum Ending {
 }
 
 impl OpenCall {
+    /// What it would make of the place, if its input spells that out.
+    pub fn makes(&self, form: &str, before: &Files) -> Option<Files> {
+        let Some(Reach::Tool(Some(rewrite))) = self.reach.get(form) else { return None };
+        rewrite.apply(before)
+    }
+
     pub fn reach(&self, form: &str) -> Option<&Reach> {
         let folder = form.trim_end_matches('/').rfind('/').map(|at| &form[..=at]);
         self.reach.get(form).or_else(|| self.reach.get(folder.filter(|_| !self.known.contains(form))?))
@@ -86,6 +95,24 @@ impl Tree {
     pub fn open(&mut self, call: OpenCall) {
         self.calls_opened += 1;
         self.calls.push(OpenCall { number: self.calls_opened, ..call });
+    }
+
+    /// The calls that describe the change from `before` to `made`, which has been found on disk. Unless that
+    /// `is_sure`, a call that a person may have refused is not likely to have made it.
+    pub fn claim(&mut self, form: &str, before: &Files, made: &Files, is_sure: bool) -> Vec<Suspect> {
+        let describes = |call: &&mut OpenCall| call.makes(form, before).as_ref() == Some(made);
+        let mut calls: Vec<_> = self.calls.iter_mut().filter(describes).collect();
+        match &mut calls[..] {
+            // Its one change is found, so it made no other.
+            [only] => _ = only.reach.remove(form),
+            several => several.iter_mut().for_each(|call| _ = call.found.insert(form.to_owned())),
+        }
+        let suspect = |call: &mut OpenCall| Suspect {
+            call: call.number,
+            likely: is_sure || !call.attended,
+            described: true,
+        };
+        calls.into_iter().map(suspect).collect()
     }
 
     /// The episodes that have an open call or an edit here.
