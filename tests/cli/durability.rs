@@ -81,6 +81,35 @@ fn racing_commands_all_succeed_and_no_update_is_lost() {
 }
 
 #[test]
+fn of_racers_for_one_withdrawal_acceptance_or_setup_one_does_it_and_the_rest_do_no_harm() {
+    let stage = Stage::new();
+    let races = [
+        ("insisted_on", "label claude-code/s pass"),
+        ("edited_by dontAsk; sprag hook claude-code < result", "hook claude-code < stop"),
+        ("edited_by dontAsk; stopped", "promote notes@$(cat version)"),
+        ("to_set_up", "setup --yes --host codex --run true"),
+        ("to_set_up; sprag setup --yes --host codex --run true", "setup --undo"),
+    ];
+    for (prepare, arguments) in races {
+        stage.put_back("start");
+        stage.run(prepare).exits(0);
+        stage.keep("before");
+        let state_after = |racers: usize| {
+            stage.put_back("before");
+            let said = stage.run(&format!("for n in $(seq {racers}); do sprag {arguments} & done; wait"));
+            assert!(!said.stderr.contains("panicked") && !said.stderr.contains("locked"), "{said:?}");
+            let mut state = stage.state().unwrap();
+            // Each racer may log that it did nothing new.
+            state["log"] =
+                state["log"].as_array().unwrap().iter().filter(|it| it[0] == "withdraw").count().into();
+            state
+        };
+        let alone = state_after(1);
+        (0..mishaps::rounds()).for_each(|_| assert_eq!(state_after(3), alone, "`{arguments}`"));
+    }
+}
+
+#[test]
 fn a_decision_is_bound_to_the_store_as_it_was_at_its_commit() {
     let stage = Stage::new();
     let imports = r#"n=0; while [ ! -e over ]; do n=$((n + 1))

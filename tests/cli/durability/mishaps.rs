@@ -1,4 +1,5 @@
 //! Kills each writing command, and fills its disk. `SPRAG_TEST_ROUNDS` says how often; the default is once.
+//! `SPRAG_TEST_COMMANDS` picks those whose preparation or arguments hold one of its comma-separated words.
 
 use std::time::{Duration, Instant};
 
@@ -104,12 +105,23 @@ fn speaks_of_space(ended: &Finished) -> bool {
     ["disk is full", "No space left", "File too large"].iter().any(|words| said.contains(words))
 }
 
+pub fn rounds() -> usize {
+    std::env::var("SPRAG_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
+}
+
+/// From nothing to a megabyte, with every order of size as likely.
+fn some_kilobytes(random: &mut Rng) -> u32 {
+    4 * (256_f64.powf(random.f64()) as u32 - 1)
+}
+
 /// Has `disturb` deal with every command, and fails with all that it finds.
 fn with_every_command(mut disturb: impl FnMut(&Trial, usize, &mut Rng) -> Vec<String>) {
-    let rounds = std::env::var("SPRAG_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let (stage, mut random, mut faults) = (Stage::new(), Rng::with_seed(7), Vec::new());
-    for &write in WRITES {
-        let found = disturb(&Trial::new(&stage, write), rounds, &mut random);
+    let picked = std::env::var("SPRAG_TEST_COMMANDS").unwrap_or_default();
+    let is_picked =
+        |write: &&(&str, &str)| picked.split(',').any(|word| [write.0, write.1].concat().contains(word));
+    for &write in WRITES.iter().filter(is_picked) {
+        let found = disturb(&Trial::new(&stage, write), rounds(), &mut random);
         faults.extend(found.iter().map(|fault| format!("`{}`, {}", write.1, fault.trim())));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -150,9 +162,66 @@ fn a_full_disk_is_named_and_loses_nothing() {
             let checked = if is_clear { trial.recover(&ended) } else { Err(format!("{ended:?}")) };
             checked.err().map(|fault| format!("with {kilobytes} kB free: {fault}"))
         };
-        // From nothing to a megabyte, with every order of size as likely.
-        (0..2 * rounds).map(|_| 4 * (256_f64.powf(random.f64()) as u32 - 1)).filter_map(fill).collect()
+        (0..2 * rounds).map(|_| some_kilobytes(random)).filter_map(fill).collect()
     });
     println!("{refused} of {tried} commands ran out of space");
     assert!(refused > 0);
+}
+
+/// Two recorded sessions, of which an edit to `notes.md` mends one. Its fresh runs are due and have not begun.
+const RUNS_DUE: &str = r#"
+    rm -r sprag.toml ../.local; sprag init; mkdir checks; echo 'cmp -s said wanted' > checks/check.sh; echo no > notes.md
+    git init -q --template=; git add .; git -c user.name=test -c user.email=test@example.org commit -qm first
+    sprag config set native_checkers on; sprag config set min_protected 1; sprag track notes.md checks/check.sh
+    echo 'grep -x "$(cat wanted)" notes.md > said; true' > ../agent
+    send() { event sent $1 "$2"; sed "s/\"s\"/\"$word\"/" sent | sprag hook claude-code; }
+    for word in no yes; do
+        echo $word > wanted; send UserPromptSubmit ', "prompt": "Go."'; sh ../agent; send Stop; send SessionEnd
+    done
+    sprag config set agent "$(cat ../agent)"
+    call write PreToolUse 1 Bash '{"command": "echo yes >> notes.md"}' ', "permission_mode": "dontAsk"'
+    call result PostToolUse 1 Bash {}; event stop Stop
+    sprag hook claude-code < write; echo yes >> notes.md; sprag hook claude-code < result
+    flock "$(echo ../.local/share/sprag/stores/*)/tracking/runs.lock" sprag hook claude-code < stop
+"#;
+
+/// A run that a kill or a full disk spoils must not count against the edit.
+#[test]
+fn background_runs_that_are_killed_or_fill_the_disk_reach_the_same_decision() {
+    let (stage, mut random, mut faults) = (Stage::new(), Rng::with_seed(7), Vec::new());
+    stage.run(RUNS_DUE).exits(0);
+    stage.keep("before");
+    let started = Instant::now();
+    stage.run("sprag background; grep yes notes.md").exits(0);
+    let trial = Trial {
+        stage: &stage,
+        arguments: "background",
+        head: None,
+        after: Value::Null,
+        took: started.elapsed(),
+    };
+    let mut check = |mishap: String, disturb: &dyn Fn() -> Finished| {
+        stage.put_back("before");
+        disturb();
+        let is_done =
+            || stage.run("sprag status --json").json()["background"]["edits"] == serde_json::json!([]);
+        crate::track::eventually(|| {
+            stage.run(
+                r#"sprag status | grep -q 'starts them again' && sprag config set agent "$(cat ../agent)""#,
+            );
+            is_done().then_some(())
+        });
+        let left = stage.run("sprag verify; sprag hook claude-code < call-1; cat notes.md; sprag log");
+        let is_admitted = left.status == Some(0) && left.stdout.contains("no\nyes\n");
+        let waiting = stage.run("sprag status --json").json()["waiting"].take();
+        faults.extend((!is_admitted || waiting != 0).then(|| format!("{mishap}: {left:?}")));
+    };
+    let changes = if rounds() > 1 { random.choose_multiple(trial.changes(), rounds()) } else { Vec::new() };
+    changes.iter().for_each(|change| check(format!("killed at {change}"), &|| trial.killed_at(change)));
+    for _ in 0..rounds() {
+        let (time, room) = (trial.took.mul_f64(random.f64()), some_kilobytes(&mut random));
+        check(format!("killed after {time:?}"), &|| trial.killed_after(time));
+        check(format!("with {room} kB free"), &|| trial.with_room_for(room));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -46,7 +46,41 @@ pub const WRITES: &[(&str, &str)] = &[
     ("", "episodes --jsonl --workspaces out"),
     ("sprag shard split refund-once.rs | sprag shard work > answers", "shard merge answers"),
     ("sprag shard collect > collected; rm -r ../.local; sprag init", "shard gather collected"),
+    ("insisted_on", "label claude-code/s pass"),
+    ("edited_by dontAsk; sprag hook claude-code < result", "hook claude-code < stop"),
+    ("edited_by default", "hook claude-code < result"),
+    ("edited_by dontAsk; stopped", "promote notes@$(cat version)"),
+    ("with_tests; sprag track tests --run 'sh tests/a'; rm tests/a; touch tests/b", "track --accept tests"),
+    ("to_set_up", "setup --yes --host codex --run true"),
+    ("to_set_up; sprag setup --yes --host codex --run true", "setup --undo"),
 ];
+
+/// The steps that preparations share. `event` writes a hook's payload to a file.
+const STEPS: &str = r#"
+    event() { echo "{\"session_id\": \"s\", \"cwd\": \"$PWD\", \"hook_event_name\": \"$2\" $3}" > $1; }
+    call() { event $1 $2 ", \"tool_use_id\": \"$3\", \"tool_name\": \"$4\", \"tool_input\": $5 $6"; }
+    insisted_on() {
+        SPRAG_ROLE=proposer sprag forbid 'pip install' > /dev/null
+        for id in 1 2; do call pip PreToolUse $id Bash '{"command": "pip install a"}'; sprag hook claude-code < pip; done
+        call pip PostToolUse 2 Bash {}; sprag hook claude-code < pip; sprag hook claude-code < end
+    }
+    edited_by() {
+        echo Look. > notes.md; sprag track notes.md
+        input="{\"file_path\": \"$PWD/notes.md\", \"content\": \"Guess.\"}"
+        call write PreToolUse 1 Write "$input" ", \"permission_mode\": \"$1\""; call result PostToolUse 1 Write {}
+        event stop Stop; sprag hook claude-code < write; printf Guess. > notes.md
+    }
+    stopped() {
+        sprag hook claude-code < result; sprag hook claude-code < stop
+        sprag review --json --no-starters | grep -o '"version":"[0-9a-f]*"' | head -1 | cut -d'"' -f4 > version
+    }
+    with_tests() { mkdir tests; echo true > tests/a; }
+    to_set_up() {
+        rm -r sprag.toml ../.local; git init -q --template=; with_tests; echo Be brief. > AGENTS.md
+        for skill in a b; do mkdir -p .claude/skills/$skill; echo $skill > .claude/skills/$skill/SKILL.md; done
+        echo 'print("fine")' > check.py
+    }
+"#;
 
 const START: &str =
     "sprag init; sprag import support.jsonl private.jsonl; sprag propose refund-matches.rs; sprag key new k";
@@ -93,7 +127,7 @@ impl Stage {
     pub fn shell(&self, script: &str) -> Command {
         let mut shell = beside(&self.project, "sh");
         shell.env("COPIES", self.copies.path()).env_remove("CLAUDE_PROJECT_DIR");
-        shell.args(["-ec", script]);
+        shell.args(["-ec", &format!("{STEPS}{script}")]);
         shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         shell
     }
@@ -134,8 +168,15 @@ impl Stage {
         } else if verified.status != Some(0) {
             return Err(format!("`verify` says {}", verified.stdout));
         }
-        let [mut status, log, episodes] =
-            ["status", "log", "episodes"].map(|command| self.project.json(&[command], 0));
+        // An edit whose hook was cut off is weighed in the background.
+        let mut status = crate::track::eventually(|| {
+            let status = self.project.json(&["status"], 0);
+            let edits = status["background"]["edits"].as_array().unwrap();
+            let is_weighed = edits.iter().all(|edit| !edit["version"].is_null());
+            is_weighed.then_some(status)
+        });
+        let [log, episodes, tracked] =
+            ["log", "episodes", "track"].map(|command| self.project.json(&[command], 0));
         let store = PathBuf::from(status["store"].as_str().unwrap());
         let each = |list: &Value, keys: &[&str]| -> Vec<Vec<Value>> {
             let fields = |one: &Value| keys.iter().map(|key| one[key].clone()).collect();
@@ -151,6 +192,10 @@ impl Stage {
             "log": each(&log, &["action", "decision"]),
             "episodes": each(&episodes, &["name", "label", "marks", "calls", "workspace"]),
             "active": status["active"].take(),
+            "waiting": status["waiting"].take(),
+            "tracked": each(&tracked["tracked"], &["name", "state"]),
+            "suites": each(&tracked["suites"], &["name", "accepted"]),
+            "to undo": self.run(&format!("cat '{}'/setup/*.json", store.display())).stdout,
             "running": running.collect::<BTreeSet<_>>(),
             "files": files.stdout,
             "traces": traces.status,
