@@ -1,6 +1,7 @@
 """Run in a project where the rule `careful` is active."""
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -106,6 +107,20 @@ def test_conversations_that_share_a_function_each_have_their_episode(sprag):
         await asyncio.gather(*(converse() for _ in range(20)))
 
     asyncio.run(crowd())
+
+
+def test_an_episode_stays_open_between_its_turns(sprag):
+    def closed():
+        return json.loads(subprocess.check_output(["sprag", "status", "--json"]))["episodes"]["total"]
+
+    guarded, before = guard(refund), closed()
+    with sprag.episode("turns").turn():
+        guarded(1)
+    with pytest.raises(SpragError, match="in no episode"):
+        guarded(2)
+    with sprag.episode("turns").turn(), pytest.raises(Denied):
+        guarded(1)
+    assert closed() == before
 
 
 def test_a_forked_process_has_connections_of_its_own(sprag):

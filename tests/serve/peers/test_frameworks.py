@@ -213,6 +213,21 @@ def test_an_agent_that_is_a_tool_is_guarded_and_its_prompt_is_not_the_users(spra
     assert [event["text"] for event in recorded(episode, "user")] == ["Refund it."]
 
 
+def test_a_run_that_goes_on_after_an_approval_has_no_new_prompt(sprag):
+    async def converse(agent):
+        run = await agents.Runner.run(agent, "Yes.")
+        while run.interruptions:
+            state = await agents.RunState.from_string(agent, run.to_state().to_string())
+            state.approve(state.get_interruptions()[0])
+            run = await agents.Runner.run(agent, state)
+
+    tools = [agents.function_tool(pay, name_override="refund", needs_approval=True)]
+    with sprag.episode() as episode:
+        asyncio.run(converse(openai_agents.guard(scripted_agent(refunds(20, 20), tools=tools))))
+    assert [event["type"] for event in recorded(episode, "user", "call")] == ["user", "call", "call"]
+    assert ran == [17]
+
+
 def test_the_tools_of_an_mcp_server_are_guarded(sprag, tmp_path):
     async def converse():
         line = ["-c", "mkdir w && cd w && sprag init >&2 && exec sprag mcp files ."]

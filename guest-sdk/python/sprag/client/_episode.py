@@ -58,6 +58,14 @@ class Episode:
         self._request("reference", {"reference": expected}, {"type": "reference", "reference": expected})
 
     @contextlib.contextmanager
+    def turn(self) -> Iterator[Episode]:
+        """As `with episode:`, but it stays open, since closing takes time in proportion to its length."""
+        try:
+            yield self.__enter__()
+        finally:
+            self._leave()
+
+    @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
         """Mark the calls within as those of one response of the model.
 

@@ -200,4 +200,8 @@ async def _record_prompt(episode: Episode, context: Any) -> None:
             content = item["content"]
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
             messages.append((role, text))
-    await episode._pool.in_thread(lambda: episode._record_turn(run, reversed(messages)))
+    # A run that goes on after an approval has its old input, and an old "yes" must not count as a new one.
+    prompt = hash(tuple(messages))
+    new = [] if context._approvals and prompt in episode._turns_recorded else messages[::-1]
+    await episode._pool.in_thread(lambda: episode._record_turn(run, new))
+    episode._turns_recorded.add(prompt)
