@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import closed_loop, generated, hooks, importing, large, python, replay, scale, serving
+from harness import clients, closed_loop, generated, hooks, importing, large, python, replay, scale, serving
 from harness.bench import SHARED, Bench, build_sprag
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "python": python.rows,
     "hooks": hooks.rows,
     "serve": serving.rows,
+    "clients": clients.rows,
     "import": importing.rows,
     "scale": scale.rows,
     "large": large.rows,
