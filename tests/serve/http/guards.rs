@@ -7,6 +7,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
 use super::{AGENT, OPERATOR, Web, call, head, post};
+use crate::live::agent::{merged, project_with};
 use crate::serve::rig::events;
 use crate::support::{Finished, Project};
 
@@ -146,4 +147,26 @@ fn a_hook_over_http_opens_no_file_that_it_names() {
     let body = json!({"host": "codex", "payload": payload.to_string()});
     let decoded = format!("{:?}", sprag_serve::http::decode("hook", body.to_string().as_bytes()).unwrap());
     assert!(decoded.contains("session_id") && !decoded.contains("notes.jsonl"), "{decoded}");
+}
+
+#[test]
+fn no_folder_that_a_client_names_becomes_the_workspace() {
+    let project = project_with(&["done-file"]);
+    project.write("../other/DONE", "done").write("../other/sprag.toml", "");
+    let (web, other) = (Web::start(&project, &[]), project.home().join("other"));
+    let is_sent_back = |session: &str| {
+        let hook = |event: &str| {
+            let payload = json!({
+                "hook_event_name": event, "session_id": session, "cwd": other, "workspace_roots": [other],
+                "tool_name": "Read", "tool_use_id": "1", "tool_input": {"file_path": "DONE"},
+            });
+            web.ask("hook", &json!({"host": "claude-code", "payload": payload.to_string()}))
+        };
+        let [.., by_hook] = ["SessionStart", "PreToolUse", "Stop"].map(hook);
+        web.ask("judge", &merged(call(session, 1, "read", json!({})), json!({"cwd": other})));
+        [by_hook["decision"] == "block", web.ask("stop", &json!({"episode": session}))["send_back"] == true]
+    };
+    assert_eq!(is_sent_back("before"), [true, true]);
+    project.write("DONE", "done");
+    assert_eq!(is_sent_back("after"), [false, false]);
 }
