@@ -99,13 +99,17 @@ fn of_racers_for_one_withdrawal_acceptance_or_setup_one_does_it_and_the_rest_do_
             let said = stage.run(&format!("for n in $(seq {racers}); do sprag {arguments} & done; wait"));
             assert!(!said.stderr.contains("panicked") && !said.stderr.contains("locked"), "{said:?}");
             let mut state = stage.state().unwrap();
-            // Each racer may log that it did nothing new.
+            // A racer may log that it found nothing new, but a rule is withdrawn once.
             state["log"] =
                 state["log"].as_array().unwrap().iter().filter(|it| it[0] == "withdraw").count().into();
             state
         };
         let alone = state_after(1);
-        (0..mishaps::rounds()).for_each(|_| assert_eq!(state_after(3), alone, "`{arguments}`"));
+        for raced in (0..mishaps::rounds()).map(|_| state_after(3)) {
+            for (part, wanted) in alone.as_object().unwrap() {
+                assert_eq!(raced[part], *wanted, "`{part}` after `{arguments}`");
+            }
+        }
     }
 }
 

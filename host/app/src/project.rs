@@ -90,6 +90,8 @@ pub struct Initialised {
 /// Gives the folder `root` a store, in the folder `named` if there is one. It can be repeated, and in a fresh
 /// clone it makes an empty store for the project that is named there.
 pub fn init(_: Operator, root: PathBuf, named: Option<PathBuf>) -> Result<Initialised> {
+    // Two at once would make two stores, of which the file names one. Not every file system can lock a folder.
+    let _turn = std::fs::File::open(&root).and_then(|folder| folder.lock().map(|()| folder));
     let existing = Project::at(&root)?;
     let wrote_file = existing.is_none();
     let mut project = match existing {

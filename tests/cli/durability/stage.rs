@@ -175,13 +175,23 @@ impl Stage {
             let is_weighed = edits.iter().all(|edit| !edit["version"].is_null());
             is_weighed.then_some(status)
         });
+        let store = PathBuf::from(status["store"].as_str().unwrap());
+        // That also files its session early, and may weigh it a second time.
+        let is_weighing = status["background"]["edits"] != json!([]);
+        if is_weighing {
+            sprag_live::file_running(&Store::open(&store).unwrap(), "claude-code/s").unwrap();
+        }
         let [log, episodes, tracked] =
             ["log", "episodes", "track"].map(|command| self.project.json(&[command], 0));
-        let store = PathBuf::from(status["store"].as_str().unwrap());
         let each = |list: &Value, keys: &[&str]| -> Vec<Vec<Value>> {
             let fields = |one: &Value| keys.iter().map(|key| one[key].clone()).collect();
             list.as_array().unwrap().iter().map(fields).collect()
         };
+        let mut log = each(&log, &["action", "decision"]);
+        if is_weighing {
+            log.retain(|entry| entry[0] != "record");
+            log.dedup();
+        }
         let running = sprag_live::running(&store).unwrap().into_iter().flat_map(|run| run.call_ids);
         // Drafts that a kill leaves behind are hidden, and no command reads them.
         let files = self.run(
@@ -189,7 +199,7 @@ impl Stage {
         );
         let traces = self.run(&format!("grep -rq {PRIVATE} '{}'", store.display()));
         Ok(json!({
-            "log": each(&log, &["action", "decision"]),
+            "log": log,
             "episodes": each(&episodes, &["name", "label", "marks", "calls", "workspace"]),
             "active": status["active"].take(),
             "waiting": status["waiting"].take(),

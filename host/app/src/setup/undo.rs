@@ -1,7 +1,7 @@
 //! The record of what `sprag setup` has added to a project, and taking that out again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
@@ -15,7 +15,7 @@ use sprag_model::Digest;
 use crate::App;
 use crate::install::Change;
 use crate::output::replace_file;
-use crate::track::Action;
+use crate::track::{Action, TrackedModule};
 
 const REASON: &str = "undone by `sprag setup --undo`";
 const EXCLUDE_COMMENT: &str = "# Sprag's hooks name paths of this machine.";
@@ -40,6 +40,14 @@ impl Added {
         app.engine.folder().join("setup").join(root.short()).with_extension("json")
     }
 
+    /// Any other `setup` of this work tree waits until the file is dropped.
+    pub(super) fn lock(app: &App) -> Result<File> {
+        let path = Self::path(app).with_extension("lock");
+        fs::create_dir_all(path.with_file_name(""))?;
+        let file = File::options().append(true).create(true).open(path)?;
+        Ok(file.lock().map(|()| file)?)
+    }
+
     pub(super) fn read(app: &App) -> Result<Self> {
         let path = Self::path(app);
         let read = || {
@@ -53,7 +61,7 @@ impl Added {
     }
 
     /// Has git ignore `file` on this machine only.
-    pub(super) fn exclude(&mut self, file: &Path) -> Result<()> {
+    pub(super) fn exclude(&mut self, app: &App, file: &Path) -> Result<()> {
         let Some(checkout) = Checkout::around(file).next() else { return Ok(()) };
         let (list, line) =
             (exclude_list(&checkout), format!("/{}", file.strip_prefix(&checkout.top)?.display()));
@@ -65,6 +73,7 @@ impl Added {
                 self.excluded.insert(line.to_owned());
             }
         }
+        self.write(app)?;
         replace_file(&list, text.as_bytes())
     }
 }
@@ -76,6 +85,7 @@ fn exclude_list(checkout: &Checkout) -> PathBuf {
 impl App {
     /// Takes out what `setup` added, and returns that. The store stays, and so does any file that has changed since.
     pub fn undo_setup(&self, operator: Operator) -> Result<Added> {
+        let _turn = Added::lock(self)?;
         let added = Added::read(self)?;
         for &host in &added.hosts {
             Change::uninstalling(host, &self.workspace)?.apply(operator)?;
@@ -85,14 +95,18 @@ impl App {
         {
             self.stop_suite(operator, suite)?;
         }
-        let mut ours = self.tracked()?;
-        ours.retain(|module| added.tracked.contains(&module.path));
-        for module in &ours {
-            self.settle_tracked(operator, Action::Stop, &[module.name.clone().into()], Some(REASON))?;
-            // A checker stays in force when it is no longer tracked.
-            if self.engine.active()?.set.get(&module.name).is_some() {
-                self.engine.retire(operator, &module.name, REASON)?;
+        // A skills folder takes its skills with it, but a kill may have left some.
+        let ours = || {
+            let ours =
+                |module: &TrackedModule| added.tracked.iter().any(|path| module.path.starts_with(path));
+            anyhow::Ok(self.tracked()?.into_iter().filter(ours).min_by_key(|module| module.path.clone()))
+        };
+        while let Some(TrackedModule { name, .. }) = ours()? {
+            // A checker stays in force when it is no longer tracked, and could then not be found again.
+            if self.engine.active()?.set.get(&name).is_some() {
+                self.engine.retire(operator, &name, REASON)?;
             }
+            self.settle_tracked(operator, Action::Stop, &[name.into()], Some(REASON))?;
         }
         for (file, digest) in &added.files {
             if if_present(fs::read(file))?.is_some_and(|content| Digest::of(content) == *digest) {

@@ -36,10 +36,10 @@ pub fn accept(store: &Path, episode: &str, Approval { root, watch, files }: Appr
         } else if active.is_some() || files.is_skill() {
             let mut candidate = app.workshop.build(&place.source(files)?, Some(name))?;
             candidate.origin.episode = Some(episode.to_owned());
-            app.put_in_force(operator, &candidate, &reason)?;
             if !store.tracked()?.contains_key(name) {
                 store.write()?.track(Actor::Operator, name, Some(form))?;
             }
+            app.put_in_force(operator, &candidate, &reason)?;
         }
         mark_delivered(store.folder(), place, store.active()?.number)
     };

@@ -154,11 +154,17 @@ impl App {
                 refusal!("`{name}` is the name of `{}`", other.display(); "give `{form}` another with `--name`")
             );
         }
-        let report =
-            self.put_in_force(operator, &self.workshop.candidate(&place.path, Some(name))?, reason)?;
-        if known.is_none() || other.is_some() {
+        let candidate = self.workshop.candidate(&place.path, Some(name))?;
+        // An active text that has no place is handed to every session, so a kill must not leave it without one.
+        let is_new = known.is_none() || other.is_some();
+        if is_new {
             store.write()?.track(Actor::Operator, name, Some(form))?;
         }
+        let report = self.put_in_force(operator, &candidate, reason);
+        if is_new && report.is_err() {
+            store.write()?.track(Actor::Operator, name, other.and_then(|other| other.to_str()))?;
+        }
+        let report = report?;
         self.start_afresh(form, &place).map(|()| report)
     }
 
