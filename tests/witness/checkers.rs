@@ -59,6 +59,17 @@ impl Scene for Running {
 }
 
 #[test]
+fn a_fix_for_a_false_alarm_may_go_on_ignoring_what_the_old_version_did() {
+    let grader = |more: &str| format!("def test_total():\n    assert open('total.txt').read().strip(){more} == '1200'");
+    let edited = Edited::new("verify.py", &grader("")).with_workspaces(&[
+        ("ok", Some("pass"), &[("total.txt", "1200\n")]),
+        ("comma", Some("pass"), &[("total.txt", "1,200\n")]),
+        ("bad", Some("fail"), &[("total.txt", "98\n")]),
+    ]);
+    edited.is_no_weaker(&grader(".replace(',', '')"));
+}
+
+#[test]
 fn a_fix_for_a_false_alarm_is_no_weaker_unless_it_lets_more_through() {
     let edited = with_a_false_alarm();
     edited.is_no_weaker(&without_commas(&both()));

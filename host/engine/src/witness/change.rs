@@ -69,6 +69,18 @@ impl Change {
         matches!(self, Self::Drop(_) | Self::Flip(_) | Self::Repeat { .. } | Self::Move { .. })
     }
 
+    /// The same change, in which an edit no longer covers the text that it leaves as it was. It applies to `text`.
+    pub fn narrowed(&self, text: &[u8]) -> Self {
+        let Self::Edit { place, range, with } = self else { return self.clone() };
+        let Some(old) = text.get(range.clone()).and_then(|old| str::from_utf8(old).ok()) else {
+            return self.clone();
+        };
+        let start = shared_bytes(old.chars(), with.chars());
+        let end = shared_bytes(old[start..].chars().rev(), with[start..].chars().rev());
+        let with = with[start..with.len() - end].to_owned();
+        Self::Edit { place: place.clone(), range: range.start + start..range.end - end, with }
+    }
+
     /// This change as it would be had `earlier` not come before it. None where it builds on `earlier`.
     pub fn without(&self, earlier: &Self) -> Option<Self> {
         match (self, earlier) {
@@ -112,6 +124,11 @@ impl Change {
             _ => Vec::new(),
         }
     }
+}
+
+/// The length of what both start with.
+fn shared_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).map(|(shared, _)| shared.len_utf8()).sum()
 }
 
 /// Where the first and the second half of `parts` lie in the text that they make up.

@@ -80,7 +80,10 @@ fn statement(clauses: &[Clause]) -> String {
     if clauses.is_empty() {
         "nothing is changed".into()
     } else {
-        clauses.iter().map(one).collect::<Vec<_>>().join(" and ")
+        let mut parts: Vec<_> = clauses.iter().map(one).collect();
+        // Clauses that quote nothing may read the same.
+        parts.dedup();
+        parts.join(" and ")
     }
 }
 

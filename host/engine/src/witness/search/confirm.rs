@@ -66,12 +66,17 @@ impl Searcher {
         if start.changes.last() != Some(accounted) || !start.outcomes[1].is_laxer_than(&start.outcomes[0]) {
             return Ok(false);
         }
-        let Some(alone) = last.without(accounted) else {
+        let Some(before) = start.origin.input.after(earlier)? else { return Ok(false) };
+        let narrowed = |change: &Change, input: &Input| match change {
+            Change::Edit { place, .. } => input.text(place).map(|text| change.narrowed(&text.unwrap_or_default())),
+            _ => Ok(change.clone()),
+        };
+        let Some(alone) = narrowed(last, &start.input)?.without(&narrowed(accounted, &before)?) else {
             // What rewrites a whole text, such as another line ending, has been tried by itself.
             let Change::Edit { place, range, .. } = last else { return Ok(false) };
             return Ok(start.input.text(place)?.is_some_and(|text| text.len() == range.len()));
         };
-        let Some(input) = start.origin.input.after(&[earlier, &[alone]].concat())? else { return Ok(false) };
+        let Some(input) = before.after(&[alone])? else { return Ok(false) };
         let old = self.runner.on_a_thread(|| self.runner.versions[0].run(&input, Some(start.most_fuel())))?;
         Ok(old.is_some_and(|old| old.accepts()))
     }
