@@ -51,7 +51,7 @@ fn a_script_that_lists_an_unmounted_folder_faults() {
         for it in Path('/no-such-folder').glob('*.txt'):\n    assert 'total: 6' in it.read_text()\n";
     project.write("total.py", script).run(&["propose", "total.py"]).exits(3).says("not mounted");
     project.write("total.py", script.replace("/no-such-folder", "missing"));
-    project.run(&["propose", "total.py"]).exits(0);
+    assert_eq!(project.json(&["replay", "total.py"], 3)["counts"]["unchanged"], json!(12));
 }
 
 #[test]

@@ -66,3 +66,31 @@ fn a_missing_python_is_explained() {
         replay.env("PATH", project.home()).env("SPRAG_CACHE", project.home().join("cache")).output();
     crate::support::Finished::from(finished.unwrap()).exits(1).says("needs `python3`");
 }
+
+#[test]
+fn a_pattern_in_the_source_is_compiled_once_and_matches_as_ever() {
+    let source = r#"
+import re
+from datetime import datetime
+from pathlib import Path
+assert [it.name for it in Path().glob("*.txt")] == ["answer.txt"]
+KINDS = [r"(?P<verb>push|pull)\s+-[a-z]*f\b", r"[[:alpha:]]", r"(unclosed"]
+def found(spelt):
+    flagged = re.search(spelt(r"^GIT (\w+)"), "git push -f", re.I | re.M)
+    named = re.search(spelt(KINDS[0]), "git push -f", re.I)
+    day = datetime.strptime("2024-02-29", "%Y-%m-%d")
+    return flagged.re.flags, flagged.groups(), named.groupdict(), named.lastgroup, day.day
+assert found(SPELT) == (re.I | re.M | re.U, ("push",), {"verb": "push"}, "verb", 29)
+"#;
+    let run = |source: String| {
+        let ran = check(&source);
+        let fuel = ran.fuel;
+        assert_eq!(scored(ran), (1.0, String::new()));
+        fuel
+    };
+    // A group that does nothing makes another pattern, which the source does not spell out.
+    let computed = run(source.replace("SPELT", "lambda it: it + '(?:)'"));
+    let spelt = run(source.replace("SPELT", "str"));
+    assert!(spelt + 500_000 < computed, "{spelt} and {computed}");
+    assert_eq!(scored(check("import re\nre.compile(r'(unclosed')")).0, 0.0);
+}

@@ -60,7 +60,9 @@ impl Scene for Running {
 
 #[test]
 fn a_fix_for_a_false_alarm_may_go_on_ignoring_what_the_old_version_did() {
-    let grader = |more: &str| format!("def test_total():\n    assert open('total.txt').read().strip(){more} == '1200'");
+    let grader = |more: &str| {
+        format!("def test_total():\n    assert open('total.txt').read().strip(){more} == '1200'")
+    };
     let edited = Edited::new("verify.py", &grader("")).with_workspaces(&[
         ("ok", Some("pass"), &[("total.txt", "1200\n")]),
         ("comma", Some("pass"), &[("total.txt", "1,200\n")]),

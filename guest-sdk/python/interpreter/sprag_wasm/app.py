@@ -98,6 +98,9 @@ class WitWorld:
             _loaded.function, _loaded.declaration = _declared(program)
         else:
             _loaded.files = [program.code(path) for path in (*program.conftests, program.entry)]
+            # `describe` has shown that these can be imported, which may take longer than the checks.
+            for package in program.required:
+                _try_package(package)
         if _loaded.declaration.kind == "checker":
             listings.given = program.given_folders()
         if program.style == "script":

@@ -14,7 +14,7 @@ from pathlib import Path
 from sprag_runner import asserts, faults, suite, survey
 from wit_world.imports import runner as host
 
-from . import absent, imports
+from . import absent, imports, patterns
 from .program import Program, search_path
 
 #: Files that no import statement names are compiled ahead only up to this much source in all.
@@ -57,6 +57,7 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
     optional = sorted({name for file in files.values() for name in _optional(file.tree)})
     named = {name for file in files.values() for name in _packages(file.tree)}
     expected = _expected_workspaces(first) if workspace == "/workspace" else []
+    expressions = patterns.table_of(files.values())
     compiled = {path: marshal.dumps(asserts.compile_explained(file)) for path, file in files.items()}
     shadowed = [
         name for folder in folders for name in imports.shadowed_in(folder) if name != Path(entry).stem
@@ -78,6 +79,7 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
         place=place,
         tested=tested,
         expected=expected,
+        expressions=expressions,
         importable=[*_importable(faults.root[:-1]), *_importable(imports.PACKAGES)],
     )
     return marshal.dumps(tuple(program))

@@ -12,7 +12,7 @@ from sprag_runner import faults, origin
 from sprag_runner.survey import Style
 from wit_world.imports import runner as host
 
-from . import imports
+from . import imports, patterns
 
 #: Harbor's graders have their own folder here.
 _TESTS = "/tests/"
@@ -44,12 +44,14 @@ class Program(NamedTuple):
     expected: list[str]
     #: Its Python files and folders, and those of its packages.
     importable: list[str]
+    expressions: patterns.Table
 
     @classmethod
     def start(cls) -> Program:
         program = cls(*marshal.loads(host.program()))
         imports.own_files.update(program.files)
         imports.importable.update(program.importable)
+        patterns.compiled.update(program.expressions)
         imports.optional.extend(program.optional)
         imports.forget(program.shadowed)
         sys.argv[:] = [program.entry, *program.arguments]

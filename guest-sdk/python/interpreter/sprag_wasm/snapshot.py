@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from sprag_runner import faults, origin, pytest
 from wit_world.imports import runner as host
 
-from . import absent, clock, imports, linux
+from . import absent, clock, imports, linux, patterns
 
 #: Imported now, since that costs a judgement nothing. The rest of the library is loaded on demand.
 _PRELOADED = """
@@ -48,6 +48,7 @@ def prepare(judge: Callable[[Any], object]) -> None:
     linux.install()
     clock.install()
     chance.install()
+    patterns.install()
     origin.trusted += [f"{imports.LIBRARY}/", f"{imports.PACKAGES}/", "/sprag/sprag_wasm/"]
     warm.run(judge)
     linecache.clearcache()

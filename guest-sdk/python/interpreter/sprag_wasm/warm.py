@@ -6,16 +6,20 @@ judgement starts from the frozen interpreter, so without this each would do that
 
 from __future__ import annotations
 
+import collections
+import configparser
 import csv
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import componentize_py_runtime as runtime
+import tomllib
 from sprag_runner import asserts, faults, script, suite, survey
 
 from sprag import Call, History, Verdict, deny
@@ -74,6 +78,9 @@ def _script() -> None:
         _ = list(csv.DictReader(file)), path.read_text().splitlines(), path.read_bytes()
     _ = Path("/0/none").is_file(), Path("/0/none").exists(), os.path.join("a", "b"), path.name, path.parent
     _ = json.loads('{"a": [1]}'), json.dumps({"a": [1]}), re.search("a", "a"), re.fullmatch("a", "a")
+    _ = collections.Counter("aba").most_common(), shlex.split("a 'b c'"), tomllib.loads('[a]\nb = "c"\nd = 1')
+    (settings := configparser.ConfigParser()).read_string("[a]\nb = c\n")
+    _ = settings["a"]["b"]
     hear = script.reward_watcher("/logs/verifier", print)
     for event in "open", "exec":
         hear(event, ("a", "r", 0))
@@ -94,4 +101,3 @@ def run(judge: Callable[[Any], object]) -> None:
         suite.run([tests])
         del sys.modules["sample"]
     runtime.call_import = real
-    re.purge()

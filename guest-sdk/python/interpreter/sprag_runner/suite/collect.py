@@ -95,6 +95,10 @@ def _tests(context: _Context, cls: type | None, name: str, function: Any, bound:
         unsupported(f"a test that is `async` or yields (`{label}`)")
     marks = marks_of(function) + context.marks
     arguments = () if cls and issubclass(cls, unittest.TestCase) else argument_names(function, bound)
+    if not (marks or arguments or context.autouse):
+        # Most tests are this plain, and the rest takes longer than many of them do.
+        yield Test(label, name, function, cls, context.module, marks, (), [], {}, (), context.fixtures)
+        return
     used = [name for mark in marks if mark.name == "usefixtures" for name in mark.args]
     axes = [_Axis(*mark.args, **mark.kwargs) for mark in marks if mark.name == "parametrize"]
     direct = {name for axis in axes for name in axis.names if name not in axis.indirect}

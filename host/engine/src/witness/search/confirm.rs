@@ -68,7 +68,9 @@ impl Searcher {
         }
         let Some(before) = start.origin.input.after(earlier)? else { return Ok(false) };
         let narrowed = |change: &Change, input: &Input| match change {
-            Change::Edit { place, .. } => input.text(place).map(|text| change.narrowed(&text.unwrap_or_default())),
+            Change::Edit { place, .. } => {
+                input.text(place).map(|text| change.narrowed(&text.unwrap_or_default()))
+            }
             _ => Ok(change.clone()),
         };
         let Some(alone) = narrowed(last, &start.input)?.without(&narrowed(accounted, &before)?) else {
