@@ -98,7 +98,7 @@ impl Work {
         let protection = SelfProtection { home: None, read_only: Vec::new(), command: self.sprag.clone() };
         let for_live = loader.clone();
         let live = Live::new(folder.to_owned(), protection, move |_| Ok(for_live.clone()));
-        let service = Arc::new(LocalService { live, workspace: self.scratch.clone(), mode: Mode::Enforce });
+        let service = Arc::new(LocalService::new(live, self.scratch.clone(), Mode::Enforce));
         let [mut broken, mut fixed] = [0, 0];
         for arrival in stream {
             let name = format!("run-{}", arrival.run);

@@ -12,7 +12,7 @@ pub fn with_service(work: impl FnOnce(&LocalService)) {
     let store = Store::create_with_secret(&path, "fuzz", [0; 32]).unwrap();
     std::fs::create_dir(&workspace).unwrap();
     let live = sprag_api::hook::open_live(path.clone(), None).unwrap();
-    work(&LocalService { live, workspace, mode: Mode::Enforce });
+    work(&LocalService::new(live, workspace, Mode::Enforce));
     for run in sprag_live::running(&path).unwrap() {
         sprag_live::file_running(&store, &run.name).unwrap();
     }

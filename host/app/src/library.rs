@@ -34,10 +34,7 @@ impl Sprag {
         let (command, threads) = (real(command)?, std::thread::available_parallelism()?);
         let live = live(std::path::absolute(store)?, command.clone(), Some(threads), [])?;
         live.in_force()?;
-        Ok(Self {
-            service: Arc::new(LocalService { live, workspace: real(workspace)?, mode: Mode::Enforce }),
-            command,
-        })
+        Ok(Self { service: Arc::new(LocalService::new(live, real(workspace)?, Mode::Enforce)), command })
     }
 
     /// Begins the episode `name`, or joins it. Each call is judged by the set that is active at the time.

@@ -1,20 +1,27 @@
 //! Answers the requests about episodes, in this process.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use sprag_live::{Asking, Issued, LastEvent, Live, Mode, Past, Run, Stopping};
-use sprag_model::{Block, Call, CallResult, Context, HostError};
+use sprag_model::{Block, Call, CallResult, Context, Digest, Hasher, HostError};
 
 use crate::{About, Error, Greeting, Judged, Request, Result, Seen, Service, Stopped, VERSION};
+
+/// Far more than the requests that can wait in a server at once.
+const RETRIES_KEPT: usize = 4_096;
 
 pub struct LocalService {
     pub live: Live,
     /// The root of every episode. No request can name another.
     pub workspace: PathBuf,
     pub mode: Mode,
+    /// The latest calls whose retry came before their first request, which may still be queued.
+    overtaking: Mutex<VecDeque<Digest>>,
 }
 
 impl Service for LocalService {
@@ -29,6 +36,10 @@ pub(crate) fn unless_it_panics(work: impl FnOnce() -> Result<Value>) -> Result<V
 }
 
 impl LocalService {
+    pub fn new(live: Live, workspace: PathBuf, mode: Mode) -> Self {
+        Self { live, workspace, mode, overtaking: Mutex::default() }
+    }
+
     /// Refuses an episode that was begun in another workspace, whose files its rules would read.
     pub fn join(&self, episode: &str, mode: Mode) -> Result<Run<'_>> {
         if episode.is_empty() {
@@ -107,6 +118,7 @@ impl LocalService {
         let block = match recorded {
             Some(index) => run.recording()?.call(index).context().map_err(sprag_live::Error::from)?.blocked,
             None => {
+                self.judge_once(about, &call, &issued)?;
                 run.works_in(&self.workspace.join(call.context.cwd.as_deref().unwrap_or_default()), None)?;
                 run.issued(issued);
                 run.judge(call, asking)?
@@ -119,6 +131,20 @@ impl LocalService {
             seen: show.then(|| seen(&run, index)).transpose()?,
             event: as_sent.map(|call| run.past_call(call, index)).transpose()?,
         })
+    }
+
+    /// Refuses a first request that its retry has overtaken. Its client waits for it no longer.
+    fn judge_once(&self, about: &About, call: &Call, issued: &Issued) -> Result<()> {
+        let mut overtaking = self.overtaking.lock().unwrap_or_else(PoisonError::into_inner);
+        let time = issued.arrived.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
+        let key = || Hasher::new("sprag retry").part(&about.episode).part(&call.id).number(time).finish();
+        if about.retry {
+            overtaking.truncate(RETRIES_KEPT);
+            overtaking.push_front(key());
+        } else if !overtaking.is_empty() && overtaking.contains(&key()) {
+            return Err(Error::Refused(format!("the call `{}` was judged already, as a retry", call.id)));
+        }
+        Ok(())
     }
 
     fn stop(&self, about: &About) -> Result<Value> {

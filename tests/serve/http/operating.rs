@@ -115,6 +115,19 @@ fn a_server_that_is_asked_to_end_answers_what_it_has_begun() {
 }
 
 #[test]
+fn a_request_that_its_retry_overtook_is_not_recorded_again() {
+    let project = careful();
+    let served = Served::start(&project);
+    let mut lines = served.connect();
+    let first = merged(call("e", 1, "refund", json!({"order": 1})), json!({"op": "judge", "issued": 1.5}));
+    assert_eq!(lines.ask(merged(first.clone(), json!({"retry": true})))["ok"], json!({"block": null}));
+    assert!(lines.ask(&first)["error"].as_str().unwrap().contains("judged already"));
+    assert_eq!(lines.ask(merged(first, json!({"issued": 2.5})))["ok"], json!({"block": null}));
+    lines.ask(json!({"op": "close", "episode": "e"}));
+    assert_eq!(events(&project, "e", "call").len(), 2);
+}
+
+#[test]
 fn an_episode_outlives_its_server_and_a_retry_doubles_nothing() {
     let project = careful();
     let again = |request: &Value| merged(request.clone(), json!({"retry": true}));

@@ -72,7 +72,7 @@ pub fn connect(store: Option<&Path>) -> Result<Option<(Client, Greeting)>> {
 pub fn local_service(store: PathBuf, workspace: PathBuf, mode: Mode) -> Result<LocalService> {
     let live = hook::open_live(store, Some(std::thread::available_parallelism()?))?;
     live.in_force()?;
-    Ok(LocalService { live, workspace, mode })
+    Ok(LocalService::new(live, workspace, mode))
 }
 
 /// `fence` is that of the agent whom it serves.
