@@ -64,8 +64,8 @@ def _guard(agent: Any, skip: frozenset[str], seen: set[int]) -> None:
     if any(new is not old for new, old in zip(tools, agent.tools, strict=True)):
         agent.tools = tools
     for tool in tools:
-        if inner := getattr(tool, "_agent_instance", None):
-            _guard(inner, skip, seen)
+        if isinstance(tool, agents.FunctionTool) and tool._agent_instance:
+            _guard(tool._agent_instance, skip, seen)
     for server in agent.mcp_servers:
         if server.name not in skip:
             _guard_server(server)
