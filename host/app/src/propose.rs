@@ -77,9 +77,12 @@ impl App {
         reason: &str,
         lock: bool,
     ) -> Result<Report> {
-        let report = self.engine.promote(operator, candidate, reason, lock)?;
-        self.deliver();
-        Ok(report)
+        let report = self.engine.promote(operator, candidate, reason, lock);
+        // It is in force already if an earlier try was killed before it had written the tracked file.
+        if let Ok(_) | Err(sprag_engine::Error::AlreadyActive(_)) = report {
+            self.deliver();
+        }
+        Ok(report?)
     }
 
     /// [`promote`](Self::promote) for a version that was proposed, which then waits no longer.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::Value;
 use sprag_model::Digest;
 
-use super::stage::{Stage, WRITES};
+use super::stage::{IDLE, Stage, WRITES};
 use crate::support::Finished;
 
 /// The system calls that change a file, as a pattern for strace.
@@ -70,7 +70,7 @@ impl<'a> Trial<'a> {
             r#"unshare -rm sh -ec '
                mount -t tmpfs tmpfs "$HOME"; cp -a "$COPIES/before/." "$HOME"; cd "$HOME/project"
                mount -o remount,size=$(($(df -k --output=used . | tail -1) + {kilobytes}))k "$HOME"
-               trap "rm -rf \"$COPIES/full\"; cp -a \"$HOME\" \"$COPIES/full\"" EXIT
+               keep() {{ {IDLE}; rm -rf "$COPIES/full"; cp -a "$HOME" "$COPIES/full"; }}; trap keep EXIT
                sprag {arguments}'"#
         ));
         stage.put_back("full");
@@ -87,7 +87,7 @@ impl<'a> Trial<'a> {
         let acknowledged = ended.status == Some(0) && !speaks_of_space(ended);
         if state != self.after && !acknowledged {
             let again = self.stage.run(&format!("sprag {}", self.arguments));
-            if again.status != Some(0) {
+            if again.status != Some(0) && !again.stderr.contains("is active already") {
                 return Err(format!("it cannot be run again: {}", again.stderr));
             }
             state = self.stage.state()?;

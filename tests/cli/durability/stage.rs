@@ -71,7 +71,7 @@ const STEPS: &str = r#"
         event stop Stop; sprag hook claude-code < write; printf Guess. > notes.md
     }
     stopped() {
-        sprag hook claude-code < result; sprag hook claude-code < stop
+        for event in result stop end; do sprag hook claude-code < $event; done
         sprag review --json --no-starters | grep -o '"version":"[0-9a-f]*"' | head -1 | cut -d'"' -f4 > version
     }
     with_tests() { mkdir tests; echo true > tests/a; }
@@ -81,6 +81,10 @@ const STEPS: &str = r#"
         echo 'print("fine")' > check.py
     }
 "#;
+
+/// Waits for the work that a command has left to a process in the background.
+pub const IDLE: &str =
+    r#"while grep -qsa "$HOME/[.]local.*background" /proc/[0-9]*/cmdline; do sleep 0.05; done"#;
 
 const START: &str =
     "sprag init; sprag import support.jsonl private.jsonl; sprag propose refund-matches.rs; sprag key new k";
@@ -141,7 +145,7 @@ impl Stage {
     }
 
     pub fn put_back(&self, copy: &str) {
-        self.run(&format!(r#"cd /; rm -r "$HOME"; cp -a "$COPIES/{copy}" "$HOME""#)).exits(0);
+        self.run(&format!(r#"{IDLE}; cd /; rm -r "$HOME"; cp -a "$COPIES/{copy}" "$HOME""#)).exits(0);
     }
 
     /// Read directly, since any command would first file the runs that are over.

@@ -3,50 +3,110 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
 use sprag_engine::{Candidate, Operator};
 use sprag_model::{Artifact, Carried, Digest, Package};
 use sprag_store::Actor;
 use sprag_toolchain::Source;
 
 use super::deliver::mark_delivered;
-use super::disk::Files;
+use super::disk::{Files, Place};
+use super::ledger::{Ledger, lock_file};
 use super::lines::merge;
 use super::places::Watch;
 use crate::{App, Options, explain, refusal};
 
-/// An edit that a person approved in their agent's host, and that is on disk.
+/// How often an approval is tried, each time at the result of a call.
+const TRIES: u8 = 3;
+
+/// An edit that a person approved in their agent's host, and that is on disk. The ledger keeps it until it is in
+/// force, so that neither a kill nor a full disk loses the approval.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Approval {
-    pub root: PathBuf,
-    pub watch: Watch,
-    /// The place's files, without the edits of agents that nobody approved.
-    pub files: Files,
+    root: PathBuf,
+    name: String,
+    form: String,
+    episode: String,
+    /// The version that was in force.
+    base: Option<Digest>,
+    /// Among the ledger's versions: the place's files, without the edits of agents that nobody approved.
+    pub files: Digest,
+    tries: u8,
 }
 
-/// Returns what to tell the user if the approval could not be logged. The edit stays on disk in any case.
-pub fn accept(store: &Path, episode: &str, Approval { root, watch, files }: Approval) -> Option<String> {
-    let operator = Operator::of(Actor::Operator)?;
-    let Watch { name, form, place, active } = &watch;
-    let accept = || {
-        let options = Options { in_hook: true, workspace: Some(root), ..Options::new(Actor::Operator) };
+impl Ledger {
+    /// It includes any earlier approval for the place.
+    pub fn approve(&mut self, root: &Path, watch: Watch, episode: &str) -> Result<()> {
+        let files = self.state.trees[root].places[&watch.form].history.files_with(&self.versions, None)?;
+        let (files, base) = (self.versions.put(&files)?, watch.active.map(|module| module.digest));
+        let Watch { name, form, .. } = watch;
+        self.state.approvals.retain(|earlier| earlier.name != name);
+        self.state.approvals.push(Approval {
+            root: root.into(),
+            name,
+            form,
+            episode: episode.into(),
+            base,
+            files,
+            tries: 0,
+        });
+        Ok(())
+    }
+}
+
+/// Puts the approvals in force, and tells the user of any that cannot be. The edits stay on disk in any case.
+pub fn accept_approved(store: &Path) -> Result<()> {
+    let turn = lock_file(store, "approvals")?;
+    turn.lock()?;
+    let mut ledger = Ledger::open(store)?;
+    let with_files = |it: &Approval| Ok((it.clone(), ledger.versions.get(it.files)?));
+    let due = ledger.state.approvals.iter().map(with_files).collect::<Result<Vec<_>>>()?;
+    ledger.state.approvals.iter_mut().for_each(|approval| approval.tries += 1);
+    ledger.state.approvals.retain(|approval| approval.tries < TRIES);
+    ledger.save()?;
+    drop(ledger);
+    for (approval, files) in due {
+        let (accepted, mut ledger) = (approval.accept(store, files), Ledger::open(store)?);
+        match accepted {
+            Ok(()) => ledger.state.approvals.retain(|it| (&it.name, it.files) != (&approval.name, approval.files)),
+            Err(error) if approval.tries == 0 => ledger.announce(&format!(
+                "Your approval of the edit to `{}` was not logged: {}. If `sprag track` still lists it as changed, run \
+                 `sprag track --accept`.",
+                approval.form.trim_end_matches('/'),
+                explain(&error)
+            ))?,
+            Err(_) => {}
+        }
+        ledger.save()?;
+    }
+    Ok(())
+}
+
+impl Approval {
+    fn accept(&self, store: &Path, files: Files) -> Result<()> {
+        let Self { root, name, form, episode, base, .. } = self;
+        let operator = Operator::of(Actor::Operator).context("only the operator accepts an edit")?;
+        let options =
+            Options { in_hook: true, workspace: Some(root.clone()), ..Options::new(Actor::Operator) };
         let (app, reason) = (App::open(store, options)?, format!("the user approved the edit in {episode}"));
-        let store = app.engine.store(operator);
-        if files.0.is_empty() && active.is_some() {
+        let (store, place) = (app.engine.store(operator), Place::new(root, form.as_ref()));
+        // An earlier try succeeded after all, or someone has decided otherwise since.
+        if self.tries > 0 && store.active()?.set.get(name).map(|module| module.digest) != *base {
+            return Ok(());
+        }
+        if files.0.is_empty() && base.is_some() {
             app.engine.retire(operator, name, &reason)?;
-        } else if active.is_some() || files.is_skill() {
+        } else if base.is_some() || files.is_skill() {
             let mut candidate = app.workshop.build(&place.source(files)?, Some(name))?;
-            candidate.origin.episode = Some(episode.to_owned());
+            candidate.origin.episode = Some(episode.clone());
             if !store.tracked()?.contains_key(name) {
                 store.write()?.track(Actor::Operator, name, Some(form))?;
             }
             app.put_in_force(operator, &candidate, &reason)?;
         }
-        mark_delivered(store.folder(), place, store.active()?.number)
-    };
-    let (cause, path) = (explain(&accept().err()?), watch.shown());
-    Some(format!(
-        "Your approval of the edit to `{path}` was not logged: {cause}. Run `sprag track --accept`."
-    ))
+        mark_delivered(store.folder(), &place, store.active()?.number)
+    }
 }
 
 impl App {

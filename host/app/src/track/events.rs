@@ -9,7 +9,7 @@ use sprag_hosts::Outcome;
 use sprag_live::{Complaint, Live, Mode, Run, Stopping, real_path};
 use sprag_model::{Block, Call, Level};
 
-use super::accept::{Approval, accept};
+use super::accept::accept_approved;
 use super::deliver::deliver;
 use super::disk::Place;
 use super::ledger::{Ledger, news};
@@ -166,7 +166,7 @@ pub fn after_call(live: &Live, episode: &str, id: &str, outcome: Outcome) -> Res
         .trees
         .iter()
         .filter_map(|(root, tree)| Some((root.clone(), tree.calls.iter().rposition(is_it)?)));
-    let (open, mut approvals): (Vec<_>, _) = (open.collect(), Vec::new());
+    let open: Vec<_> = open.collect();
     for (root, call) in &open {
         let mut observer = ledger.observer(store, &in_force.roster, root, &[]);
         observer.note_commits(*call)?;
@@ -181,14 +181,13 @@ pub fn after_call(live: &Live, episode: &str, id: &str, outcome: Outcome) -> Res
             Outcome::Failed | Outcome::Interrupted | Outcome::Running => Ending::Failed,
         };
         for watch in observer.close(*call, ending)? {
-            let files = observer.tree.places[&watch.form].history.files_with(observer.versions, None)?;
-            approvals.push(Approval { root: root.clone(), watch, files });
+            ledger.approve(root, watch, episode)?;
         }
     }
     ledger.save()?;
+    let is_due = !ledger.state.approvals.is_empty();
     drop(ledger);
-    let mut failures = approvals.into_iter().filter_map(|approval| accept(store, episode, approval));
-    failures.try_for_each(|failure| Ledger::open(store)?.announce(&failure))
+    if is_due { accept_approved(store) } else { Ok(()) }
 }
 
 /// The agent wants to stop: puts its edits back and to the gate, and then lets the checkers have their say.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sprag_live::if_present;
 use sprag_model::Digest;
 
+use super::accept::Approval;
 use super::disk::Files;
 use super::fingerprint::Fingerprint;
 use super::submit::Submission;
@@ -30,6 +31,8 @@ pub struct State {
     pub edits: Vec<Fingerprint>,
     /// The edits that were put back, and that the gate or fresh runs have yet to decide.
     pub submissions: Vec<Submission>,
+    #[serde(default)]
+    pub approvals: Vec<Approval>,
 }
 
 /// Every other process that opens it waits until this is dropped. Never wait for the store's lock meanwhile.
@@ -75,9 +78,10 @@ impl Ledger {
     pub fn save_and_tidy(&mut self) -> Result<()> {
         self.state.trees.retain(|root, _| root.is_dir());
         self.save()?;
-        let State { trees, submissions, .. } = &self.state;
+        let State { trees, submissions, approvals, .. } = &self.state;
         let used =
             trees.values().flat_map(Tree::versions).chain(submissions.iter().flat_map(Submission::versions));
+        let used = used.chain(approvals.iter().map(|approval| approval.files));
         let used: HashSet<_> = used.map(|digest| self.versions.path(digest)).collect();
         let all = fs::read_dir(&self.versions.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let unused: Vec<_> = all.filter(|path| !used.contains(path)).collect();
