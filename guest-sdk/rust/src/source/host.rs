@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use self::arena::receive;
 use self::bindings::sprag::guest::{episode as host, lookup};
 use crate::call::Status;
 use crate::export::{Entry, Module};
@@ -81,7 +82,8 @@ fn history(calls: u32) -> History {
 const INDEXED_BYTES: Range<usize> = 48..1 << 20;
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<T> {
-    let index = if INDEXED_BYTES.contains(&text.len()) { lookup::index(text) } else { Vec::new() };
+    let index =
+        if INDEXED_BYTES.contains(&text.len()) { receive(|| lookup::index(text)) } else { Vec::new() };
     indexed::from_str(text, &index)
 }
 
@@ -99,19 +101,19 @@ pub(crate) struct CallSource {
 
 impl CallSource {
     pub fn tool(&self) -> &str {
-        self.tool.get_or_init(|| host::tool(self.number).leak())
+        self.tool.get_or_init(|| receive(|| host::tool(self.number)).leak())
     }
 
     pub fn input(&self) -> &str {
-        self.input.get_or_init(|| host::input(self.number))
+        self.input.get_or_init(|| receive(|| host::input(self.number)))
     }
 
     pub fn commands(&self) -> String {
-        host::commands(self.number)
+        receive(|| host::commands(self.number))
     }
 
     pub fn paths(&self) -> String {
-        host::paths(self.number)
+        receive(|| host::paths(self.number))
     }
 
     pub fn opaque(&self) -> bool {
@@ -123,7 +125,7 @@ impl CallSource {
     }
 
     pub fn output(&self) -> Option<&str> {
-        self.output.get_or_init(|| host::output(self.number)).as_deref()
+        self.output.get_or_init(|| receive(|| host::output(self.number))).as_deref()
     }
 }
 
@@ -166,7 +168,8 @@ impl HistorySource {
         newest_first: bool,
         limit: u32,
     ) -> Vec<(u32, &Call)> {
-        let (words, names) = lookup::find_named(pattern, range.start, range.end, newest_first, limit);
+        let (words, names) =
+            receive(|| lookup::find_named(pattern, range.start, range.end, newest_first, limit));
         let (names, mut start) = (&*names.leak(), 0);
         let fetch = |&[number, status, end]: &[u32; 3]| {
             let (call, tool) = (self.fetch(number, status), &names[start..end as usize]);
