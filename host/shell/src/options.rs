@@ -23,6 +23,7 @@ impl Spec {
 
     /// A long option may be cut short, as long as it stays unambiguous.
     fn find(self, written: &str) -> Option<(&'static str, Option<char>)> {
+        self.0.contains(written).then_some(())?;
         self.entries().find(|(name, _)| *name == written).or_else(|| {
             let mut longer = self.entries().filter(|(name, _)| name.starts_with(written));
             written.starts_with("--").then(|| longer.next().filter(|_| longer.next().is_none()))?

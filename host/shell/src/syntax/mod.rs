@@ -120,7 +120,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        let found = self.rest().starts_with(prefix);
+        // Most tries fail at the first byte, so this compares bytes in place of calling `memcmp`.
+        let mut rest = self.rest().bytes();
+        let found = prefix.bytes().all(|byte| rest.next() == Some(byte));
         self.at += if found { prefix.len() } else { 0 };
         found
     }

@@ -26,7 +26,8 @@ const ABOUT_PROGRAMS: &str = "install uninstall reinstall add remove upgrade upd
 const COMMAND_OPTIONS: &str = "-c -x --command --cmd --run --exec";
 
 fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    // Most words are not in the list, which one search of the whole shows faster.
+    list.contains(word) && list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
 }
 
 /// `pip3` and `python3.12` are `pip` and `python`.
