@@ -6,17 +6,21 @@ use super::fleet::{Worker, active, tool};
 use crate::live::agent::{Agent, verdict};
 use crate::support::{Project, repository};
 
-fn unpack(project: &Project, file: &str) {
+fn unpack(project: &Project, format: u32, file: &str) {
     project.write(
         file,
-        tool(project, &["gzip", "-dc", &repository(&format!("tests/fixtures/formats/1/{file}.gz"))]),
+        tool(project, &["gzip", "-dc", &repository(&format!("tests/fixtures/formats/{format}/{file}.gz"))]),
     );
 }
 
 #[test]
-fn a_store_and_a_bundle_of_format_1_open() {
+fn a_store_and_a_bundle_of_each_released_format_open() {
+    (1..=sprag_store::FORMAT).for_each(a_store_and_a_bundle_open);
+}
+
+fn a_store_and_a_bundle_open(format: u32) {
     let (project, worker) = (Project::bare(), Worker(Project::new()));
-    unpack(&project, "store");
+    unpack(&project, format, "store");
     project.json(&["--store", "old", "restore", "store"], 0);
     let old = |arguments: &[&str]| project.json(&[&["--store", "old"], arguments].concat(), 0);
     assert_eq!(old(&["status"])["episodes"]["total"], 19);
@@ -28,8 +32,8 @@ fn a_store_and_a_bundle_of_format_1_open() {
     assert_eq!(old(&["guard"])["regressions"], json!([]));
     project.run(&["--store", "old", "show", "asks-twice-1"]).exits(0).says("refund");
 
-    unpack(&worker.0, "bundle");
-    unpack(&worker.0, "k.pub");
+    unpack(&worker.0, format, "bundle");
+    unpack(&worker.0, format, "k.pub");
     worker.pull("bundle", &[]).exits(0);
     assert_eq!(active(&worker.0), old(&["status"])["active"]);
 }
