@@ -20,12 +20,13 @@ fn an_episode_that_wakes_no_changed_module_is_not_read() {
     assert_eq!(with_outcome(&whole, "diverged"), ["pay", "ship"]);
 
     let database = rusqlite::Connection::open(project.store().join("sprag.db")).unwrap();
-    database.execute("UPDATE episodes SET outline = x'0000000001' WHERE name = 'ship'", []).unwrap();
+    database.execute("UPDATE episodes SET outline = x'00000000' WHERE name = 'ship'", []).unwrap();
     database.execute("UPDATE contents SET checksum = checksum + 1 WHERE id = 3", []).unwrap();
     assert_eq!(replay().json(), whole);
     project.write("other.py", rule("wait")).run(&["replay", "other.py"]).exits(1).says("damaged");
 
-    database.execute("UPDATE episodes SET outline = x'00000000' WHERE name = 'pay'", []).unwrap();
+    let swap = "UPDATE episodes SET outline = (SELECT outline FROM episodes WHERE id = 3) WHERE name = 'pay'";
+    database.execute(swap, []).unwrap();
     project.run(&["verify"]).exits(1).says("the list of tools of episode `pay`").says("episode `wait`");
 }
 

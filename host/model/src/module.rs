@@ -38,6 +38,7 @@ impl Manifest {
         Self { kind, tools: Vec::new(), programs: Vec::new(), workspace: false }
     }
 
+    #[inline]
     pub fn wants_tool(&self, tool: &str) -> bool {
         self.tools.is_empty() || self.tools.iter().any(|pattern| wildcard(pattern, tool))
     }

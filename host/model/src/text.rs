@@ -26,8 +26,14 @@ pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
 }
 
 /// Whether `name` matches `pattern`, in which `*` stands for any text.
+#[inline]
 pub fn wildcard(pattern: &str, name: &str) -> bool {
-    // Most patterns fail at their first letter, so the head is not searched for its end.
+    // Most patterns fail at their first letter.
+    let first = pattern.as_bytes().first();
+    (first == name.as_bytes().first() || first == Some(&b'*')) && fits(pattern, name)
+}
+
+fn fits(pattern: &str, name: &str) -> bool {
     let head =
         pattern.bytes().zip(name.bytes()).take_while(|&(wanted, is)| wanted == is && is != b'*').count();
     let (pattern, rest) = (&pattern.as_bytes()[head..], &name.as_bytes()[head..]);

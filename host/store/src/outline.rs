@@ -12,8 +12,9 @@ use sprag_model::Entry;
 use crate::episodes::checksum;
 use crate::{Result, Store, StoredEpisode};
 
-/// Pairs of a name and a count in postcard's encoding, in the order of first use.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The tools' names as one string in postcard's encoding, in the order of first use. Then, for each, the length of its
+/// name and the number of its calls, as little-endian `u32`. Replay reads this several times for each episode.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outline(Arc<[u8]>);
 
 impl Outline {
@@ -27,29 +28,40 @@ impl Outline {
                 _ => {}
             }
         }
-        let add = |bytes, tool| postcard::to_extend(tool, bytes).expect("pairs serialise into memory");
-        Self(tools.iter().filter(|(_, calls)| *calls > 0).fold(Vec::<u8>::new(), add).into())
+        tools.retain(|&(_, calls)| calls > 0);
+        let names: Vec<u8> = tools.iter().flat_map(|&(name, _)| name).copied().collect();
+        let mut bytes = postcard::to_stdvec(&names).expect("bytes serialise into memory");
+        bytes.extend(
+            tools.iter().flat_map(|&(name, calls)| [name.len() as u32, calls]).flat_map(u32::to_le_bytes),
+        );
+        Self(bytes.into())
     }
 
     /// Each tool that is called, with the number of its calls.
     pub fn tools(&self) -> impl Iterator<Item = (&str, u32)> {
-        let mut rest = &self.0[..];
-        std::iter::from_fn(move || {
-            let tool;
-            (tool, rest) = postcard::take_from_bytes(rest).ok()?;
-            Some(tool)
+        let (mut names, numbers) = postcard::take_from_bytes::<&str>(&self.0).unwrap_or_default();
+        numbers.as_chunks::<4>().0.as_chunks::<2>().0.iter().map_while(move |pair| {
+            let [length, calls] = pair.map(u32::from_le_bytes);
+            let (name, rest) = names.split_at_checked(length as usize)?;
+            names = rest;
+            Some((name, calls))
         })
     }
 
     /// The stored form, which ends in a CRC-32.
     pub(crate) fn sealed(&self) -> Vec<u8> {
-        [&self.0[..], &crc32fast::hash(&self.0).to_le_bytes()[..]].concat()
+        [&self.0[..], &seal(&self.0)[..]].concat()
     }
 
     pub(crate) fn unsealed(stored: &[u8]) -> Option<Self> {
-        let (pairs, sum) = stored.split_last_chunk()?;
-        (crc32fast::hash(pairs).to_le_bytes() == *sum).then(|| Self(pairs.into()))
+        let (bytes, sum) = stored.split_last_chunk()?;
+        (seal(bytes) == *sum).then(|| Self(bytes.into()))
     }
+}
+
+/// The sum is inverted, or four zero bytes would pass for an episode with no calls.
+fn seal(bytes: &[u8]) -> [u8; 4] {
+    (!crc32fast::hash(bytes)).to_le_bytes()
 }
 
 impl Store {
