@@ -26,7 +26,7 @@ use crate::ui::Ui;
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next().as_ref().and_then(|first| first.to_str()) {
-        Some("hook") => commands::hook::run_if_asked(),
+        Some("hook") => _ = commands::hook::run_if_plain(arguments),
         Some(sprag_sandbox::COMPILE_COMMAND) => return sprag_sandbox::compile_child(arguments),
         Some(RESIDENT_COMMAND) => {
             let ended = arguments.next().map(|store| reside(store.into()));

@@ -1,9 +1,10 @@
 //! `sprag hook HOST`: one event in, one reply out.
 
+use std::convert::Infallible;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::Parser;
 use serde_json::Value;
 use sprag_api::hook::{self, Options};
 use sprag_hosts::{Host, environment};
@@ -22,24 +23,22 @@ pub struct Args {
     detached: bool,
 }
 
-#[derive(Parser)]
-#[command(disable_help_flag = true)]
-struct Alone {
-    #[arg(long)]
-    store: Option<PathBuf>,
-    #[command(flatten)]
-    args: Args,
-}
-
-/// If the arguments are a plain `hook` command, answers it and exits. A hook runs before each call of an
-/// agent, so it does not pay for building the parsers of all other commands.
-pub fn run_if_asked() {
-    let mut arguments = std::env::args_os().skip(1).peekable();
-    if arguments.peek().is_some_and(|first| first == "hook")
-        && let Ok(Alone { store, args }) = Alone::try_parse_from(arguments)
-    {
-        run(store.or_else(|| environment::get("SPRAG_STORE").map(PathBuf::from)), &args)
+/// Answers the event and exits, if `words`, those after `hook`, are plain. A hook runs before each call of an agent,
+/// and building even its own parser would be a twentieth of its time. Anything else is left to the parser.
+pub fn run_if_plain(mut words: impl Iterator<Item = OsString>) -> Option<Infallible> {
+    let host = words.next()?.to_str()?.parse().ok()?;
+    let (mut store, mut args) = (None, Args { host, shadow: false, deadline: None, detached: false });
+    let is_value = |word: &OsString| word.as_encoded_bytes().first().is_some_and(|&first| first != b'-');
+    while let Some(option) = words.next() {
+        match option.to_str()? {
+            "--store" => store = Some(words.next().filter(is_value)?),
+            "--deadline" => args.deadline = Some(words.next()?.to_str()?.parse().ok()?),
+            "--shadow" => args.shadow = true,
+            "--detached" => args.detached = true,
+            _ => return None,
+        }
     }
+    run(store.or_else(|| environment::get("SPRAG_STORE")).map(PathBuf::from), &args)
 }
 
 pub fn run(store: Option<PathBuf>, &Args { host, shadow, deadline, detached }: &Args) -> ! {
