@@ -3,6 +3,7 @@
 //! Cases are run in batches, whose sizes depend only on the fuel that earlier runs took. So the same cases are
 //! tried on any machine, with any number of threads.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sprag_model::HostError;
@@ -128,9 +129,17 @@ impl Runner {
 
     /// The changes to all `starts`, the cheapest first. Each start comes with a factor on its costs.
     pub fn cases(&self, starts: &[(Arc<Start>, u32)]) -> Result<Vec<Case>, HostError> {
+        self.cases_costing(starts, &(0..=u32::MAX))
+    }
+
+    pub fn cases_costing(
+        &self,
+        starts: &[(Arc<Start>, u32)],
+        costs: &RangeInclusive<u32>,
+    ) -> Result<Vec<Case>, HostError> {
         let cases = |(start, scale): &(Arc<Start>, u32)| {
             let variations =
-                vary::variations(&start.surface, &self.versions[0].manifest, &self.words, *scale);
+                vary::variations(&start.surface, &self.versions[0].manifest, &self.words, *scale, costs);
             let case = |vary::Variation { change, cost, plain }| Case {
                 start: start.clone(),
                 change,

@@ -89,7 +89,7 @@ impl Searcher {
                 self.runner.starts(vec![(case.start.origin.clone(), case.changes())], FOR_LEADS)?.pop();
             starts.extend(start.map(|start| (start, place * scale)));
         }
-        self.explore(&self.runner.cases(&starts)?, 100, true)?;
+        self.explore_from(&starts, 100, true)?;
         let mut switched = Vec::new();
         let telling = leads.iter().filter(|(_, lead)| lead.new_stops).map(|(_, lead)| &lead.case);
         for case in telling.chain(&self.stopped).filter(|_| self.found.is_empty()) {

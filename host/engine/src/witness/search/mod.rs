@@ -4,6 +4,7 @@ mod confirm;
 mod leads;
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sprag_model::HostError;
@@ -24,6 +25,10 @@ const FOR_SINGLE_CHANGES: u64 = 70;
 const FOR_LEADS: u64 = 85;
 /// Only an edit that brings in new words has switches to try, so they are paid for on top of the rest.
 const FOR_SWITCHES: u64 = 150;
+
+/// An episode has far more changes than a budget reaches, and making them all takes longer than the runs do.
+/// So they are made in these ranges of cost, each only once the one before has been tried.
+const COSTS_OF_STEPS: [RangeInclusive<u32>; 4] = [0..=2, 3..=6, 7..=24, 25..=u32::MAX];
 
 const MOST_WITNESSES: usize = 3;
 /// How many more batches are run after the first witness, in case there are others.
@@ -52,6 +57,7 @@ pub(super) struct Searcher {
     /// Whether the new version could not answer on a case that the old one stops.
     has_doubt: bool,
     tried_all: bool,
+    batches_after_witness: u32,
 }
 
 /// What both versions make of an input. The second is not run where the first rules out a witness.
@@ -94,6 +100,7 @@ impl Searcher {
             old_has_accepted: false,
             has_doubt: false,
             tried_all: false,
+            batches_after_witness: 0,
         }
     }
 
@@ -135,7 +142,7 @@ impl Searcher {
             (start, scale)
         };
         let scaled: Vec<_> = starts.into_iter().map(scale).collect();
-        self.tried_all = self.explore(&self.runner.cases(&scaled)?, FOR_SINGLE_CHANGES, false)?;
+        self.tried_all = self.explore_from(&scaled, FOR_SINGLE_CHANGES, false)?;
         self.follow_leads()?;
 
         self.found.sort_by_key(|found| (found.start.origin.held_out, found.changes.len()));
@@ -188,16 +195,43 @@ impl Searcher {
         self.found.iter().any(|found| !found.start.origin.held_out)
     }
 
-    /// Whether every change was tried.
-    fn explore(&mut self, cases: &[Case], percent: u64, new_first: bool) -> Result<bool, HostError> {
-        let (mut left, mut batches_after) = (cases, 0);
-        while !left.is_empty() && self.runner.is_within(percent) && batches_after <= BATCHES_AFTER_A_WITNESS {
+    fn goes_on(&self, percent: u64) -> bool {
+        self.runner.is_within(percent) && self.batches_after_witness <= BATCHES_AFTER_A_WITNESS
+    }
+
+    /// Tries the changes to `starts`, and says whether there were any and all were tried.
+    fn explore_from(
+        &mut self,
+        starts: &[(Arc<Start>, u32)],
+        percent: u64,
+        new_first: bool,
+    ) -> Result<bool, HostError> {
+        let has_steps = starts.iter().any(|(start, _)| start.surface.steps.is_some());
+        let ranges = if has_steps { COSTS_OF_STEPS.to_vec() } else { vec![0..=u32::MAX] };
+        let mut has_cases = false;
+        self.batches_after_witness = 0;
+        for costs in &ranges {
+            if !self.goes_on(percent) {
+                return Ok(false);
+            }
+            let cases = self.runner.cases_costing(starts, costs)?;
+            has_cases |= !cases.is_empty();
+            if !self.explore(&cases, percent, new_first)? {
+                return Ok(false);
+            }
+        }
+        Ok(has_cases)
+    }
+
+    /// Whether every case was tried.
+    fn explore(&mut self, mut left: &[Case], percent: u64, new_first: bool) -> Result<bool, HostError> {
+        while !left.is_empty() && self.goes_on(percent) {
             for (case, input, [old, new]) in self.compare_batch(&mut left, new_first)? {
                 self.note(case, &input, old, new)?;
             }
-            batches_after += u32::from(self.has_visible_witness());
+            self.batches_after_witness += u32::from(self.has_visible_witness());
         }
-        Ok(left.is_empty() && !cases.is_empty())
+        Ok(left.is_empty())
     }
 
     fn note(&mut self, case: &Case, input: &Input, old: Outcome, new: Outcome) -> Result<(), HostError> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sprag_model::{Call, Event, Kind, Manifest, shell};
 
 use super::words::{ELSEWHERE, Words};
-use super::{MOST_COST, Maker, spans, text};
+use super::{MOST_COST, Maker, spans};
 use crate::witness::change::{Change, Place};
 use crate::witness::input::{Step, leaves};
 
@@ -181,7 +181,7 @@ impl Maker<'_> {
         // The strings have had their turn, so of the whole only numbers, keys and lists are changed.
         let json = call.input.to_string();
         let quoted = spans::quoted(&json);
-        let edits = text::edits(&json, self.words, factor * self.scale).into_iter().filter(|edit| {
+        let edits = self.edits(&json, factor).into_iter().filter(|edit| {
             let is_whole = edit.range.start == 0 || edit.range.end == json.len();
             !is_whole
                 && !spans::lies_in(&quoted, edit.range.start)

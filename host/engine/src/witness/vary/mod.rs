@@ -14,6 +14,7 @@ pub(super) mod values;
 pub(super) mod words;
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use sprag_model::Manifest;
@@ -45,32 +46,37 @@ pub(super) struct Variation {
     pub plain: bool,
 }
 
-/// The changes to `surface`, the cheapest first, with each cost multiplied by `scale`.
+/// The changes to `surface`, the cheapest first, with each cost multiplied by `scale` and then within `costs`.
 pub(super) fn variations(
     surface: &Surface,
     manifest: &Manifest,
     words: &Words,
     scale: u32,
+    costs: &RangeInclusive<u32>,
 ) -> Vec<Variation> {
-    let mut maker = Maker { words, scale, made: Vec::new() };
+    let mut maker = Maker { words, scale, most: *costs.end(), made: Vec::new() };
     maker.files(surface);
     if let Some(steps) = &surface.steps {
         maker.steps(steps, manifest);
     }
     let mut made = maker.made;
+    made.retain(|variation| variation.cost <= maker.most);
     // Among changes of one cost, no file or call is to come first just because it was looked at first.
     fastrand::Rng::with_seed(0).shuffle(&mut made);
     made.sort_by_key(|variation| variation.cost);
     let plain: HashSet<_> = made.iter().filter(|it| it.plain).map(|it| it.change.clone()).collect();
     let mut known = HashSet::new();
     let first: Vec<_> = made.iter().map(|variation| known.insert(&variation.change)).collect();
-    let kept = made.into_iter().zip(first).filter(|&(_, first)| first);
+    let kept =
+        made.into_iter().zip(first).filter(|(variation, first)| *first && costs.contains(&variation.cost));
     kept.map(|(variation, _)| Variation { plain: plain.contains(&variation.change), ..variation }).collect()
 }
 
 struct Maker<'a> {
     words: &'a Words,
     scale: u32,
+    /// Changes that cost more are not wanted yet.
+    most: u32,
     made: Vec<Variation>,
 }
 
@@ -85,7 +91,8 @@ impl Maker<'_> {
     }
 
     fn put_edits(&mut self, place: &Place, edits: impl IntoIterator<Item = text::Edit>) {
-        for text::Edit { range, with, cost, plain } in edits {
+        let most = self.most;
+        for text::Edit { range, with, cost, plain } in edits.into_iter().filter(|edit| edit.cost <= most) {
             self.made.push(Variation {
                 change: Change::Edit { place: place.clone(), range, with },
                 cost,
@@ -95,6 +102,11 @@ impl Maker<'_> {
     }
 
     fn text(&mut self, place: &Place, text: &str, factor: u32) {
-        self.put_edits(place, text::edits(text, self.words, factor * self.scale));
+        self.put_edits(place, self.edits(text, factor));
+    }
+
+    fn edits(&self, text: &str, factor: u32) -> Vec<text::Edit> {
+        let scale = factor * self.scale;
+        if scale > self.most { Vec::new() } else { text::edits(text, self.words, scale) }
     }
 }
