@@ -92,7 +92,7 @@ fn may_be_hash(word: &str) -> bool {
     let is_plain = number.parse::<u64>().is_ok_and(|number| number.is_power_of_two() || number < 100_000_000);
     number.len() >= 8
         && number.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && BTreeSet::from_iter(number.bytes()).len() >= 5
+        && BTreeSet::from_iter(number.bytes()).len() >= 4
         && !is_plain
         && !number.contains("12345")
 }
