@@ -13,10 +13,10 @@ use sprag_model::{Artifact, Bytes, HostError, LoadError};
 use wasmtime::component::Component;
 use wasmtime::{Engine, ensure};
 
+use crate::CompileLimits;
 use crate::engines::Layout;
 use crate::limits::{MAX_MEMORIES, MAX_MEMORY_BYTES, MAX_TABLE_ELEMENTS, MAX_TABLES};
 use crate::rewind::{GLOBALS, instrument};
-use crate::{CompileLimits, Options};
 
 /// The first argument of the compile child.
 pub const COMPILE_COMMAND: &str = "__compile-wasm";
@@ -72,8 +72,12 @@ fn translate(engine: &Engine, wasm: &[u8]) -> wasmtime::Result<Vec<u8>> {
 }
 
 /// Has a child write the native code of `wasm` to `output`. It may write beside that file, and nowhere else.
-pub(crate) fn compile(options: &Options, wasm: Bytes, output: &Path) -> Result<(), LoadError> {
-    let limits = options.limits.compile;
+pub(crate) fn compile(
+    compiler: &Path,
+    limits: CompileLimits,
+    wasm: Bytes,
+    output: &Path,
+) -> Result<(), LoadError> {
     if wasm.len() as u64 > limits.component_bytes {
         let (size, limit) = (wasm.len(), limits.component_bytes);
         return Err(LoadError::Refused(format!("it has {size} bytes, and a component may have {limit}")));
@@ -83,7 +87,7 @@ pub(crate) fn compile(options: &Options, wasm: Bytes, output: &Path) -> Result<(
     std::fs::write(&input, artifact.bytes()).map_err(HostError::other)?;
 
     let run = |grants| {
-        let mut command = Command::new(&options.compiler);
+        let mut command = Command::new(compiler);
         command.env_clear().arg(COMPILE_COMMAND).arg(&input).arg(output);
         let limits = sprag_confine::Limits {
             time: limits.time,
@@ -92,7 +96,7 @@ pub(crate) fn compile(options: &Options, wasm: Bytes, output: &Path) -> Result<(
         };
         Job { command, grants, limits }.run()
     };
-    let grants = Grants::system().read(&options.compiler).write(output.with_file_name(""));
+    let grants = Grants::system().read(compiler).write(output.with_file_name(""));
     let finished = match run(Some(grants)) {
         Err(sprag_confine::Error::NoLandlock(_)) => {
             tracing::warn!("this system has no Landlock, so wasm is compiled under limits alone");

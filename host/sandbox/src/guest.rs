@@ -57,7 +57,8 @@ impl WasmGuest {
             Code::Python(_) => python.loaded(&self.shared, lane)?.for_one_module(),
             Code::Own { digest, blobs } => {
                 let wasm = || blobs.get(*digest);
-                let component = native_code::component(&self.shared, engines.engine(lane)?, *digest, wasm)?;
+                let (engine, limits) = (engines.engine(lane)?, self.shared.options.limits.compile);
+                let component = native_code::component(&self.shared, engine, *digest, limits, wasm)?;
                 Loaded::new(&component, *digest, false)
                     .map_err(|error| LoadError::Refused(format!("{error:#}")))?
             }

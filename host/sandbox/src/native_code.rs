@@ -18,8 +18,8 @@ use sprag_python::cache::Cache;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::Shared;
 use crate::compile::compile;
+use crate::{CompileLimits, Shared};
 
 /// A file's times advance in steps. One that changed more recently could change again within its step.
 const SETTLED_AFTER: Duration = Duration::from_millis(50);
@@ -35,6 +35,7 @@ pub(crate) fn component(
     Shared { options, cache, .. }: &Shared,
     engine: &Engine,
     digest: Digest,
+    limits: CompileLimits,
     wasm: impl FnOnce() -> Result<Bytes, HostError>,
 ) -> Result<Component, LoadError> {
     if let Some(component) = cached(cache, engine, digest)? {
@@ -43,7 +44,7 @@ pub(crate) fn component(
     let (name, folder) = (entry_name(engine, digest), cache.writable()?);
     let scratch = tempfile::tempdir_in(folder).map_err(|error| cache.unwritable(error))?;
     let (fresh, path) = (scratch.path().join(&name), folder.join(&name));
-    compile(options, wasm()?, &fresh)?;
+    compile(&options.compiler, limits, wasm()?, &fresh)?;
     seal(&fresh, &name)
         .and_then(|()| std::fs::rename(&fresh, &path))
         .map_err(|error| cache.unwritable(error))?;

@@ -60,7 +60,10 @@ impl Python {
             tracing::info!("compiling the Python interpreter for this machine, once");
             Ok(component)
         };
-        native_code::component(shared, engine, digest, wasm).map_err(|error| match error {
+        // The limit on time is meant for modules. The interpreter is far larger, and a slow machine needs it too.
+        let mut limits = shared.options.limits.compile;
+        limits.time = limits.time.saturating_mul(15);
+        native_code::component(shared, engine, digest, limits, wasm).map_err(|error| match error {
             LoadError::Refused(cause) => HostError::caused("cannot compile the Python interpreter", cause),
             LoadError::Host(error) => error,
         })
