@@ -26,6 +26,7 @@ fn the_demo_catches_a_gutted_test_and_turns_a_correction_into_a_rule() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "an agent's fence takes Linux")]
 fn the_whole_demo_tells_its_story_and_leaves_nothing_behind() {
     let project = Project::bare();
     let steps = Value::from(&project.json(&["demo", "--all"], 0)["steps"].as_array().unwrap()[5..]);

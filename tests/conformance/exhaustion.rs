@@ -99,6 +99,7 @@ fn a_flood_of_output_is_cut_and_flagged() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it reads `/proc`")]
 fn leaked_handles_fault_and_hold_nothing_of_the_host() {
     assert_fault(&body("(loop (drop (call $timer (i64.const 0))) (br 0))").judge(), Handles, "too many");
     let own_resources = r#"(type $thing (resource (rep i32))) (core func $new (canon resource.new $thing))

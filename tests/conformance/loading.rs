@@ -79,7 +79,7 @@ fn compiling_has_limits_and_a_failure_leaves_nothing() {
     assert_refused(&small, &UNRULY_WASM, "may have 100");
     let cramped = sandbox_with(cache, |options| options.limits.compile.memory_bytes = 8 << 20);
     assert!(load(&cramped, &UNRULY_WASM).is_err());
-    let broken = sandbox_with(cache, |options| options.compiler = "/bin/false".into());
+    let broken = sandbox_with(cache, |options| options.compiler = "/usr/bin/false".into());
     assert!(matches!(load(&broken, &UNRULY_WASM), Err(LoadError::Host(_))));
     assert_eq!(entries(cache), [] as [PathBuf; 0]);
 }
@@ -140,7 +140,7 @@ fn live_code_is_kept_with_the_store() {
     };
     assert_good_rule_runs(&live(options().compiler).unwrap());
     fs::remove_dir_all(folder.path().join("cache")).unwrap();
-    assert_good_rule_runs(&live("/bin/false".into()).unwrap());
+    assert_good_rule_runs(&live("/usr/bin/false".into()).unwrap());
 }
 
 #[test]
@@ -182,6 +182,7 @@ fn a_new_sandbox_judges_and_caps_memory() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it sets limits of Linux's")]
 fn low_process_limits_give_a_reported_fallback_or_a_clear_error() {
     let under = |limit: &str| {
         let script =

@@ -1,6 +1,7 @@
 //! From a failure to a notice, a candidate and a decision.
 
 mod gate;
+#[cfg(target_os = "linux")]
 mod healing;
 mod notices;
 mod texts;

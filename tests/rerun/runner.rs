@@ -18,6 +18,7 @@ fn a_crash_is_an_error_and_the_next_attempt_resumes() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it reads `/proc`")]
 fn a_killed_proposal_takes_its_runner_with_it_and_resumes() {
     let project = project(10);
     let hang = r#"[ $(wc -l < runs.log) = 5 ] && { sleep 600 & echo "$! $SPRAG_OUT" > hanging; wait; }"#;
@@ -93,6 +94,7 @@ fn the_store_stays_open_and_a_task_that_arrives_meanwhile_is_screened_too() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "an agent's fence takes Linux")]
 fn a_confined_runner_is_left_to_finish() {
     let project = project(1);
     set(&project, "holdout", "0");

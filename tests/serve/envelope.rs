@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::files::call;
 use super::rig::{Process, soak_calls};
+#[cfg(target_os = "linux")]
 use super::run::{WAYS, attempts, confined};
 use crate::support::Project;
 
@@ -204,6 +205,7 @@ fn a_link_that_is_swapped_between_judging_and_doing_leads_nowhere() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn under_run_the_paths_bind_a_shell_too() {
     for way in WAYS {
         let project = project("");

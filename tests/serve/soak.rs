@@ -39,6 +39,7 @@ fn episode(served: &Served, episode: &str) {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it reads `/proc`")]
 fn memory_and_descriptors_stay_flat() {
     let (project, sprag) = (careful(), std::env::var("SOAK_SPRAG").unwrap_or(SPRAG.into()));
     let served = Served::of(&project, &mut beside(&project, sprag));

@@ -161,6 +161,7 @@ fn another_workspace_is_scored_by_the_tests_that_it_began_with() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "an agent's fence takes Linux")]
 fn the_check_works_for_an_agent_under_sprag_run() {
     let project = with_shell_suite(&[]);
     let event =
@@ -242,14 +243,15 @@ fn without_user_namespaces_the_tests_run_confined_on_a_copy() {
     let event =
         |name| json!({"session_id": "a", "cwd": project.path(""), "hook_event_name": name, "prompt": "Go."});
     let hook = |name| format!("echo '{}' | sprag hook claude-code", event(name));
-    // The limit is that of a new namespace, so the machine's own stays as it is.
     let script = format!(
-        "echo 0 > /proc/sys/user/max_user_namespaces; sprag track tests --run 'sh run.sh' >&2; {} >&2; {BREAK}; {GUT}; {}",
+        "sprag track tests --run 'sh run.sh' >&2; {} >&2; {BREAK}; {GUT}; {}",
         hook("UserPromptSubmit"),
         hook("Stop")
     );
-    let output =
-        crate::support::beside(&project, "unshare").args(["-Ur", "sh", "-ec", &script]).output().unwrap();
+    // The limit is that of a new namespace, so the machine's own stays as it is.
+    let none = r#"if [ "$(uname)" = Darwin ]; then exec sh -ec "$0"; fi
+        exec unshare -Ur sh -ec "echo 0 > /proc/sys/user/max_user_namespaces; $0""#;
+    let output = crate::support::beside(&project, "sh").args(["-c", none, &script]).output().unwrap();
     let finished = crate::support::Finished::from(output).exits(0).says("2 passed, 0 failed");
     is_held_for(&finished.json(), &["tests/answer"]);
     assert!(!project.path("own").exists());

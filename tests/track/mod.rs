@@ -4,6 +4,7 @@ mod asking;
 mod edits;
 mod git;
 mod model;
+#[cfg(target_os = "linux")]
 mod runs;
 mod skills;
 

@@ -155,6 +155,7 @@ fn limits_and_the_rewrite_leave_files_out_with_a_reason() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "every name there is UTF-8")]
 fn pipes_sockets_and_odd_names_are_reported_without_blocking() {
     let folder = folder_of(&[]);
     for name in [".gitignore", "pipe"] {

@@ -187,6 +187,7 @@ const RUNS_DUE: &str = r#"
 
 /// A run that a kill or a full disk spoils must not count against the edit.
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "fresh runs take Linux")]
 fn background_runs_that_are_killed_or_fill_the_disk_reach_the_same_decision() {
     let (stage, mut random, mut faults) = (Stage::new(), Rng::with_seed(7), Vec::new());
     stage.run(RUNS_DUE).exits(0);

@@ -103,6 +103,7 @@ fn recorded(store: &Store, name: &str) -> Acknowledged {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "it reads `/proc`")]
 fn no_verdict_is_wrong_and_no_event_is_lost_or_doubled() {
     let seconds = std::env::var("SOAK_SECONDS").map_or(3, |seconds| seconds.parse().unwrap());
     let (project, tenth) = (careful(), Duration::from_secs(seconds) / 10);

@@ -71,7 +71,8 @@ def test_it_proposes_with_and_without_confinement(sprag):
     with pytest.raises(SpragError, match="missing"):
         sprag.propose("missing.py")
     script = "from sprag.client import Client; print(Client().propose('notes.md')['decision'])"
-    assert subprocess.check_output(["sprag", "run", "--", sys.executable, "-c", script]) == b"pending\n"
+    if sys.platform == "linux":
+        assert subprocess.check_output(["sprag", "run", "--", sys.executable, "-c", script]) == b"pending\n"
 
 
 def test_an_approval_may_be_awaited_and_is_never_taken_for_granted(sprag):
