@@ -56,6 +56,13 @@ impl<'a> Session<'a> {
         self.agent.send("PostToolUse", self.of_call(json!({"tool_response": "ok"})))
     }
 
+    pub fn fail(&self) -> Value {
+        self.agent.send(
+            "PostToolUseFailure",
+            self.of_call(json!({"error": "String to replace not found in file."})),
+        )
+    }
+
     fn of_call(&self, fields: Value) -> Value {
         merged(json!({"tool_use_id": self.calls.get().to_string(), "permission_mode": self.mode}), fields)
     }

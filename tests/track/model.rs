@@ -26,6 +26,8 @@ struct Open {
     change: Change,
     asked: bool,
     has_run: bool,
+    /// A file tool fails if the text that it is to replace has gone meanwhile.
+    has_failed: bool,
     /// Its input does not say what it will write, so a person's edit meanwhile cannot be told from its own.
     is_opaque: bool,
 }
@@ -138,19 +140,29 @@ impl<'a> World<'a> {
                 };
                 let reply =
                     self.sprag(&format!("{at} opens {input}"), |it| it.slots[at].session.open(tool, input));
-                self.slots[at].open =
-                    Some(Open { change, asked: verdict(&reply).0 == "ask", has_run: false, is_opaque });
+                self.slots[at].open = Some(Open {
+                    change,
+                    asked: verdict(&reply).0 == "ask",
+                    has_run: false,
+                    has_failed: false,
+                    is_opaque,
+                });
             }
             Some(open) if open.asked && !open.has_run && self.random.u8(..4) == 0 => {
                 self.sprag(&format!("{at} is refused"), |it| it.slots[at].session.prompt());
             }
             Some(open) if !open.has_run => {
                 self.story.push(format!("{at} runs"));
+                let has_failed =
+                    !open.is_opaque && !read(self.project, NOTES).contains(&replacement(&open.change).0);
                 self.apply(&open.change);
                 if let Change::Add(line) = &open.change {
                     self.undecided.insert(line.clone());
                 }
-                self.slots[at].open = Some(Open { has_run: true, ..open });
+                self.slots[at].open = Some(Open { has_run: true, has_failed, ..open });
+            }
+            Some(open) if open.has_failed => {
+                _ = self.sprag(&format!("{at} fails"), |it| it.slots[at].session.fail())
             }
             Some(open) => {
                 match open.change {
