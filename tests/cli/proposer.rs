@@ -60,10 +60,18 @@ fn arguments(command: &str) -> &'static str {
 /// Every command that has no subcommand of its own, from the program's reference.
 fn commands(project: &Project) -> Vec<String> {
     let reference = project.run(&["reference"]).stdout;
-    let all: Vec<_> =
-        reference.lines().filter_map(|line| line.split_once("# sprag ")).map(|it| it.1).collect();
-    let is_last = |name: &&&str| all.iter().all(|other| !other.starts_with(&format!("{name} ")));
-    all.iter().filter(is_last).map(|name| (*name).to_owned()).collect()
+    let (mut all, mut outer) = (Vec::new(), "");
+    for (indent, rest) in reference.lines().filter_map(|line| line.split_once("- `")) {
+        let name = rest.split('`').next().unwrap();
+        if indent.is_empty() {
+            outer = name;
+            all.push(name.to_owned());
+        } else {
+            all.retain(|other| other != outer);
+            all.push(format!("{outer} {name}"));
+        }
+    }
+    all
 }
 
 /// The line as it is, and with each option and `--` put in at every place.

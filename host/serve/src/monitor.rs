@@ -26,6 +26,7 @@ const LOG_BACKLOG: usize = 4_096;
 /// The most characters of a name that a client chose, in the log.
 const NAME_CHARS: usize = 200;
 
+type Histograms = Family<[(&'static str, &'static str); 1], Histogram, fn() -> Histogram>;
 type Counters = Family<Vec<(&'static str, String)>, Counter>;
 
 enum Entry {
@@ -43,7 +44,7 @@ pub struct Monitor {
     insisted: Counters,
     requests: Counters,
     pulls: Counters,
-    seconds: Family<[(&'static str, &'static str); 1], Histogram, fn() -> Histogram>,
+    seconds: Histograms,
     generation: Gauge,
     dropped: Counter,
     log: SyncSender<Entry>,
