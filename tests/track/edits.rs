@@ -198,3 +198,13 @@ fn a_persons_edit_is_not_laid_to_either_of_two_calls_that_describe_one_change() 
     assert_told(&second.stop(), &["back on disk"]);
     assert_eq!(read(&project, NOTES), "one\ntwo\nmine\n");
 }
+
+#[test]
+fn an_agent_cannot_take_a_persons_new_line_out_of_a_text_by_going_back_to_the_accepted_one() {
+    let project = with_notes("one\n");
+    project.write(NOTES, "one\nnever push\n");
+    let session = Session::unattended(&project, "s");
+    session.shell("git checkout -- CLAUDE.md");
+    assert_told(&session.stop(), &["would undo changes that the user made", "track --restore CLAUDE.md"]);
+    assert_eq!(read(&project, NOTES), "one\nnever push\n");
+}

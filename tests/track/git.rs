@@ -90,3 +90,17 @@ fn a_line_that_a_stash_took_and_returned_stays_removed_by_the_person() {
     let left = read(&project, NOTES);
     assert!(["mine", "one", "two"].iter().all(|line| left.contains(line)) && !left.contains("new"), "{left}");
 }
+
+#[test]
+fn a_stash_changes_nobodys_lines_even_while_another_session_runs_a_program() {
+    let project = with_notes("one\n");
+    sh(&project, "echo committed >> CLAUDE.md; git commit -qam more; echo mine >> CLAUDE.md");
+    let [session, other] = ["s", "other"].map(|name| Session::unattended(&project, name));
+    session.write(NOTES, "one\nmine\n");
+    other.open("Bash", json!({"command": "make"}));
+    ["git stash", "git stash pop"].into_iter().for_each(|command| session.shell(command));
+    other.finish();
+    assert_eq!(other.stop(), json!({}));
+    assert_told(&session.stop(), &["back on disk"]);
+    assert_eq!(read(&project, NOTES), "one\ncommitted\nmine\n");
+}

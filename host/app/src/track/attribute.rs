@@ -8,11 +8,11 @@ use sprag_store::Store;
 use super::commits;
 use super::disk::Files;
 use super::fingerprint::{Fingerprint, without};
-use super::history::{Author, Suspect};
+use super::history::{Author, History, Suspect};
 use super::lines::{differing, merge};
 use super::places::Watch;
 use super::reach::Reach;
-use super::tree::{Ending, Observer, OpenCall, Seen};
+use super::tree::{Ending, Observer, OpenCall};
 use crate::git;
 
 /// Hosts end a command after at most this long, so a later change is not that of a call that never reported.
@@ -20,15 +20,19 @@ const LONGEST_CALL: Duration = Duration::from_secs(10 * 60);
 /// How many of agents' edits are remembered.
 const EDITS_KEPT: usize = 256;
 
+type Steps = Vec<(Author, Files)>;
+
 impl Observer<'_> {
-    /// Splits the change from `before` to `now` into steps, each with whoever may have made it.
+    /// Splits the change from `before` to `now` into steps, each with whoever may have made it. Also returns
+    /// whether git brought all of it. `is_return` says that the place has held `now` before.
     pub fn attribute(
         &mut self,
         watch: &Watch,
+        history: &History,
         mut before: Files,
         now: &Files,
         is_return: bool,
-    ) -> Result<Vec<(Author, Files)>> {
+    ) -> Result<(Steps, bool)> {
         let mut steps = Vec::new();
         for call in 0..self.tree.calls.len() {
             let made = self.tree.calls[call].makes(&watch.form, &before);
@@ -72,13 +76,18 @@ impl Observer<'_> {
             let moved =
                 |call: &OpenCall| git::moves_since(self.root, call.reflog).iter().any(|it| !it.is_authored());
             commands.clone().all(|(_, reach)| **reach == Reach::Brings)
-                || commands.clone().any(|(call, reach)| is_return && call.runs_git && **reach == Reach::Runs)
+                || commands
+                    .clone()
+                    .any(|(call, reach)| is_return && call.runs_git && !matches!(reach, Reach::Command(_)))
                 || (commands.any(|(call, _)| moved(call))
                     && commits::head_holds(self.root, &watch.place, &before, now))
         };
+        let is_all_gits = came_with_git && steps.is_empty() && last_steps.is_empty();
         if came_with_git {
             let admitted = |module| watch.place.admitted(&Store::open(self.store)?, module);
-            let admitted = watch.active.as_ref().map(admitted).transpose()?.unwrap_or_default();
+            let mut admitted = watch.active.as_ref().map(admitted).transpose()?.unwrap_or_default();
+            // A line that someone else wrote may not be accepted yet, and an agent must not remove it either.
+            admitted.0.insert(String::new(), history.taken_by_agents(self.versions)?.join("\n").into());
             before = without(self.edits, &before, now, &admitted);
             steps.push((Author::Other, before.clone()));
         }
@@ -100,7 +109,7 @@ impl Observer<'_> {
         }
         steps.push((if suspects.is_empty() { Author::Other } else { Author::OneOf(suspects) }, now.clone()));
         steps.extend(last_steps.into_iter().rev());
-        Ok(steps)
+        Ok((steps, is_all_gits))
     }
 
     /// Remembers what the call committed. It may have gone back to another branch since, leaving no trace on disk.
@@ -126,32 +135,35 @@ impl Observer<'_> {
     pub fn close(&mut self, call: usize, ending: Ending) -> Result<Vec<Watch>> {
         let (call, mut approved) = (self.tree.calls.remove(call), Vec::new());
         for watch in &self.watches {
-            let Some(Seen { history, .. }) = self.tree.places.get_mut(&watch.form) else { continue };
+            let Some(seen) = self.tree.places.get_mut(&watch.form) else { continue };
             let ran = match call.reach(&watch.form) {
                 Some(Reach::Tool(_)) => ending == Ending::Succeeded && !call.found.contains(&watch.form),
                 reach => reach.is_some() && ending != Ending::Unreported,
             };
-            let (mut before, mut is_approved) = (history.base, false);
-            for step in &mut history.steps {
-                if let Author::OneOf(suspects) = &mut step.by
-                    && let Some(at) = suspects.iter().position(|suspect| suspect.call == call.number)
-                {
-                    let Suspect { likely, described, .. } = suspects.remove(at);
-                    let is_own = likely || ran || (described && ending == Ending::Succeeded);
-                    // An approval covers only what the person was shown, so no other call may have had a hand in it.
-                    if is_own && call.asked && ending == Ending::Succeeded && suspects.is_empty() {
-                        (step.by, is_approved) = (Author::Other, true);
-                    } else if is_own {
-                        step.by = Author::Agent(call.episode.clone());
-                        let (old, new) = (self.versions.get(before)?, self.versions.get(step.after)?);
-                        remember(self.edits, Fingerprint::of(differing(&old, &new), &[old]));
-                    } else if suspects.is_empty() {
-                        step.by = Author::Other;
+            let mut is_approved = false;
+            for history in [&mut seen.history].into_iter().chain(&mut seen.before_git) {
+                let mut before = history.base;
+                for step in &mut history.steps {
+                    if let Author::OneOf(suspects) = &mut step.by
+                        && let Some(at) = suspects.iter().position(|suspect| suspect.call == call.number)
+                    {
+                        let Suspect { likely, described, .. } = suspects.remove(at);
+                        let is_own = likely || ran || (described && ending == Ending::Succeeded);
+                        // An approval covers only what the person was shown, so no other call may have had a hand in it.
+                        if is_own && call.asked && ending == Ending::Succeeded && suspects.is_empty() {
+                            (step.by, is_approved) = (Author::Other, true);
+                        } else if is_own {
+                            step.by = Author::Agent(call.episode.clone());
+                            let (old, new) = (self.versions.get(before)?, self.versions.get(step.after)?);
+                            remember(self.edits, Fingerprint::of(differing(&old, &new), &[old]));
+                        } else if suspects.is_empty() {
+                            step.by = Author::Other;
+                        }
                     }
+                    before = step.after;
                 }
-                before = step.after;
+                history.shorten();
             }
-            history.shorten();
             approved.extend(is_approved.then(|| watch.clone()));
         }
         Ok(approved)

@@ -6,7 +6,7 @@ use sprag_model::Digest;
 
 use super::disk::Files;
 use super::ledger::Versions;
-use super::lines::{merge, without_returning};
+use super::lines::{differing, merge, without_returning};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Author {
@@ -81,6 +81,20 @@ impl History {
             before = after;
         }
         Ok(replayed)
+    }
+
+    /// The lines of others that an agent, or a call that may be one's, has removed.
+    pub fn taken_by_agents(&self, versions: &Versions) -> Result<Vec<String>> {
+        let [_, others] = differing(&Files::default(), &self.files_with(versions, None)?);
+        let (mut before, mut taken) = (self.base, Vec::new());
+        for step in &self.steps {
+            if step.by != Author::Other {
+                let [removed, _] = differing(&versions.get(before)?, &versions.get(step.after)?);
+                taken.extend(removed.into_iter().filter(|line| others.contains(line)));
+            }
+            before = step.after;
+        }
+        Ok(taken)
     }
 
     /// The files with every agent's edit undone, but that of `episode` if one is given.

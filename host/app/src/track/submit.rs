@@ -31,6 +31,9 @@ pub struct Submission {
     /// Among the ledger's versions: the files that were overwritten, and those for the gate if there are any.
     pub overwritten: Digest,
     pub proposed: Option<Digest>,
+    /// It stays on disk: it only restores the version of a rule or checker that judges in any case.
+    #[serde(default)]
+    pub stays: bool,
     /// See [`Place::script_place`].
     pub script_place: Option<String>,
     /// Its agent ran confined, so a runner has to be confined in the same way.
@@ -87,6 +90,10 @@ pub fn put_back(ledger: &mut Ledger, store: &Path, roster: &Roster, episode: &st
             edits.push(ledger.observer(store, roster, root, &[]).undo(&watch, submission)?);
         }
     }
+    // If git brings back an edit that it had taken away, that is the doing of the session which runs it then.
+    for seen in ledger.state.trees.values_mut().flat_map(|tree| tree.places.values_mut()) {
+        seen.before_git.take_if(|history| history.has_steps_of(episode));
+    }
     ledger.save().map(|()| edits)
 }
 
@@ -108,9 +115,11 @@ impl Observer<'_> {
             self.leave(watch, episode);
             return Ok(None);
         }
+        let stays = edited == admitted && !watch.is_text();
         let (overwritten, proposed) = if edited == admitted {
-            // The agent went back to the version in force, over changes that a person had not accepted yet.
-            (versions.put(&before)?, None)
+            // The agent went back to the version in force, over changes that a person had not accepted yet. A host
+            // reads a text from the disk, so there those changes were in effect.
+            (if stays { versions.put(&before)? } else { seen.history.last() }, None)
         } else {
             // A person's own changes to a text are not the agent's to be judged on. Code may depend on them.
             let ([removed, _], [_, persons]) = (differing(&before, &edited), differing(&admitted, &before));
@@ -133,6 +142,7 @@ impl Observer<'_> {
             base: watch.active.as_ref().map(|module| module.digest),
             overwritten,
             proposed,
+            stays,
             script_place: watch.place.script_place(),
             confined: sprag_confine::works_for_agent(),
             version: None,
@@ -145,6 +155,7 @@ impl Observer<'_> {
     /// Lets the session's steps stand.
     fn leave(&mut self, watch: &Watch, episode: &str) {
         let Some(seen) = self.tree.places.get_mut(&watch.form) else { return };
+        seen.before_git = None;
         seen.history
             .steps
             .iter_mut()
@@ -155,7 +166,7 @@ impl Observer<'_> {
 
     fn undo(&mut self, watch: &Watch, submission: Submission) -> Result<PutBack> {
         let (episode, now) = (&submission.episode, self.files(watch)?);
-        let seen = self.tree.places.get_mut(&watch.form).filter(|_| submission.proposed.is_some());
+        let seen = self.tree.places.get_mut(&watch.form).filter(|_| !submission.stays);
         let Some(seen) = seen else {
             self.leave(watch, episode);
             return Ok(PutBack { submission, commit: None, failure: None });
@@ -164,7 +175,8 @@ impl Observer<'_> {
         let wanted = self.versions.get(history.last())?;
         let is_committed = commits::head_holds(self.root, &watch.place, &wanted, &now);
         let commit = is_committed.then(|| commits::last_commit(self.root, &watch.place)).flatten();
-        let restored = watch.place.restore(&now, &wanted).map(|()| seen.history = history);
+        let restored =
+            watch.place.restore(&now, &wanted).map(|()| (seen.history, seen.before_git) = (history, None));
         Ok(PutBack { submission, commit, failure: restored.err().map(|error| explain(&error)) })
     }
 }
@@ -185,7 +197,7 @@ impl PutBack {
             if is_back { "The earlier version is back on disk; do not repeat the same edit. " } else { "" };
         let (path, remarks) = (self.submission.shown(), self.remarks(verdict));
         let message = format!("your edit to `{path}` {decision}.{details}\n  {back}{next}{remarks}");
-        self.submission.proposed.map(|_| message.trim_end().to_owned())
+        (!self.submission.stays).then(|| message.trim_end().to_owned())
     }
 
     pub fn for_user(&self, verdict: &Verdict) -> String {

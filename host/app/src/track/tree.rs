@@ -40,6 +40,10 @@ pub struct Seen {
     stamp: Option<Digest>,
     /// What it held before, newest last. `git stash pop` returns to one of these.
     earlier: Vec<Digest>,
+    /// The history as it was before the last change, if git made that. When git undoes it, as after a stash or a
+    /// look at another branch, every line is again whose it was.
+    #[serde(default)]
+    pub before_git: Option<History>,
 }
 
 /// A call that was let through and has not reported yet.
@@ -88,7 +92,7 @@ impl OpenCall {
 
 impl Tree {
     pub fn versions(&self) -> impl Iterator<Item = Digest> {
-        let histories = self.places.values().map(|seen| &seen.history);
+        let histories = self.places.values().flat_map(|seen| seen.before_git.iter().chain([&seen.history]));
         histories.flat_map(|history| history.steps.iter().map(|step| step.after).chain([history.base]))
     }
 
@@ -190,13 +194,22 @@ impl Observer<'_> {
                 None => {
                     let base = self.versions.put(if is_new_skill { &before } else { &now })?;
                     let history = History { base, steps: Vec::new() };
-                    Seen { history, names: Vec::new(), stamp: None, earlier: Vec::new() }
+                    Seen { history, names: Vec::new(), stamp: None, earlier: Vec::new(), before_git: None }
                 }
             };
             let (last, digest) = (seen.history.last(), self.versions.put(&now)?);
             if digest != last {
-                for (by, files) in self.attribute(&watch, before, &now, seen.earlier.contains(&digest))? {
-                    seen.history.push(by, self.versions.put(&files)?);
+                let is_return = seen.earlier.contains(&digest);
+                let (steps, is_gits) = self.attribute(&watch, &seen.history, before, &now, is_return)?;
+                let before_git =
+                    std::mem::replace(&mut seen.before_git, is_gits.then(|| seen.history.clone()));
+                match before_git.filter(|history| is_gits && history.last() == digest) {
+                    Some(history) => seen.history = history,
+                    None => {
+                        for (by, files) in steps {
+                            seen.history.push(by, self.versions.put(&files)?);
+                        }
+                    }
                 }
                 seen.earlier.push(last);
                 seen.earlier.drain(..seen.earlier.len().saturating_sub(CONTENTS_KEPT));
@@ -211,7 +224,8 @@ impl Observer<'_> {
     /// Forgets who changed the place, so that nothing of what is there now will be undone.
     pub fn take_as_it_is(&mut self, form: &str) -> Result<()> {
         self.look()?;
-        if let Some(Seen { history, .. }) = self.tree.places.get_mut(form) {
+        if let Some(Seen { history, before_git, .. }) = self.tree.places.get_mut(form) {
+            *before_git = None;
             *history = History { base: history.last(), steps: Vec::new() };
         }
         Ok(())
@@ -221,6 +235,7 @@ impl Observer<'_> {
     pub fn write(&mut self, watch: &Watch, wanted: &Files) -> Result<()> {
         watch.place.restore(&self.files(watch)?, wanted)?;
         if let Some(seen) = self.tree.places.get_mut(&watch.form) {
+            seen.before_git = None;
             seen.history.push(Author::Other, self.versions.put(wanted)?);
         }
         Ok(())

@@ -66,7 +66,7 @@ impl Verdict {
 
     /// For the user.
     pub fn announcement(&self, submission: &Submission) -> String {
-        let back = if self.in_force || submission.proposed.is_none() { "" } else { "was put back, and " };
+        let back = if self.in_force || submission.stays { "" } else { "was put back, and " };
         let (path, Self { decision, next, .. }) = (submission.shown(), self);
         format!("The agent's edit to `{path}` {back}{decision}. {next}").trim_end().to_owned()
     }
@@ -133,6 +133,11 @@ pub fn weigh(
         Some(Ok(weighed)) => weighed,
         Some(Err(error)) => {
             let decision = format!("cannot be weighed: {}", clip(&explain(&error), ERROR_CHARS));
+            (Verdict { decision, next, ..Verdict::default() }, None)
+        }
+        None if !submission.stays => {
+            let decision = "would undo changes that the user made".to_owned();
+            let next = format!("The user can undo them with `sprag track --restore {}`.", submission.shown());
             (Verdict { decision, next, ..Verdict::default() }, None)
         }
         None => {
