@@ -38,7 +38,9 @@ fn restoring_loses_nothing() {
     let (now, whole) = (project.json(&["verify"], 0), fs::read(project.path("copy")).unwrap());
     project.run(&["restore", "copy"]).exits(1).says("--replace");
     let mut altered = whole.clone();
-    altered[whole.windows(15).position(|text| text == b"arrived damaged").unwrap()] ^= 1;
+    // SQLite may leave stale copies in a page's free space, so every copy is altered.
+    let copies = whole.windows(15).enumerate().filter(|(_, text)| text == b"arrived damaged");
+    copies.for_each(|(at, _)| altered[at] ^= 1);
     for (content, cause) in [
         (&altered[..], "is damaged"),
         (&whole[..whole.len() / 2], "not a whole backup"),
