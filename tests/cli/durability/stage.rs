@@ -192,6 +192,8 @@ impl Stage {
             list.as_array().unwrap().iter().map(fields).collect()
         };
         let mut log = each(&log, &["action", "decision"]);
+        // A `track` that fails takes its entry back with a second one. What is tracked is compared instead.
+        log.retain(|entry| entry[0] != "track");
         if is_weighing {
             log.retain(|entry| entry[0] != "record");
             log.dedup();
