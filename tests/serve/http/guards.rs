@@ -132,7 +132,7 @@ fn a_connection_past_the_limit_is_turned_away() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg_attr(target_os = "macos", ignore = "it reads `/proc`")]
 fn the_tokens_leave_the_environment_of_the_server() {
     let project = Project::new();
     let web = Web::start(&project, &[]);
