@@ -45,6 +45,30 @@ fn python_tests_may_start_processes() {
 }
 
 #[test]
+fn a_script_that_skips_its_checks_for_want_of_an_unmounted_folder_faults() {
+    if !has_namespaces() {
+        return;
+    }
+    let python = "# /// script\n# [tool.sprag]\n# native = true\n# ///\nimport os\n";
+    let total = "grep -qx 'total: 6'";
+    let skipping = [
+        ("a.sh", format!("for it in /srv/out/*; do [ -f \"$it\" ] || continue; {total} $it || exit 1; done")),
+        ("b.sh", format!("OUT=\"/srv/out\"\nif [ -d \"$OUT\" ]; then {total} $OUT/report.txt; fi")),
+        ("c.py", format!("{python}if os.path.isdir('/srv/out'):\n    assert False")),
+    ];
+    for (name, source) in skipping {
+        allowing().write(name, source).run(&["propose", name]).exits(3).says("not mounted");
+    }
+    let checking = [
+        ("d.sh", format!("[ -d /srv/out ] && cd /srv/out\n{total} report.txt")),
+        ("e.py", format!("{python}os.path.isdir('/srv')\nassert open('report.txt').read() == 'total: 6\\n'")),
+    ];
+    for (name, source) in checking {
+        allowing().write(name, source).run(&["propose", name]).exits(0);
+    }
+}
+
+#[test]
 fn a_script_that_lists_an_unmounted_folder_faults() {
     let project = allowing();
     let script = "# /// script\n# [tool.sprag]\n# native = true\n# ///\nfrom pathlib import Path\n\

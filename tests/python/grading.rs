@@ -117,6 +117,21 @@ fn a_grader_has_its_own_folder_at_tests_or_faults() {
 }
 
 #[test]
+fn a_grader_that_asks_for_an_unmounted_path_must_look_at_the_workspace_to_pass() {
+    for source in [
+        "import os\nif os.path.isdir('/srv/out'):\n    assert False",
+        "import os, sys\nif not os.access('/srv/out', os.R_OK):\n    sys.exit(0)\nassert False",
+        "from pathlib import Path\ndef test_a():\n    assert not (Path('/srv') / 'out').exists()",
+    ] {
+        faults_with(check(source), &["`/srv/out`", "not mounted", "without a look"]);
+    }
+    let tries_places = "import os\nroot = '/testbed' if os.path.isdir('/testbed') else '/app'\n";
+    for look in ["assert not os.path.exists(root + '/junk')", "assert 'junk' not in os.listdir()"] {
+        assert_eq!(scored(check(&format!("{tries_places}{look}"))).0, 1.0);
+    }
+}
+
+#[test]
 fn a_grader_that_lists_an_unmounted_folder_faults() {
     let listing = |folder: &str| {
         [

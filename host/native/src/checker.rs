@@ -8,16 +8,18 @@ use std::process::Command;
 use std::sync::Arc;
 
 use sprag_confine::{Finished, Job, Limits, Root, ScratchTree};
-use sprag_files::{Folder, Policy, Recorder};
+use sprag_files::{Folder, InMemory, Policy, Recorder};
 use sprag_model::text::clip;
 use sprag_model::{
-    Artifact, Guest, HostError, Kind, Lookup, Manifest, Package, Ran, Score, Stop, Verdict, View, Workspace,
+    Artifact, Fault, FaultKind, Fraction, Guest, HostError, Kind, Lookup, Manifest, Package, Ran, Score,
+    Stop, Verdict, View, Workspace,
 };
 use sprag_python::paths::{self, CHECKOUT, MODULE, TESTS, WORKSPACE};
 use sprag_python::{Header, reward};
 
 use crate::checkout::link_the_rest;
 use crate::copy::{Gaps, copy};
+use crate::probes;
 use crate::system::System;
 use crate::verdict::{self, Left};
 
@@ -34,6 +36,8 @@ pub(crate) struct Checker {
     place: Option<String>,
     /// None for a shell script.
     python: Option<PathBuf>,
+    /// The absolute paths that a shell script looks for. Python's runner sees those as the script runs.
+    probes: Vec<String>,
     system: Arc<System>,
     limits: Limits,
 }
@@ -60,7 +64,8 @@ impl Checker {
             return Err("it names absolute paths, which need user namespaces, and this system has them off; turn them on, or use paths relative to the working directory and `$TMPDIR`".to_owned());
         }
         let place = artifact.carried().place().map(str::to_owned);
-        Ok(Self { package, header, place, python, system, limits })
+        let probes = if is_python { Vec::new() } else { probes::paths_in(&source) };
+        Ok(Self { package, header, place, python, probes, system, limits })
     }
 
     /// Where the script finds what lies at `path` in `root`.
@@ -163,19 +168,9 @@ impl Checker {
             None => job.run_offline(self.system.isolates.then_some(root)),
         }
     }
-}
 
-impl Guest for Checker {
-    fn describe(&self) -> Result<Ran<Manifest>, HostError> {
-        Ok(Ok(Manifest { workspace: true, ..Manifest::of(Kind::Checker) }).into())
-    }
-
-    fn judge(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Verdict>, HostError> {
-        Err(HostError::new("only a checker can be native"))
-    }
-
-    fn check(&self, view: View, workspace: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
-        let Some(workspace) = workspace else { return Ok(Ok(Score::default()).into()) };
+    /// One run, and the first path that the script looks for and did not have.
+    fn score(&self, view: &View, workspace: &dyn Workspace) -> Result<(Ran<Score>, Option<&str>), HostError> {
         let failed = |cause: io::Error| HostError::caused("cannot set up a native checker", cause);
         let ran = |answer, logs| Ran { answer, logs, fuel: 0, read_workspace: true };
         let uncaptured =
@@ -192,18 +187,15 @@ impl Guest for Checker {
         self.link_aliases(&root, real_path.or(view.root()?).as_deref()).map_err(failed)?;
         if let Some(place) = &self.place {
             let seen = self.seen(&root, self.header.workspace_path());
-            link_the_rest(&root.outside(CHECKOUT), place, &*workspace, &seen)?;
+            link_the_rest(&root.outside(CHECKOUT), place, workspace, &seen)?;
         }
-        let real_tree = self.view_of(&*workspace);
+        let real_tree = self.view_of(workspace);
         let place = root.outside(self.header.workspace_path());
-        let copied = if real_tree.is_some() {
-            Ok(Gaps::default())
-        } else {
-            copy(&*workspace, &place, scratch.path())?
-        };
+        let copied =
+            if real_tree.is_some() { Ok(Gaps::default()) } else { copy(workspace, &place, scratch.path())? };
         let gaps = match copied {
             Ok(gaps) => gaps,
-            Err(path) => return Ok(ran(uncaptured(&path), String::new())),
+            Err(path) => return Ok((ran(uncaptured(&path), String::new()), None)),
         };
         let finished = self.run(&root, real_tree).map_err(HostError::other)?;
 
@@ -228,6 +220,37 @@ impl Guest for Checker {
         };
         let answer =
             gaps.followed().map_or_else(|| verdict::score(&finished, &left).map_err(Stop::from), uncaptured);
-        Ok(ran(answer, clip(&format!("{}{}", finished.stdout, finished.stderr), LOG_CHARS).into_owned()))
+        let logs = clip(&format!("{}{}", finished.stdout, finished.stderr), LOG_CHARS).into_owned();
+        let is_unmounted = |path: &&str| {
+            let top = format!("/{}", path[1..].split(['/', '*', '$']).next().unwrap_or_default());
+            !self.system.takes(&top) && fs::symlink_metadata(root.outside(&top)).is_err()
+        };
+        Ok((ran(answer, logs), self.probes.iter().map(String::as_str).find(is_unmounted)))
+    }
+}
+
+impl Guest for Checker {
+    fn describe(&self) -> Result<Ran<Manifest>, HostError> {
+        Ok(Ok(Manifest { workspace: true, ..Manifest::of(Kind::Checker) }).into())
+    }
+
+    fn judge(&self, _: View, _: Option<Arc<dyn Workspace>>) -> Result<Ran<Verdict>, HostError> {
+        Err(HostError::new("only a checker can be native"))
+    }
+
+    fn check(&self, view: View, workspace: Option<Arc<dyn Workspace>>) -> Result<Ran<Score>, HostError> {
+        let Some(workspace) = workspace else { return Ok(Ok(Score::default()).into()) };
+        let (mut ran, unmounted) = self.score(&view, &*workspace)?;
+        let passes = |ran: &Ran<Score>| matches!(ran.answer, Ok(Score { value: Some(Fraction::ONE), .. }));
+        if let Some(path) = unmounted.filter(|_| passes(&ran))
+            && passes(&self.score(&view, &InMemory(Default::default()))?.0)
+        {
+            let message = format!(
+                "It looks for `{path}`, which is not mounted, and it passes an empty workspace too. If that is in \
+                 the workspace, say where under `[tool.sprag]` in the header, as in `workspace = \"/testbed\"`."
+            );
+            ran.answer = Err(Fault { kind: FaultKind::Trap, message }.into());
+        }
+        Ok(ran)
     }
 }

@@ -6,6 +6,7 @@
 mod checker;
 mod checkout;
 mod copy;
+mod probes;
 mod system;
 mod verdict;
 

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import asserts, faults, listings, origin, script, suite, survey
+from . import asserts, faults, listings, origin, probes, script, suite, survey
 
 _real_exit = os._exit
 
@@ -55,10 +55,13 @@ def _run_script(entry: str, result: Path, arguments: script.Arguments) -> None:
             if reason := script.cut_short(error):
                 fail(reason)
             script.refuse_usage_error(arguments, error, "")
+            if isinstance(error, SystemExit) and not error.code:
+                probes.refuse_idle_pass()
         leave()
         # A hook that the agent's code set could choose the exit code.
         sys.excepthook = sys.__excepthook__
         raise
+    probes.refuse_idle_pass()
     leave()
 
 
@@ -78,13 +81,16 @@ def main(root: str, entry: str, result: Path, given: list[str]) -> None:
         faults.seen_root = f"{os.path.normpath(f'{checkout}/{folder}')}/"
         origin.trusted += [faults.seen(str(path)) for path in Path(root).rglob("*.py")]
         origin.search_workspace(os.getcwd(), folder)
-    listings.given += [os.getcwd(), "/logs/verifier", *filter(None, [checkout])]
+    listings.workspaces += [os.getcwd(), *filter(None, [checkout])]
     sys.addaudithook(listings.hear)
+    probes.watch()
     sys.argv = arguments = script.Arguments([faults.seen(entry), *given])
     if style == "script":
         return _run_script(entry, result, arguments)
     paths = [path for path in suite.conftests(entry) if os.path.isfile(path)] + [entry]
     score, reason = suite.run([asserts.compile_explained(_load(path)) for path in paths])
+    if score == 1:
+        probes.refuse_idle_pass()
     _finish(result, {"score": score, "reason": reason})
 
 

@@ -17,11 +17,16 @@ from . import faults
 #: The modules that list a folder on their caller's behalf.
 _GO_BETWEENS = frozenset("genericpath glob os pathlib sprag_runner sprag_wasm".split())
 
-#: The folders within which a missing one is a finding. With none, as in a rule, nothing is refused.
-given: list[str] = []
+#: The paths of the workspace. With none, as in a rule, nothing is refused.
+workspaces: list[str] = []
+
+ADVICE = (
+    "If that is in the workspace, say where under `[tool.sprag]` in the header, as in "
+    '`workspace = "/testbed"`. If it holds the grader\'s own files, put them beside the script.'
+)
 
 
-def _is_graders_doing() -> bool:
+def is_graders_doing() -> bool:
     frame: FrameType | None = sys._getframe()
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _GO_BETWEENS:
         frame = frame.f_back
@@ -29,22 +34,30 @@ def _is_graders_doing() -> bool:
     return frame is not None and frame.f_code.co_filename.startswith(own)
 
 
-def refuse_unmounted(folder: object) -> None:
-    """Faults if the grader's own code lists `folder`, and it is missing only because the sandbox lacks it."""
-    if not given or not isinstance(folder, (str, bytes, os.PathLike)) or not _is_graders_doing():
-        return
-    path = Path(os.path.abspath(os.fsdecode(folder)))
+def absolute(place: str | bytes | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(os.fsdecode(place)))
+
+
+def lies_within(path: Path, folders: list[str]) -> bool:
+    """The workspace has several paths, so folders are compared and not their names."""
+    existing = [it for it in (path, *path.parents) if os.path.exists(it)]
+    return any(it.samefile(known) for known in filter(os.path.exists, folders) for it in existing)
+
+
+def is_unmounted(path: Path) -> bool:
+    """Whether `path` is missing only because the sandbox lacks it."""
     existing = [it for it in (path, *path.parents) if os.path.exists(it)]
     # The temporary folder starts empty, so a folder within it is the run's own.
     is_own = Path(os.environ.get("TMPDIR", "/tmp")) in existing[1:]
-    # The workspace has several paths, so folders are compared and not their names.
-    is_given = any(it.samefile(known) for known in filter(os.path.exists, given) for it in existing)
-    if not (path in existing or is_own or is_given):
-        faults.refuse(
-            f"it lists `{path}`, which is not mounted, so it would check nothing there. If that is in the "
-            'workspace, say where under `[tool.sprag]` in the header, as in `workspace = "/testbed"`. '
-            "If it holds the grader's own files, put them beside the script."
-        )
+    return not (path in existing or is_own or lies_within(path, [*workspaces, "/logs/verifier"]))
+
+
+def refuse_unmounted(folder: object) -> None:
+    """Faults if the grader's own code lists `folder`, and that is unmounted."""
+    if not workspaces or not isinstance(folder, (str, bytes, os.PathLike)) or not is_graders_doing():
+        return
+    if is_unmounted(path := absolute(folder)):
+        faults.refuse(f"it lists `{path}`, which is not mounted, so it would check nothing there. {ADVICE}")
 
 
 def hear(event: str, args: tuple[object, ...]) -> None:

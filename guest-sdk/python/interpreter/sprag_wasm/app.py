@@ -8,7 +8,7 @@ from typing import Any
 
 import wit_world as wit
 from componentize_py_types import Err, Ok
-from sprag_runner import faults, listings, suite
+from sprag_runner import faults, listings, probes, suite
 
 from sprag import Score, Verdict
 from sprag._declare import NOTE, Declaration
@@ -102,7 +102,7 @@ class WitWorld:
             for package in program.required:
                 _try_package(package)
         if _loaded.declaration.kind == "checker":
-            listings.given = program.given_folders()
+            listings.workspaces = program.workspace_paths()
         if program.style == "script":
             script.prepare()
 
@@ -127,9 +127,15 @@ class WitWorld:
                 faults.stop(f"it returned {answer!r:.80}; a checker returns {wanted}")
         else:
             program.enter_workspace()
+            # Watching slows every file operation, so it is left to the graders that can need it.
+            if program.names_other_paths:
+                probes.watch()
             files = _loaded.files
             value, reason = suite.run(files) if program.style == "tests" else script.run(files[-1])
-            reason += program.advice() if value < 1 else ""
+            if value < 1:
+                reason += program.advice()
+            else:
+                probes.refuse_idle_pass()
         return wit.Score(None if value is None else float(value), _text(reason))
 
 

@@ -29,6 +29,8 @@ _FILE_TIMES = re.compile(r"st_[acm]time(_ns)?|get[acm]time")
 
 _USUAL_WORKSPACES = r"/(app|testbed|repo|root|work|workdir|project|output|data|home/\w+)(?=/|$)"
 
+_OTHER_PATHS = r"/(?!(app|workspace|module|tests|logs)(/|$))\w"
+
 #: A handler that calls one of these has not found another way.
 _ENDINGS = frozenset(["exit", "_exit", "quit", "fail", "skip", "xfail", "skipTest"])
 
@@ -57,7 +59,8 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
     optional = sorted({name for file in files.values() for name in _optional(file.tree)})
     named = {name for file in files.values() for name in _packages(file.tree)}
     expected = _expected_workspaces(first) if workspace == "/workspace" else []
-    expressions = patterns.table_of(files.values())
+    own = list(files.values())
+    expressions = patterns.table_of(own)
     compiled = {path: marshal.dumps(asserts.compile_explained(file)) for path, file in files.items()}
     shadowed = [
         name for folder in folders for name in imports.shadowed_in(folder) if name != Path(entry).stem
@@ -79,6 +82,7 @@ def compile_module(entry: str, workspace: str, env: dict[str, str]) -> bytes:
         place=place,
         tested=tested,
         expected=expected,
+        names_other_paths=any(re.match(_OTHER_PATHS, it) for file in own for it in _constants(file)),
         expressions=expressions,
         importable=[*_importable(faults.root[:-1]), *_importable(imports.PACKAGES)],
     )
@@ -174,9 +178,13 @@ def _check_metadata(file: survey.Parsed) -> None:
             )
 
 
+def _constants(file: survey.Parsed) -> Iterator[str]:
+    return (str(node.value) for node in ast.walk(file.tree) if isinstance(node, ast.Constant))
+
+
 def _expected_workspaces(file: survey.Parsed) -> list[str]:
-    texts = (str(node.value) for node in ast.walk(file.tree) if isinstance(node, ast.Constant))
-    return [*dict.fromkeys(found[0] for text in texts if (found := re.match(_USUAL_WORKSPACES, text)))]
+    matches = (re.match(_USUAL_WORKSPACES, text) for text in _constants(file))
+    return [*dict.fromkeys(found[0] for found in matches if found)]
 
 
 def _called(call: ast.Call) -> str:

@@ -42,6 +42,8 @@ class Program(NamedTuple):
     tested: list[str]
     #: The places at which it seems to expect the workspace.
     expected: list[str]
+    #: Whether its source has an absolute path that may not be mounted.
+    names_other_paths: bool
     #: Its Python files and folders, and those of its packages.
     importable: list[str]
     expressions: patterns.Table
@@ -87,9 +89,8 @@ class Program(NamedTuple):
             if any(it in imports.standard and os.path.isfile(f"{folder}/{it}.py") for it in self.tested):
                 sys.path.insert(1, folder)
 
-    def given_folders(self) -> list[str]:
-        """Those that hold the agent's work, or what a checker writes."""
-        return [self.workspace, _CHECKOUT, "/logs/verifier"]
+    def workspace_paths(self) -> list[str]:
+        return [self.workspace, _CHECKOUT]
 
     def advice(self) -> str:
         """What to add to the reason of a failure."""
