@@ -6,4 +6,4 @@ CARGO_ZIGBUILD_PYTHON_PATH="$(dirname "$(command -v cargo-zigbuild)")/python3"
 export CARGO_ZIGBUILD_PYTHON_PATH
 # These builds only have to be right, so they are made as quickly as can be.
 options=(--locked --profile cross --config 'profile.cross.inherits="release"'
-    --config profile.cross.opt-level=0 --config 'profile.cross.lto="off"')
+    --config profile.cross.opt-level=0 --config 'profile.cross.lto="off"' --config profile.cross.codegen-units=16)
