@@ -90,17 +90,8 @@ impl Memory {
         let rest = &text[at..];
         let matching = |start: &[u8]| {
             let hash = start_hash(key, start);
-            if self.starts[usize::from(hash / 64)] & (1 << (hash % 64)) == 0 {
-                return None;
-            }
-            // Many secrets may share their start and length, and one keyed hash tests them all.
-            let longest_within =
-                |most: u16| Some(self.known.0.range((hash, 0, 0)..=(hash, most, u64::MAX)).next_back()?.1);
-            let room = u16::try_from(rest.len()).unwrap_or(u16::MAX);
-            let whole = |length: u16| u64::from_le_bytes(key.hash(&rest[..length.into()]));
-            let mut lengths =
-                successors(longest_within(room), |&length| longest_within(length.checked_sub(1)?));
-            lengths.find(|&length| self.known.0.contains(&(hash, length, whole(length)))).map(usize::from)
+            let is_listed = self.starts[usize::from(hash / 64)] & (1 << (hash % 64)) != 0;
+            is_listed.then(|| self.longest_starting(key, hash, rest))?
         };
         rest.get(..START_BYTES).and_then(matching).or_else(|| {
             let ends_word = |&&length: &&usize| !rest.get(length).is_some_and(u8::is_ascii_alphanumeric);
@@ -108,6 +99,18 @@ impl Memory {
             let lengths = starts_word.then(|| self.short_lengths.iter().rev().filter(ends_word))?;
             lengths.filter_map(|&length| rest.get(..length)).find_map(matching)
         })
+    }
+
+    /// The length of the longest secret with this cheap hash that `text` starts with. Few positions come this far.
+    #[cold]
+    fn longest_starting(&self, key: &Key, hash: u16, text: &[u8]) -> Option<usize> {
+        // Many secrets may share their start and length, and one keyed hash tests them all.
+        let longest_within =
+            |most: u16| Some(self.known.0.range((hash, 0, 0)..=(hash, most, u64::MAX)).next_back()?.1);
+        let room = u16::try_from(text.len()).unwrap_or(u16::MAX);
+        let whole = |length: u16| u64::from_le_bytes(key.hash(&text[..length.into()]));
+        let mut lengths = successors(longest_within(room), |&length| longest_within(length.checked_sub(1)?));
+        lengths.find(|&length| self.known.0.contains(&(hash, length, whole(length)))).map(usize::from)
     }
 }
 

@@ -1,5 +1,8 @@
 //! What the name of a setting, field, header or variable says about its value.
 
+use std::iter::successors;
+use std::sync::LazyLock;
+
 use crate::words::{ends_with_word, is_one_of};
 
 /// Each name that [`class_of`] knows holds one of these.
@@ -40,24 +43,19 @@ pub enum Class {
 /// The class of the name that runs from `start` to the end of `text`. In prose, as in `API key`, the word
 /// before the name counts too.
 pub fn class_of(text: &[u8], start: usize) -> Option<Class> {
-    let (mut end, mut is_qualified) = (text.len(), false);
-    while end > start {
-        let (word_start, word_end) = last_word(text, start, end);
-        let word = &text[word_start..word_end];
-        if let Some(class) = class_of_word(text, start, word_start, word) {
-            return if is_qualified {
-                (class != Class::Doubtful).then_some(Class::Doubtful)
-            } else {
-                Some(class)
-            };
-        }
-        if is_one_of(word, ABOUT) {
-            return None;
-        }
-        is_qualified |= !word.is_empty() && !is_one_of(word, VARIANTS);
-        end = word_start;
+    let earlier = |&(end, _): &(usize, usize)| (end > start).then(|| last_word(text, start, end));
+    let words = successors(earlier(&(text.len(), 0)), earlier).map(|(at, end)| (at, &text[at..end]));
+    // Most names have no keyword, so the longer lists are read only for one that does.
+    let classed = |(place, (at, word))| Some((place, class_of_word(text, start, at, word)?));
+    let (place, class) = words.clone().enumerate().find_map(classed)?;
+    let mut after = words.take(place).map(|(_, word)| word);
+    if after.clone().any(|word| is_one_of(word, ABOUT)) {
+        None
+    } else if after.any(|word| !word.is_empty() && !is_one_of(word, VARIANTS)) {
+        (class != Class::Doubtful).then_some(Class::Doubtful)
+    } else {
+        Some(class)
     }
-    None
 }
 
 /// The last word of letters in `text[start..end]`. A capital after a small letter starts a word.
@@ -73,9 +71,12 @@ fn last_word(text: &[u8], start: usize, end: usize) -> (usize, usize) {
 
 /// `word` stands at `at`, in a name that starts at `name`. It may have another word glued before it: `PGPASSWORD`.
 fn class_of_word(text: &[u8], name: usize, at: usize, word: &[u8]) -> Option<Class> {
-    const ENDINGS: &str = "password passwd passphrase passcode pass pwd pw psk secret token authorization \
-                           credentials credential creds key auth salt pepper signature sig";
-    let keyword = ENDINGS.split(' ').find(|ending| ends_with_word(word, ending))?;
+    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        let endings = "password passwd passphrase passcode pass pwd pw psk secret token authorization \
+                       credentials credential creds key auth salt pepper signature sig";
+        endings.split(' ').collect()
+    });
+    let keyword = *ENDINGS.iter().find(|ending| ends_with_word(word, ending))?;
     let keyword_start = at + word.len() - keyword.len();
     let (is_glued, is_alone) = (keyword_start > at, keyword_start == name);
     let before = match &text[..keyword_start] {
