@@ -86,12 +86,7 @@ impl Command {
                     opened.with_context(|| format!("cannot open the folder `{}`", dir.display()))?;
                 recording.episode(context).around(Some(&root), Mode::Enforce, |judging| {
                     let mut files = Files::new(folder, judging);
-                    Ok(sprag_serve::mcp::serve(
-                        "sprag-files",
-                        &mut files,
-                        std::io::BufReader::new(io::stdin()),
-                        io::stdout().lock(),
-                    )?)
+                    Ok(sprag_serve::mcp::serve("sprag-files", &mut files, io::stdin(), io::stdout().lock())?)
                 })?;
                 Ok(Exit::Done)
             }
@@ -109,7 +104,7 @@ impl Command {
                 sprag_serve::mcp::serve(
                     "sprag-gate",
                     &mut Gate { pages: &PAGES, execute },
-                    std::io::BufReader::new(io::stdin()),
+                    io::stdin(),
                     io::stdout().lock(),
                 )?;
                 Ok(Exit::Done)

@@ -3,7 +3,7 @@
 //! Each direction has a thread that reads, judges or records, and writes.
 //! Tokio watches over the server's life.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -32,7 +32,7 @@ pub fn proxy(mut server: Command, judging: Judging, stack_bytes: usize) -> io::R
     let relay = Arc::new(Mutex::new(Relay::new(judging)?));
     let shared = relay.clone();
     let client_left = aside(stack_bytes, move || {
-        relay_client(&shared, BufReader::new(io::stdin()), |line| wire::send(&mut to_server, &line))
+        relay_client(&shared, io::stdin(), |line| wire::send(&mut to_server, &line))
     })?;
     let server_fell_silent = aside(stack_bytes, move || relay_server(&relay, BufReader::new(from_server)))?;
     runtime.block_on(async {
@@ -80,7 +80,7 @@ fn refusal(reason: &str) -> Vec<u8> {
 
 pub(super) fn relay_client(
     relay: &Mutex<Relay>,
-    input: impl BufRead + std::marker::Send,
+    input: impl Read + std::marker::Send,
     mut tell_server: impl FnMut(Vec<u8>) -> io::Result<()>,
 ) -> io::Result<()> {
     wire::hear_lines(input, |line, came| {

@@ -1,6 +1,6 @@
 //! A server that offers tools and nothing else.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, Read, Write};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
@@ -34,7 +34,7 @@ pub trait Tools {
 pub fn serve(
     name: &str,
     tools: &mut dyn Tools,
-    input: impl BufRead + Send,
+    input: impl Read + Send,
     mut output: impl Write,
 ) -> io::Result<()> {
     let mut server = Server {

@@ -1,6 +1,6 @@
 //! JSON-RPC lines, and what the two revisions ask of them.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::mpsc::sync_channel;
 use std::time::SystemTime;
 
@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 pub(in crate::mcp) const STATELESS: &str = "2026-07-28";
 pub(in crate::mcp) const MAX_LINE_BYTES: u64 = 64 << 20;
 const LINES_READ_AHEAD: usize = 16;
+/// All that a pipe holds, so that one read takes all that a client has sent.
+const BYTES_READ_AHEAD: usize = 64 << 10;
 
 pub(in crate::mcp) const PARSE_ERROR: i32 = -32700;
 pub(in crate::mcp) const INVALID_REQUEST: i32 = -32600;
@@ -40,17 +42,30 @@ pub(in crate::mcp) fn read_line(input: &mut impl BufRead) -> io::Result<Option<R
     }
 }
 
+/// A line has come by the end of the read that completes it, however late it is taken from the buffer.
+struct Timed<R> {
+    input: R,
+    last_read: SystemTime,
+}
+
+impl<R: Read> Read for Timed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.input.read(buffer).inspect(|_| self.last_read = SystemTime::now())
+    }
+}
+
 /// Gives `hear` each line of a client, with the time at which it came. A thread of its own reads them, so a
 /// call that was sent while an earlier one was being judged is known not to be an answer to its verdict.
 pub(in crate::mcp) fn hear_lines(
-    mut input: impl BufRead + Send,
+    input: impl Read + Send,
     mut hear: impl FnMut(Result<Vec<u8>, String>, SystemTime) -> io::Result<()>,
 ) -> io::Result<()> {
+    let mut input = BufReader::with_capacity(BYTES_READ_AHEAD, Timed { input, last_read: SystemTime::now() });
     let (queue, lines) = sync_channel(LINES_READ_AHEAD);
     std::thread::scope(|scope| {
         let reader = scope.spawn(move || {
             while let Some(line) = read_line(&mut input)?
-                && queue.send((line, SystemTime::now())).is_ok()
+                && queue.send((line, input.get_ref().last_read)).is_ok()
             {}
             Ok(())
         });
@@ -122,5 +137,22 @@ pub(in crate::mcp) fn called(request: &Value) -> Result<(&str, Value), Value> {
         _ => {
             Err(error(&request["id"], INVALID_PARAMS, "a call needs a `name`, and an object for `arguments`"))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_were_sent_together_came_before_the_first_was_heard() {
+        let (sent, mut first_heard) = ("{}\n".repeat(4 * LINES_READ_AHEAD), None);
+        let mut were_early = Vec::new();
+        let hear = |_, came| {
+            were_early.push(came <= *first_heard.get_or_insert_with(SystemTime::now));
+            Ok(())
+        };
+        hear_lines(sent.as_bytes(), hear).unwrap();
+        assert_eq!(were_early, [true; 4 * LINES_READ_AHEAD]);
     }
 }

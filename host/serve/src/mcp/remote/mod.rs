@@ -8,7 +8,7 @@ mod mirror;
 mod session;
 
 use std::collections::HashMap;
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, Once};
 
@@ -50,7 +50,7 @@ pub fn proxy_remote(endpoint: Endpoint, judging: Judging, stack_bytes: usize) ->
     });
     let shared = remote.clone();
     let client_left = aside(stack_bytes, move || {
-        relay_client(&shared.relay, BufReader::new(io::stdin()), |line| shared.pass_on(line))?;
+        relay_client(&shared.relay, io::stdin(), |line| shared.pass_on(line))?;
         drop(shared.answered.wait_timeout_while(locked(&shared.open), GRACE, |open| !open.is_empty()));
         Ok(())
     })?;
