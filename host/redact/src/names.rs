@@ -1,7 +1,6 @@
 //! What the name of a setting, field, header or variable says about its value.
 
 use std::iter::successors;
-use std::sync::LazyLock;
 
 use crate::words::{ends_with_word, is_one_of};
 
@@ -71,11 +70,28 @@ fn last_word(text: &[u8], start: usize, end: usize) -> (usize, usize) {
 
 /// `word` stands at `at`, in a name that starts at `name`. It may have another word glued before it: `PGPASSWORD`.
 fn class_of_word(text: &[u8], name: usize, at: usize, word: &[u8]) -> Option<Class> {
-    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-        let endings = "password passwd passphrase passcode pass pwd pw psk secret token authorization \
-                       credentials credential creds key auth salt pepper signature sig";
-        endings.split(' ').collect()
-    });
+    const ENDINGS: &[&str] = &[
+        "password",
+        "passwd",
+        "passphrase",
+        "passcode",
+        "pass",
+        "pwd",
+        "pw",
+        "psk",
+        "secret",
+        "token",
+        "authorization",
+        "credentials",
+        "credential",
+        "creds",
+        "key",
+        "auth",
+        "salt",
+        "pepper",
+        "signature",
+        "sig",
+    ];
     let keyword = *ENDINGS.iter().find(|ending| ends_with_word(word, ending))?;
     let keyword_start = at + word.len() - keyword.len();
     let (is_glued, is_alone) = (keyword_start > at, keyword_start == name);
